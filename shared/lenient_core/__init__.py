@@ -1,0 +1,12 @@
+"""Reads, repairs and retries the tool calls of open-weight models. No I/O, no framework."""
+
+from lenient_core.coercers import ToolResult
+from lenient_core.events import Text
+from lenient_core.options import Options
+from lenient_core.parsing.dialects import Dialect
+from lenient_core.reading import StreamParser, parse
+from lenient_core.repair.catalog import Catalog
+from lenient_core.turn.explain import explain
+from lenient_core.turn.report import ToolCallError
+
+__all__ = ["Catalog", "Dialect", "Options", "StreamParser", "Text", "ToolCallError", "ToolResult", "explain", "parse"]

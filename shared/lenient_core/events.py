@@ -1,0 +1,105 @@
+"""What reading a reply gives. Each record is also an event, told apart by its `type`."""
+
+from dataclasses import dataclass, field
+from typing import Any, ClassVar, Literal
+
+Reason = Literal[
+    "cut_off",
+    "syntax",
+    "definition_echo",
+    "drafted",
+    "quoted",
+    "unknown_tool",
+    "not_exact",
+    "forbidden_key",
+    "missing_argument",
+    "invalid_arguments",
+    "too_large",
+    "too_deep",
+    "too_many_calls",
+    "wrong_tool",
+    "extra_call",
+    "no_call",
+    "invented_result",
+]
+
+
+@dataclass(frozen=True, slots=True)
+class Text:
+    """Prose for the user to see."""
+
+    type: ClassVar[str] = "text"
+    text: str
+
+
+@dataclass(frozen=True, slots=True)
+class Reasoning:
+    """The model's thinking, without its markers."""
+
+    type: ClassVar[str] = "reasoning"
+    text: str
+
+
+@dataclass(frozen=True, slots=True)
+class Progress:
+    """A long call is still arriving; this many characters of it have come."""
+
+    type: ClassVar[str] = "progress"
+    characters: int
+
+
+@dataclass(frozen=True, slots=True)
+class Repair:
+    """One change made to a call. `path` is a JSON pointer into the arguments."""
+
+    type: ClassVar[str] = "repair"
+    kind: str
+    path: str = ""
+    before: Any = None
+    after: Any = None
+
+
+@dataclass(frozen=True, slots=True)
+class Call:
+    """A call that names a bound tool and fits its schema."""
+
+    type: ClassVar[str] = "call"
+    id: str = field(compare=False)
+    name: str
+    args: dict[str, Any]
+    dialect: str
+    repairs: list[Repair]
+
+
+@dataclass(frozen=True, slots=True)
+class Rejection:
+    """A call that must not run. `message` says why, in words meant for the model."""
+
+    type: ClassVar[str] = "rejection"
+    name: str | None
+    raw: str
+    reason: Reason
+    message: str = ""
+    args: Any = None  # as the model gave them, if they could be read
+
+
+@dataclass(frozen=True, slots=True)
+class Suspect:
+    """Text that names a bound tool and looks like a call, but was not taken as one."""
+
+    type: ClassVar[str] = "suspect"
+    name: str
+    raw: str
+    reason: Literal["unknown_format", "awaits_consent", "beside_native"]
+
+
+@dataclass(frozen=True, slots=True)
+class Retry:
+    """The model is being asked again; `attempt` counts the replies so far."""
+
+    type: ClassVar[str] = "retry"
+    attempt: int
+    reason: str
+
+
+Event = Text | Reasoning | Progress | Repair | Call | Rejection | Suspect | Retry

@@ -1,0 +1,85 @@
+"""The options that both wrappers, `parse` and `StreamParser` take."""
+
+from collections.abc import Callable, Collection, Mapping, Sequence
+from difflib import get_close_matches
+from functools import lru_cache
+from typing import Any, Literal, TypedDict
+
+from pydantic import BaseModel, ConfigDict, Field, InstanceOf, NonNegativeInt, model_validator
+
+from lenient_core.coercers import Coercer
+from lenient_core.events import Event
+from lenient_core.parsing.dialects import Dialect
+from lenient_core.parsing.grammar import BUILT_IN, Grammar
+
+ToolMode = Literal["auto", "native", "prompt"]
+OnFailure = Literal["return", "raise"] | Callable[[dict[str, Any]], str]
+Switch = bool | Literal["auto"]
+
+
+class Options(BaseModel):
+    """How replies are read, repaired and retried. docs/options.md describes each field."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", hide_input_in_errors=True)
+
+    tool_mode: ToolMode = "auto"
+    max_retries: NonNegativeInt = 2
+    on_failure: OnFailure = "return"
+    after_fabrication: Literal["cut", "keep"] = "cut"
+    coercers: Mapping[str, Coercer] = {}
+    aliases: Mapping[str, str] = {}
+    exact: frozenset[str] | bool = False
+    unmarked: Switch = "auto"
+    dialects: tuple[InstanceOf[Dialect], ...] = ()
+    hold_text: bool = False
+    starts_in_reasoning: bool = False
+    hint: Switch = "auto"
+    replay: Literal["auto", "text"] = "auto"
+    constrain: bool = True
+    fallback: Any = Field(default=None, repr=False)
+    on_event: Callable[[Event], object] | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _name_the_right_option(cls, given: Any) -> Any:
+        if not isinstance(given, dict):
+            return given
+        for name in given.keys() - cls.model_fields.keys():
+            near = get_close_matches(name, cls.model_fields, n=1)
+            advice = f"Did you mean {near[0]!r}?" if near else _ADVICE.format(*cls.model_fields)
+            raise ValueError(f"There is no option {name!r}. {advice}")
+        return {name: value for name, value in given.items() if value is not None}
+
+
+_ADVICE = "Settings of the model go on the model that is wrapped; the options are {}, {}, {} and so on."
+
+
+class OptionKeywords(TypedDict, total=False):
+    """`Options` as keyword arguments, for editors and type checkers."""
+
+    tool_mode: ToolMode
+    max_retries: int
+    on_failure: OnFailure
+    after_fabrication: Literal["cut", "keep"]
+    coercers: Mapping[str, Coercer]
+    aliases: Mapping[str, str]
+    exact: Collection[str] | bool
+    unmarked: Switch
+    dialects: Sequence[Dialect]
+    hold_text: bool
+    starts_in_reasoning: bool
+    hint: Switch
+    replay: Literal["auto", "text"]
+    constrain: bool
+    fallback: Any
+    on_event: Callable[[Event], object]
+
+
+DEFAULTS = Options()
+
+
+def grammar_of(options: Options) -> Grammar:
+    return _compiled(options.dialects) if options.dialects else BUILT_IN
+
+
+_compiled = lru_cache(maxsize=16)(Grammar)

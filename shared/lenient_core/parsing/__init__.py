@@ -1,0 +1,1 @@
+"""Text in, prose and raw calls out. Start at `scanner.py`; the formats are in `dialects.py`."""

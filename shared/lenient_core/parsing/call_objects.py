@@ -1,0 +1,101 @@
+"""Finds the name and the arguments in a JSON value, however its keys are spelt."""
+
+import re
+from typing import Any
+
+from lenient_core.events import Repair
+from lenient_core.parsing.dialects import Dialect
+from lenient_core.parsing.raw import Marking, RawCall, Tools
+
+# In order of rank: beside "tool", a "name" is one of the arguments.
+_NAME_KEYS = (
+    *("tool_name", "toolName", "function_name", "functionName", "recipient_name"),
+    *("tool", "function", "name", "action", "call"),
+)
+_ARGUMENT_KEYS = (
+    *("arguments", "parameters", "args", "params", "input", "inputs", "kwargs", "action_input"),
+    *("tool_input", "tool_arguments", "tool_args", "tool_parameters", "toolInput"),
+    *("function_arguments", "function_args"),
+)
+_WRAPPER_KEYS = (
+    *("tool_calls", "function_calls", "tool_uses", "calls", "toolCalls"),
+    *("tool_call", "function_call", "functionCall", "tool_use", "function", "tool"),
+)
+_REMARK_KEYS = frozenset(
+    ("id", "call_id", "tool_call_id", "type", "index", "description", "strict")
+) | {"thought", "reasoning", "reason"}
+CALL_KEYS = frozenset({*_NAME_KEYS, *_ARGUMENT_KEYS, *_WRAPPER_KEYS, *_REMARK_KEYS})
+
+_NAME_IN_TEXT = re.compile(rf"""\b(?:{"|".join(_NAME_KEYS)})["']?\s*:\s*["']([^"'\n]{{1,200}})["']""")
+_SCHEMA_WORDS = frozenset(("type", "description", "title", "enum", "items", "anyOf", "$ref"))
+
+
+def calls_in(value: Any, raw: str, dialect: Dialect, tools: Tools) -> list[RawCall]:
+    """Return the calls that `value` spells out, or none if any part of it is something else."""
+    if isinstance(value, list):
+        found = [calls_in(item, raw, dialect, tools) for item in value]
+        return [call for calls in found for call in calls] if all(found) else []
+    if not isinstance(value, dict):
+        return []
+    if len(value) == 2 and type(value.get("name")) is str and "arguments" in value:
+        return [RawCall(value["name"], value["arguments"], dialect.name, raw, dialect.marking)]
+    for key in _WRAPPER_KEYS:
+        if isinstance(value.get(key), list | dict) and value.keys() - _REMARK_KEYS == {key}:
+            return calls_in(value[key], raw, dialect, tools)
+    call = _call(value, raw, dialect, tools)
+    return [call] if call else []
+
+
+def guess_name(text: str) -> str | None:
+    """Return the tool that a broken call object seems to name."""
+    match = _NAME_IN_TEXT.search(text)
+    return match[1] if match else None
+
+
+def _call(value: dict[str, Any], raw: str, dialect: Dialect, tools: Tools) -> RawCall | None:
+    marked = dialect.marking >= Marking.MARKED
+    rest = dict(value)
+    name_key = next((key for key in _NAME_KEYS if isinstance(rest.get(key), str)), None)
+    if name_key is None:
+        if marked and len(rest) == 1 and not rest.keys() & CALL_KEYS:  # {"add": {"a": 1}}
+            ((name, args),) = rest.items()
+            if isinstance(args, dict):
+                return RawCall(name, args, dialect.name, raw, dialect.marking)
+        return None
+    call = RawCall(rest.pop(name_key), {}, dialect.name, raw, dialect.marking)
+    declared = tools.keys_of(call.name or "")
+    keys = [key for key in _ARGUMENT_KEYS if key in rest]
+    # Beside the name, a lone "input": "x" is the parameter of that name, if the tool has one.
+    args_key = next((k for k in keys if k not in declared or isinstance(rest[k], dict)), None)
+    if args_key:
+        call.args = rest.pop(args_key)
+    if _is_definition(args_key, call.args, "description" in rest and "description" not in declared):
+        call.problem = "definition_echo"
+        return call if keys or marked else None
+    if not marked and not keys and name_key in ("name", "action", "call"):
+        return None  # {"name": "search"} may as well be data.
+    if rest.get("type") in ("function", "tool_use", "tool_call"):
+        del rest["type"]
+    beside = {
+        key: item
+        for key, item in rest.items()
+        if key not in _REMARK_KEYS or (key in declared and not args_key)
+    }
+    if beside and not (isinstance(call.args, dict) and call.args.keys().isdisjoint(beside)):
+        call.problem, call.detail = "syntax", 'Put every argument inside "arguments", once.'
+    elif beside:
+        call.repairs.append(Repair("moved_key", "", call.args, call.args | beside))
+        call.args = call.args | beside
+    return call
+
+
+def _is_definition(args_key: str | None, args: Any, described: bool) -> bool:
+    if args_key not in ("parameters", None) or not isinstance(args, dict):
+        return False
+    fields = args.get("properties")
+    if args.get("type") == "object" and isinstance(fields, dict):
+        return all(
+            isinstance(field, dict) and field.keys() & _SCHEMA_WORDS and "value" not in field
+            for field in fields.values()
+        )
+    return described and not args

@@ -1,0 +1,340 @@
+"""Reads one candidate, from its opener to its closer. Whether it is quoted is not decided here.
+
+Each reader returns the calls that it found, broken ones included. With none, what it consumed is
+prose. Unless a reader says otherwise, the cursor stands at the start of the thing that it reads.
+"""
+
+import re
+from collections.abc import Sequence
+
+from lenient_core.events import Reason, Repair
+from lenient_core.parsing.call_objects import calls_in, guess_name
+from lenient_core.parsing.cursor import Cursor, Markers, Steps
+from lenient_core.parsing.dialects import Dialect
+from lenient_core.parsing.extent import Stop
+from lenient_core.parsing.grammar import Grammar
+from lenient_core.parsing.raw import MAX_CALLS, Marking, RawCall, Tools
+from lenient_core.parsing.tagged import CutOff, TaggedArguments
+from lenient_core.parsing.tolerant_json import (
+    TooDeep,
+    Unreadable,
+    read_json,
+    read_python_arguments,
+)
+
+FENCE = Markers(["```"])
+IDENTIFIER = re.compile(r"[\w.-]*")
+_LANGUAGE = re.compile(r"[a-z_]*")
+_SEPARATORS = re.compile(r"[\s,;]*")
+_STRAY_BRACKETS = re.compile(r"[}\]]*")
+_DEBRIS = re.compile(r"""[\s}\])>;"']*""")
+_MORE_MEMBERS = re.compile(r"""\s*["']?[\w-]+["']?\s*[:=]""")
+_MEMBER_START = re.compile(r"""[\s\w"':=-]*""")
+_RECEIVER = re.compile(r"^(?:default_api|functions|tools)\.")
+_HEAD_LIMIT, _HEAD_WORDS, _BLOCK_LIMIT = 256, 3, 2048
+
+
+class CallReader:
+    def __init__(self, cursor: Cursor, grammar: Grammar, tools: Tools) -> None:
+        self.cursor = cursor
+        self.grammar = grammar
+        self.tools = tools
+        self.opener = ""  # the innermost opener that `marked` has met
+        self._fenced = False  # the candidate opened a fence of its own
+
+    def marked(self, opener: str) -> Steps[list[RawCall]]:
+        """Read on from just after `opener`; with no call, stay just after the last opener."""
+        cursor, grammar = self.cursor, self.grammar
+        self._fenced = False
+        while True:
+            self.opener, after_opener = opener, cursor.offset
+            self._fenced |= opener.startswith("```")
+            dialects = grammar.dialects[opener]
+            char = yield from cursor.skip()
+            if char == "`" and not (yield from cursor.peek(grammar.in_prose)):
+                char = yield from self.skip_fence()
+            if char == "{" or (char == "[" and not (yield from cursor.peek(grammar.in_prose))):
+                return (yield from self.envelope(dialects[0]))
+            head, end = yield from self._head()
+            wrapper = dialects[0].marking is Marking.TOKEN and end != opener
+            if end in grammar.dialects and (wrapper or not head):
+                opener = end  # That was a wrapper, and anything in between is noise.
+                cursor.pos += len(opener)
+                continue
+            calls = yield from self._named(dialects, head, end, after_opener - len(opener))
+            if not calls:
+                cursor.back_to(after_opener)
+            return calls
+
+    def broken(self, start: int) -> Steps[list[RawCall]]:
+        """Read on from an opener that no call follows; with no end in sight, it is only text."""
+        cursor, after_opener = self.cursor, self.cursor.offset
+        dialect = self.grammar.dialects[self.opener][0]
+        marker = yield from cursor.find(self.grammar.extents.markers, _BLOCK_LIMIT)
+        body = cursor.since(after_opener)
+        at_end = not marker and not (yield from cursor.char())
+        few_words = len(body.split()) <= _HEAD_WORDS
+        if not marker and not (at_end and (few_words or dialect.marking is Marking.TOKEN)):
+            cursor.back_to(after_opener)
+            return []
+        yield from self.closers()
+        problem: Reason = "cut_off" if at_end and few_words else "syntax"
+        return [_failed(guess_name(body), dialect, cursor.since(start), problem)]
+
+    def envelope(self, dialect: Dialect) -> Steps[list[RawCall]]:
+        """Read call objects, or a list of Python-style calls, and the closers after them."""
+        cursor, calls = self.cursor, []
+        while True:
+            found = yield from self.bracketed(dialect)
+            calls += found
+            end = cursor.offset
+            if not found or found[-1].problem or len(calls) > MAX_CALLS:
+                break
+            if (yield from cursor.skip(_SEPARATORS)) != "{":
+                cursor.back_to(end)
+                break
+            if not (yield from self._opens_call_object(dialect)):
+                cursor.back_to(end)
+                break
+        return (yield from self._ending(calls))
+
+    def bracketed(self, dialect: Dialect) -> Steps[list[RawCall]]:
+        """Read one JSON value that holds calls, or one list of Python-style calls."""
+        cursor, start = self.cursor, self.cursor.offset
+        if cursor.text[cursor.pos] == "[":
+            cursor.pos += 1
+            if (yield from cursor.skip()).isidentifier():
+                return (yield from self.python_list(dialect, start))
+            cursor.back_to(start)
+        body = yield from self.json(None, dialect)
+        if body.problem:
+            body.name = guess_name(body.raw)
+            return [body]
+        calls = calls_in(body.args, body.raw, dialect, self.tools)
+        if not calls and dialect.marking >= Marking.MARKED:
+            detail = 'A call is an object with a "name" and "arguments".'
+            return [_failed(None, dialect, body.raw, "syntax", detail)]
+        for call in calls:
+            call.repairs[:0] = body.repairs
+        return calls
+
+    def json(self, name: str | None, dialect: Dialect) -> Steps[RawCall]:
+        """Read one JSON value, as the arguments of `name`."""
+        cursor, start = self.cursor, self.cursor.offset
+        stop = yield from self.grammar.extents.skip(cursor)
+        finished = False
+        if stop is Stop.MARKER:
+            marker = yield from cursor.peek(self.grammar.extents.markers)
+            finished = marker in self.grammar.closers or (marker == "```" and self._fenced)
+        elif stop is Stop.CLOSED:
+            yield from cursor.skip(_STRAY_BRACKETS)
+        raw = cursor.since(start)
+        if stop in (Stop.END, Stop.DEEP):
+            return self._unfinished(name, dialect, raw, stop)
+        try:
+            value, kinds = read_json(raw, finished=finished, bare_words=dialect.bare_words)
+        except Unreadable as error:
+            return _unreadable(name, dialect, raw, error)
+        return RawCall(name, value, dialect.name, raw, dialect.marking, [*map(Repair, kinds)])
+
+    def python_list(self, dialect: Dialect, start: int) -> Steps[list[RawCall]]:
+        """Read on from the first name in `[f(a=1), g()]`. It stands or falls as a whole."""
+        cursor = self.cursor
+        calls = yield from self.python_calls(dialect)
+        if not calls and dialect.marking < Marking.MARKED:
+            cursor.back_to(start + 1)
+            return []
+        name = calls[-1].name if calls else None
+        char = yield from cursor.skip(_SEPARATORS)
+        if char == "]" and calls:
+            cursor.pos += 1
+        elif not calls or not (yield from cursor.peek(self.grammar.after_body)):
+            if len(calls) > MAX_CALLS or (calls and calls[-1].problem == "too_deep"):
+                return calls
+            at_end = not (yield from cursor.skip(IDENTIFIER))
+            return [_failed(name, dialect, cursor.since(start), "cut_off" if at_end else "syntax")]
+        return calls
+
+    def python_calls(self, dialect: Dialect) -> Steps[list[RawCall]]:
+        cursor, calls = self.cursor, list[RawCall]()
+        while len(calls) <= MAX_CALLS and not (calls and calls[-1].problem):
+            end = cursor.offset
+            yield from cursor.skip(_SEPARATORS)
+            name = yield from cursor.take(IDENTIFIER, _HEAD_LIMIT)
+            if not name or (yield from cursor.char()) != "(":
+                cursor.back_to(end)
+                break
+            calls.append((yield from self.python_call(name, dialect)))
+        return calls
+
+    def python_call(self, name: str, dialect: Dialect) -> Steps[RawCall]:
+        """Read on from the parenthesis after `name`."""
+        cursor, start = self.cursor, self.cursor.offset
+        printed = False
+        if name == "print" and name not in self.tools:  # Gemma writes print(add(a=1)).
+            cursor.pos += 1
+            inner = yield from cursor.take(IDENTIFIER, _HEAD_LIMIT)
+            printed = bool(inner) and (yield from cursor.char()) == "("
+            name, start = (inner, cursor.offset) if printed else (name, start)
+            cursor.back_to(start)
+        stop = yield from self.grammar.extents.skip(cursor)
+        arguments = cursor.since(start)
+        raw, name = name + arguments, name if name in self.tools else _RECEIVER.sub("", name)
+        if printed and (yield from cursor.char()) == ")":
+            cursor.pos += 1
+        if stop in (Stop.END, Stop.DEEP):
+            return self._unfinished(name, dialect, raw, stop)
+        try:
+            args = read_python_arguments(arguments)
+        except Unreadable as error:
+            return _unreadable(name, dialect, raw, error)
+        return RawCall(name, args, dialect.name, raw, dialect.marking)
+
+    def skip_fence(self) -> Steps[str]:
+        """Consume the line that opens a fence around the body; return the character after it."""
+        if (yield from self.cursor.accept(FENCE)):
+            self._fenced = True
+            yield from self.cursor.skip(_LANGUAGE)
+        return (yield from self.cursor.skip())
+
+    def closers(self) -> Steps[bool]:
+        """Consume the closers that follow, and any debris before them; say if there was one."""
+        cursor, markers, closed = self.cursor, self.grammar.after_body, False
+        while True:
+            end = cursor.offset
+            char = yield from (cursor.skip() if closed else cursor.skip(_DEBRIS))
+            if char == "`" and self._fenced and (yield from cursor.accept(FENCE)):
+                self._fenced = False
+            elif not char:
+                return closed
+            elif not (yield from cursor.accept(markers)):
+                if cursor.ended and cursor.within(markers) and not char.isalnum():
+                    cursor.pos = len(cursor.text)  # The reply ended inside the closer.
+                else:
+                    cursor.back_to(end)
+                return closed
+            closed = True
+
+    def _head(self) -> Steps[tuple[str, str]]:
+        """Read up to where a body or a marker begins; return the text and what ended it."""
+        cursor, start, end = self.cursor, self.cursor.offset, ""
+        tags = self.grammar.dialects[self.opener][0].tags
+        for _ in range(_HEAD_WORDS):
+            end = yield from cursor.find(self.grammar.head_ends, _HEAD_LIMIT)
+            if not end.isspace():
+                break
+            yield from cursor.skip()
+            if tags and (end := (yield from cursor.peek(self.grammar.tagged[tags].structure))):
+                break
+            if end := (yield from cursor.peek(self.grammar.head_ends)):
+                break
+        return cursor.since(start).strip(), end
+
+    def _named(
+        self, dialects: Sequence[Dialect], head: str, end: str, start: int
+    ) -> Steps[list[RawCall]]:
+        """Read the arguments of a call whose name is in its head."""
+        cursor = self.cursor
+        bracketed = end in ("{", "(", "```")
+        for dialect in sorted(dialects, key=lambda each: bool(each.tags) == bracketed):
+            if match := dialect.head_pattern.fullmatch(head):
+                break
+        else:
+            return []
+        name = match["name"].strip()
+        if end == "```" and not self._fenced:
+            end = yield from self.skip_fence()
+        if end == "(" and (yield from self._holds_object()):
+            end = "{"
+        if end == "{":
+            call = yield from self.json(name, dialect)
+            call.raw = cursor.since(start)
+            calls = [call]
+        elif end == "(":
+            calls = [(yield from self.python_call(name, dialect))]
+            if not calls[0].problem:
+                calls += yield from self.python_calls(dialect)
+        elif dialect.tags and end in dialect.tags.openers:
+            calls = [(yield from self._tagged(name, dialect, start))]
+        elif (end in self.grammar.closers or end == "/>") and len(head.split()) < _HEAD_WORDS:
+            if dialect.marking is Marking.LABEL and not dialect.tags:
+                return []  # <tool>search</tool> may be a line of any XML document.
+            calls = [RawCall(name, {}, dialect.name, cursor.since(start) + end, dialect.marking)]
+        else:
+            return []
+        return (yield from self._ending(calls))
+
+    def _holds_object(self) -> Steps[bool]:
+        """Step into `({...})`, whose closing parenthesis models often lose."""
+        start = self.cursor.offset
+        self.cursor.pos += 1
+        if (yield from self.cursor.skip()) == "{":
+            return True
+        self.cursor.back_to(start)
+        return False
+
+    def _tagged(self, name: str, dialect: Dialect, start: int) -> Steps[RawCall]:
+        assert dialect.tags
+        cursor, markers = self.cursor, self.grammar.tagged[dialect.tags]
+        reader = TaggedArguments(cursor, self.grammar, dialect, markers, self.tools.keys_of(name))
+        try:
+            args = yield from reader.read()
+        except CutOff:
+            return _failed(name, dialect, cursor.since(start), "cut_off")
+        except Unreadable as error:
+            yield from cursor.find(Markers(dialect.markers))
+            return _unreadable(name, dialect, cursor.since(start), error)
+        return RawCall(name, args, dialect.name, cursor.since(start), dialect.marking)
+
+    def _opens_call_object(self, dialect: Dialect) -> Steps[bool]:
+        """Whether a further object belongs to the envelope; with no closer it may be an answer."""
+        start = self.cursor.offset
+        calls = yield from self.bracketed(dialect)
+        closed = yield from self.cursor.skip()
+        closed = closed and (yield from self.cursor.peek(self.grammar.after_body))
+        self.cursor.back_to(start)
+        return bool(calls) and bool(closed or calls[0].name or calls[0].problem == "cut_off")
+
+    def _ending(self, calls: list[RawCall]) -> Steps[list[RawCall]]:
+        """Consume the closers. Arguments that go on after their closing brace spoil the call."""
+        if not calls:
+            return calls
+        cursor, end, last = self.cursor, self.cursor.offset, calls[-1]
+        if (yield from self.closers()) or last.problem in ("cut_off", "too_deep"):
+            return calls
+        if not last.problem and (yield from self.goes_on_with_members()):
+            last.problem, last.detail = "syntax", "A brace closes before the last argument."
+        if last.problem and last.marking >= Marking.MARKED:
+            if (yield from cursor.find(self.grammar.extents.markers, _BLOCK_LIMIT)):
+                yield from self.closers()
+            elif (yield from cursor.char()):
+                cursor.back_to(end)
+            last.raw += cursor.since(end)
+        return calls
+
+    def goes_on_with_members(self) -> Steps[bool]:
+        cursor, end = self.cursor, self.cursor.offset
+        more = ""
+        if (yield from cursor.skip()) == ",":
+            cursor.pos += 1
+            more = yield from cursor.take(_MEMBER_START, 64)
+        cursor.back_to(end)
+        return bool(_MORE_MEMBERS.match(more))
+
+    def _unfinished(self, name: str | None, dialect: Dialect, raw: str, stop: Stop) -> RawCall:
+        if stop is Stop.DEEP:
+            return _failed(name, dialect, raw, "too_deep")
+        if not self.cursor.truncated and raw.rstrip().endswith(tuple(dialect.closers)):
+            return _failed(name, dialect, raw, "syntax", "A string has no closing quote.")
+        return _failed(name, dialect, raw, "cut_off")
+
+
+def _failed(
+    name: str | None, dialect: Dialect, raw: str, problem: Reason, detail: str = ""
+) -> RawCall:
+    return RawCall(name, None, dialect.name, raw, dialect.marking, problem=problem, detail=detail)
+
+
+def _unreadable(name: str | None, dialect: Dialect, raw: str, error: Unreadable) -> RawCall:
+    problem: Reason = "too_deep" if isinstance(error, TooDeep) else "syntax"
+    return _failed(name, dialect, raw, problem, str(error))

@@ -1,0 +1,70 @@
+"""A call as the model wrote it, before anything is known about its name or arguments."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, field
+from enum import IntEnum
+from typing import Any, Protocol
+
+from lenient_core.events import Reason, Repair
+
+MAX_CALL_SIZE = 16 * 1024 * 1024
+MAX_DEPTH = 100
+MAX_CALLS = 256
+
+LIMITS: dict[Reason, str] = {
+    "too_large": "The call is larger than the limit of 16 MB.",
+    "too_deep": f"The call is nested deeper than the limit of {MAX_DEPTH} levels.",
+    "too_many_calls": f"The reply has more than the limit of {MAX_CALLS} calls.",
+}
+
+
+class Marking(IntEnum):
+    """How surely the text around a candidate says that it is a call."""
+
+    BARE = 0  # nothing does
+    LABEL = 1  # words or tags that also occur in prose: the name must be a bound tool's
+    MARKED = 2  # tags that only calls use, though a sentence may quote them
+    TOKEN = 3  # special tokens
+
+
+class Untyped(str):
+    """A tagged value: text whose type only the schema can tell."""
+
+    __slots__ = ()
+
+
+class Spelled(float):
+    """A number that remembers how it was written, in case it has to become text (`1.10`)."""
+
+    __slots__ = ("spelling",)
+    spelling: str
+
+    def __new__(cls, spelling: str) -> "Spelled":
+        number = super().__new__(cls, spelling)
+        number.spelling = spelling
+        return number
+
+
+@dataclass(slots=True)
+class RawCall:
+    name: str | None
+    args: Any
+    dialect: str
+    raw: str
+    marking: Marking = Marking.MARKED
+    repairs: list[Repair] = field(default_factory=list)
+    problem: Reason | None = None
+    detail: str = ""
+    id: str | None = None
+
+
+class Tools(Protocol):
+    """The little that parsing has to know about the bound tools."""
+
+    def resolves(self, call: RawCall) -> bool: ...
+
+    def keys_of(self, name: str) -> Collection[str]: ...
+
+    def could_name(self, prefix: str) -> bool: ...
+
+    def __contains__(self, name: str) -> bool: ...

@@ -1,0 +1,186 @@
+"""Reads arguments that stand between tags. A marker inside a value is part of the value."""
+
+import html
+import re
+from collections.abc import Collection
+from typing import Any
+
+from lenient_core.parsing.cursor import Cursor, Markers, Steps
+from lenient_core.parsing.dialects import Dialect
+from lenient_core.parsing.grammar import Grammar, TagMarkers
+from lenient_core.parsing.raw import MAX_DEPTH, Untyped
+from lenient_core.parsing.tolerant_json import Unreadable, put, read_json
+
+_HEAD_LIMIT = 256
+_STATED_TYPE = re.compile(r'\s(?:string|type)="(\w+)"')
+_TAG_END = Markers([">"])
+
+
+class CutOff(Exception):
+    """The input ended inside the call."""
+
+
+class TaggedArguments:
+    def __init__(
+        self,
+        cursor: Cursor,
+        grammar: Grammar,
+        dialect: Dialect,
+        markers: TagMarkers,
+        declared: Collection[str],
+    ) -> None:
+        self._cursor = cursor
+        self._grammar = grammar
+        self._dialect = dialect
+        self._markers = markers
+        self._tags = markers.tags
+        self._declared = declared
+        self._args: dict[str, Any] = {}
+
+    def read(self) -> Steps[dict[str, Any]]:
+        """Read up to the marker that ends the call, and leave that marker unread."""
+        cursor = self._cursor
+        while True:
+            yield from cursor.skip()
+            marker = yield from cursor.peek(self._markers.structure)
+            if marker not in self._tags.openers or self._at_partial_closer():
+                break
+            cursor.pos += len(marker)
+            head = yield from self._read_head()
+            key = html.unescape(head["key"])
+            value = yield from self._read_value(key)
+            put(self._args, key, self._typed(value, head[0]))
+        if marker in self._tags.openers or not marker:  # Only the end of the input is left.
+            whole = self._at_partial_closer() or cursor.pos == len(cursor.text)
+            cursor.pos = len(cursor.text)
+            if cursor.truncated or not whole:
+                raise CutOff
+        return self._args
+
+    def _at_partial_closer(self) -> bool:
+        cursor = self._cursor
+        rest = cursor.text[cursor.pos : cursor.pos + self._markers.structure.longest]
+        return (
+            cursor.ended
+            and any(closer.startswith(rest) for closer in self._grammar.closers)
+            and not any(opener.startswith(rest) for opener in self._tags.openers)
+        )
+
+    def _read_head(self) -> Steps[re.Match[str]]:
+        cursor, start = self._cursor, self._cursor.offset
+        end = yield from cursor.find(self._markers.key_end, _HEAD_LIMIT)
+        if not end and not (yield from cursor.char()):
+            raise CutOff
+        head = self._markers.key.fullmatch(cursor.since(start))
+        if not end or not head:
+            raise Unreadable("An argument's tag has no readable key.")
+        cursor.pos += len(end)
+        return head
+
+    def _read_value(self, key: str) -> Steps[str]:
+        cursor, start = self._cursor, self._cursor.offset
+        quoted_calls = 0  # Whole calls inside the value, as in a file that documents the format.
+        while marker := (yield from cursor.find(self._markers.in_value)):
+            at = cursor.offset
+            line_start = cursor.since(at - 1) == "\n"
+            cursor.pos += len(marker)
+            resume = None
+            if marker in self._grammar.dialects:
+                quoted_calls += yield from self._opens_call()
+            elif quoted_calls:
+                quoted_calls -= marker in self._dialect.closers
+            elif marker in self._tags.closers:
+                resume = yield from self._closes_value(key)
+            elif marker in self._tags.openers:
+                if line_start and (yield from self._opens_unused_key(key)):
+                    resume = at
+            elif (yield from self._closes_call(line_start)):
+                resume = at
+            if resume is not None:
+                cursor.back_to(resume)
+                value = cursor.since(start)[: at - start]
+                unclosed = resume == at and not self._tags.padded and line_start
+                return value.removesuffix("\n").removesuffix("\r") if unclosed else value
+            cursor.back_to(at + len(marker))
+        raise CutOff
+
+    def _opens_call(self) -> Steps[bool]:
+        start = self._cursor.offset
+        marker = yield from self._cursor.find(self._markers.in_value, _HEAD_LIMIT)
+        head = self._cursor.since(start).strip()
+        return marker in self._tags.openers and bool(self._dialect.head_pattern.fullmatch(head))
+
+    def _closes_value(self, key: str) -> Steps[int | None]:
+        """Return where the closer ends, if structure or the end of the input follows it."""
+        cursor = self._cursor
+        if self._tags.elements:
+            start = cursor.offset
+            yield from cursor.find(_TAG_END, _HEAD_LIMIT)
+            if cursor.since(start) != key or not (yield from cursor.accept(_TAG_END)):
+                return None
+        end = cursor.offset
+        yield from cursor.skip()
+        marker = yield from cursor.peek(self._markers.structure)
+        return end if marker or cursor.within(self._markers.structure) else None
+
+    def _opens_unused_key(self, current: str) -> Steps[bool]:
+        try:
+            key = (yield from self._read_head())["key"]
+        except (Unreadable, CutOff):
+            return False
+        unused = key in self._declared and key != current and key not in self._args
+        return unused and not self._tags.elements
+
+    def _closes_call(self, line_start: bool) -> Steps[bool]:
+        """Whether a closer of the call also ends a value whose own closer was left out."""
+        cursor, closers = self._cursor, 1
+        while (yield from cursor.skip()) and closers < 4:
+            if (yield from cursor.peek(self._markers.in_value)) in self._tags.closers:
+                return False
+            marker = yield from cursor.accept(self._markers.structure)
+            if marker not in self._grammar.closers:
+                another = marker in self._grammar.dialects or marker in self._grammar.results
+                return another or (line_start and closers > 1)
+            closers += 1
+        return closers < 4 and not cursor.truncated
+
+    def _typed(self, value: str, head: str) -> Any:
+        if self._tags.padded:
+            newline = "\r\n" if value.startswith("\r\n") else "\n"
+            value = value.removeprefix(newline).removesuffix(newline)
+        if self._tags.elements:
+            return _elements(value, self._tags.openers[0], 0)
+        stated = _STATED_TYPE.search(head)
+        if not stated:
+            return Untyped(value)
+        if stated[1] in ("true", "string"):
+            return value
+        try:
+            return read_json(value)[0]
+        except Unreadable:
+            return Untyped(value)
+
+
+def _elements(value: str, opener: str, depth: int) -> Any:
+    """Read nested elements as an object, or as an array if they are all `item`."""
+    if opener not in value:
+        return Untyped(value)
+    children: list[tuple[str, Any]] = []
+    open_keys: list[tuple[str, int]] = []
+    for tag in re.finditer(re.escape(opener) + r"(/?)([^<>]+)>", value):
+        if not tag[1]:
+            open_keys.append((tag[2], tag.end()))
+        elif not open_keys or open_keys[-1][0] != tag[2] or depth + len(open_keys) > MAX_DEPTH:
+            raise Unreadable("The tags of a nested argument do not match.")
+        else:
+            key, start = open_keys.pop()
+            if not open_keys:
+                children.append((key, _elements(value[start : tag.start()], opener, depth + 1)))
+    if open_keys or not children:
+        raise Unreadable("The tags of a nested argument do not match.")
+    if all(key == "item" for key, _ in children):
+        return [child for _, child in children]
+    members: dict[str, Any] = {}
+    for key, child in children:
+        put(members, key, child)
+    return members

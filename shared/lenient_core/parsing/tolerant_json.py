@@ -1,0 +1,257 @@
+"""Reads JSON as models write it, and Python-style arguments, without evaluating anything.
+
+Well-formed strings are copied untouched, each liberty taken is named, and where two readings are
+possible there is none.
+"""
+
+import json
+import re
+from typing import Any, NoReturn
+
+from lenient_core.parsing.cursor import end_of
+from lenient_core.parsing.extent import QUOTES
+from lenient_core.parsing.raw import LIMITS, MAX_DEPTH, Spelled
+
+_GAP = re.compile(r"[\s\ufeff\u200b]*")
+_FILLER = re.compile(r"(?P<comment>(?://|#)[^\n]*|/\*.*?\*/)|(?P<stray_escape>\\[nrt])", re.DOTALL)
+_QUOTE = re.compile("([rR]?)(" + "|".join(map(re.escape, sorted(QUOTES, key=len)[::-1])) + ")")
+_STRINGS = {
+    quote: re.compile(rf"((?:[^{end[0]}\\]++|\\.|(?!{end}){end[0]})*+){end}", re.DOTALL)
+    for quote, end in QUOTES.items()
+    if quote[0] != "<"
+}
+_ESCAPE = re.compile(r"\\(u[0-9a-fA-F]{4}|U00(?:0[0-9a-fA-F]|10)[0-9a-fA-F]{4}|x[0-9a-fA-F]{2}|.)", re.S)
+_CONTROLS = {"n": "\n", "t": "\t", "r": "\r", "b": "\b", "f": "\f", "\\": "\\"}
+_SURROGATES = re.compile("[\ud800-\udbff][\udc00-\udfff]")
+_BARE_KEY = re.compile(r"""[^\s:,{}\[\]"'<][^:,{}\[\]"'<\n]*""")
+_BARE_VALUE = re.compile(r"[^,{}\[\]()\n#<\\]*?(?=[,}\])\n#\\]|//|/\*|\Z)")
+_BARE_WORDS = re.compile(r"\w[\w .:@/+-]*")
+_KEYWORD = re.compile(r"(\w[\w-]*)\s*=")
+_LITERALS = {"true": True, "false": False, "null": None}
+_PYTHON_LITERALS = {"True": True, "False": False, "None": None}
+NUMBER = re.compile(r"-?(?:0|[1-9][0-9]*)(\.[0-9]+)?([eE][+-]?[0-9]+)?")
+
+
+class Unreadable(ValueError):
+    """The text has no single reading. The message is meant for the model."""
+
+
+class TooDeep(Unreadable):
+    pass
+
+
+def read_json(
+    text: str, *, finished: bool = False, bare_words: bool = False
+) -> tuple[Any, list[str]]:
+    """Return the value, and the kinds of repair that it took.
+
+    `finished` says that a closing marker followed, so brackets left open were only forgotten.
+    """
+    try:
+        return _STANDARD.decode(text), []
+    except (ValueError, RecursionError):
+        pass
+    reader = _Reader(text, finished=finished, bare_words=bare_words)
+    value = reader.value()
+    reader.end()
+    own = {"bare_key", "quotes"} if bare_words else set()
+    return value, [kind for kind in reader.repairs if kind not in own]
+
+
+def read_python_arguments(text: str) -> Any:
+    """Read `(a=1, b="x")` as a dict, and `("x")` as its one value."""
+    reader = _Reader(text, python=True)
+    arguments = reader.arguments()
+    reader.end()
+    return arguments
+
+
+def put(members: dict[str, Any], key: str, value: Any) -> None:
+    if key in members and repr(members[key]) != repr(value):
+        raise Unreadable(f"The key {key!r} is given twice, with different values.")
+    members[key] = value
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    members = dict(pairs)
+    if len(members) < len(pairs):
+        raise Unreadable
+    return members
+
+
+def _refuse_constant(word: str) -> NoReturn:
+    raise Unreadable
+
+
+_STANDARD = json.JSONDecoder(
+    object_pairs_hook=_without_repeats, parse_float=Spelled, parse_constant=_refuse_constant
+)
+
+
+class _Reader:
+    def __init__(
+        self, text: str, *, finished: bool = False, bare_words: bool = False, python: bool = False
+    ) -> None:
+        self.text = text
+        self.pos = 0
+        self.depth = 0
+        self.finished = finished
+        self.bare_words = bare_words
+        self.python = python
+        self.repairs: dict[str, None] = {}  # an ordered set
+
+    def value(self) -> Any:
+        char = self._next()
+        if char == "{":
+            members: dict[str, Any] = {}
+            while self._more(members, "}"):
+                put(members, self._key(), self.value())
+            return members
+        if char == "[" or (char == "(" and self.python):
+            items: list[Any] = []
+            while self._more(items, "]" if char == "[" else ")"):
+                items.append(self.value())
+            return items
+        string = self._string()
+        return self._word() if string is None else string
+
+    def arguments(self) -> Any:
+        given: list[Any] = []
+        named: dict[str, Any] = {}
+        while self._more(given, ")"):
+            keyword = _KEYWORD.match(self.text, self.pos)
+            self.pos = keyword.end() if keyword else self.pos
+            given.append(self.value())
+            if keyword:
+                put(named, keyword[1], given[-1])
+        if len(given) == len(named):
+            return named
+        if len(given) == 1:
+            return given[0]
+        raise Unreadable("Give each argument once, by its name.")
+
+    def end(self) -> None:
+        while self._next() in ("}", "]"):
+            self.repairs["stray_closer"] = None
+            self.pos += 1
+        if self._next():
+            self._fail("nothing more")
+
+    def _more(self, so_far: dict[str, Any] | list[Any], closer: str) -> bool:
+        """Step over the bracket or comma before an item; return False after the last item."""
+        if not so_far:
+            self.pos += 1
+            self.depth += 1
+            if self.depth > MAX_DEPTH + 3:
+                raise TooDeep(LIMITS["too_deep"])
+            if self._next() != closer:
+                return True
+        elif self._next() == ",":
+            self.pos += 1
+            if self._next() != closer:
+                return True
+            self.repairs["trailing_comma"] = None
+        self._close(closer)
+        self.depth -= 1
+        return False
+
+    def _close(self, closer: str) -> None:
+        while closer == "}" and self._next() == "]" and self._only_closers_left():
+            self.repairs["stray_closer"] = None
+            self.pos += 1
+        if self._next() == closer:
+            self.pos += 1
+        elif self.finished and self._only_closers_left():
+            self.repairs["missing_closer"] = None
+        else:
+            self._fail(f"a comma or {closer}")
+
+    def _only_closers_left(self) -> bool:
+        rest = self.text[self.pos : self.pos + 1024]
+        return len(rest) < 1024 and not rest.replace("}", "").replace("]", "").strip()
+
+    def _key(self) -> str:
+        key = self._string()
+        if key is None:
+            match = _BARE_KEY.match(self.text, self.pos)
+            if not match:
+                self._fail("a key in double quotes")
+            self.repairs["bare_key"] = None
+            key, self.pos = match[0].rstrip(), match.end()
+        if self._next() != ":":
+            self._fail("a colon")
+        self.pos += 1
+        return key
+
+    def _string(self) -> str | None:
+        opening = _QUOTE.match(self.text, self.pos)
+        if not opening or (opening[1] and not self.python):
+            return None
+        quote, start = opening[2], opening.end()
+        if quote != '"':
+            self.repairs["quotes"] = None
+        if quote not in _STRINGS:
+            end = self.text.find(quote, start)
+            if end < 0:
+                self._fail("a string that ends")
+            self.pos = end + len(quote)
+            return self.text[start:end]
+        match = _STRINGS[quote].match(self.text, start)
+        if not match:
+            self._fail("a string that ends")
+        self.pos = match.end()
+        if "\n" in match[1] or "\t" in match[1]:
+            self.repairs["raw_newline"] = None
+        return match[1] if opening[1] else self._unescape(match[1], self.python or quote != '"')
+
+    def _unescape(self, body: str, python: bool) -> str:
+        invalid = doubtful = False
+
+        def replace(escape: re.Match[str]) -> str:
+            nonlocal invalid, doubtful
+            code = escape[1]
+            if code in ('"', "'") or (code == "/" and not self.python):
+                if code == "'" and not python:
+                    self.repairs["invalid_escape"] = None
+                return code
+            if code in _CONTROLS or (len(code) > 1 and (python or code[0] == "u")):
+                doubtful = True
+                return _CONTROLS.get(code) or chr(int(code[1:], 16))
+            invalid = True
+            return escape[0]
+
+        text = _ESCAPE.sub(replace, body)
+        if invalid and doubtful:  # In C:\new\data, is \n a newline?
+            raise Unreadable("A string has a lone backslash. Write each backslash as two.")
+        if invalid:
+            self.repairs["invalid_escape"] = None
+        return _SURROGATES.sub(lambda p: p[0].encode("utf-16", "surrogatepass").decode("utf-16"), text)
+
+    def _word(self) -> Any:
+        match = _BARE_VALUE.match(self.text, self.pos)
+        word = match[0].strip() if match else ""
+        value: Any = word
+        if word in _LITERALS:
+            value = _LITERALS[word]
+        elif word in _PYTHON_LITERALS:
+            self.repairs["python_literal"] = None
+            value = _PYTHON_LITERALS[word]
+        elif (number := NUMBER.fullmatch(word)) and len(word) < 4000:
+            value = Spelled(word) if number.lastindex else int(word)
+        elif not (self.bare_words and _BARE_WORDS.fullmatch(word) and not word.endswith(":")):
+            self._fail("a value: a string in double quotes, a number, true, false or null")
+        self.pos += len(word)
+        return value
+
+    def _next(self) -> str:
+        """Step over white space and comments, and return the character after them."""
+        while True:
+            self.pos = end_of(_GAP, self.text, self.pos)
+            filler = _FILLER.match(self.text, self.pos)
+            if not filler:
+                return self.text[self.pos : self.pos + 1]
+            self.repairs[str(filler.lastgroup)] = None
+            self.pos = filler.end()
+
+    def _fail(self, wanted: str) -> NoReturn:
+        raise Unreadable(f"At character {self.pos + 1} there should be {wanted}.")

@@ -1,0 +1,120 @@
+"""The bound tools, compiled once."""
+
+import hashlib
+import json
+import warnings
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from lenient_core.repair.names import Resolver
+from lenient_core.repair.schema import Json, Schema, map_children, regular
+
+_SCHEMA_KEYS = ("parameters", "inputSchema", "input_schema")
+
+
+@dataclass(frozen=True)
+class Tool:
+    name: str
+    description: str
+    schema: Schema
+
+
+class Catalog:
+    """The tools that a model may call, as OpenAI-format, bare function or MCP dicts."""
+
+    def __init__(self, tools: Iterable[Mapping[str, Any]]) -> None:
+        self._tools: dict[str, Tool] = {}
+        for position, given in enumerate(tools, start=1):
+            tool = _compile(_function(given, position))
+            if tool.name in self._tools:
+                raise ValueError(f"Two tools are named {tool.name!r}. Give each its own name.")
+            self._tools[tool.name] = tool
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._tools
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._tools)
+
+    def __len__(self) -> int:
+        return len(self._tools)
+
+    def __repr__(self) -> str:
+        return f"<Catalog of {', '.join(self._tools) or 'no tools'}>"
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """Changes when any tool's name, description or schema does."""
+        described = sorted([t.name, t.description, t.schema.node] for t in self._tools.values())
+        text = json.dumps(described, sort_keys=True, default=repr)
+        return hashlib.sha256(text.encode()).hexdigest()[:16]
+
+    @cached_property
+    def _resolver(self) -> Resolver:
+        return Resolver(
+            {name: tool.description for name, tool in self._tools.items()},
+            {name: _enum_words(tool.schema.node) for name, tool in self._tools.items()},
+        )
+
+
+def tools_of(catalog: Catalog) -> Mapping[str, Tool]:
+    """The compiled tools. A function, to keep them out of the catalog's public surface."""
+    return catalog._tools
+
+
+def resolver_of(catalog: Catalog) -> Resolver:
+    return catalog._resolver
+
+
+def _function(given: Any, position: int) -> Mapping[str, Any]:
+    if not isinstance(given, Mapping):
+        raise TypeError(f"Tool {position} is a {type(given).__name__}; a dict is wanted.")
+    function = given["function"] if isinstance(given.get("function"), Mapping) else given
+    if not isinstance(function.get("name"), str) or not function["name"]:
+        raise ValueError(f'Tool {position} has no "name".')
+    return function  # type: ignore[no-any-return]
+
+
+def _compile(function: Mapping[str, Any]) -> Tool:
+    name = function["name"]
+    given = next((function[key] for key in _SCHEMA_KEYS if function.get(key)), {"properties": {}})
+    try:
+        node, lost = regular(dict(given))
+        schema = Schema({"type": "object"} | node, node.get("$defs", {}))
+        schema.fits({})
+    except (ValueError, TypeError, RecursionError) as error:
+        cause = str(error).partition("\n")[0]
+        _warn(f"The schema of tool {name!r} is invalid, so its calls are not validated: {cause}")
+        schema = Schema({"type": "object", "properties": _descriptions(given)}, {})
+        schema.node["additionalProperties"] = True
+    else:
+        if lost:
+            _warn(f"Tool {name!r} refers to {lost[0]}, which is not fetched: any value fits there.")
+    return Tool(name, str(function.get("description") or ""), schema)
+
+
+def _warn(message: str) -> None:
+    warnings.warn(message, stacklevel=4)
+
+
+def _descriptions(given: Any) -> Json:
+    """Save from a broken schema what the model still has to be told."""
+    fields = given.get("properties") if isinstance(given, Mapping) else None
+    return {
+        str(key): {"description": str(field.get("description", ""))} if type(field) is dict else {}
+        for key, field in (fields.items() if isinstance(fields, Mapping) else ())
+    }
+
+
+def _enum_words(root: Json) -> set[str]:
+    found: set[str] = set()
+
+    def visit(node: Any) -> None:
+        if isinstance(node, dict):
+            found.update(str(choice).casefold() for choice in node.get("enum", ()))
+            map_children(node, visit)
+
+    visit(root)
+    return found

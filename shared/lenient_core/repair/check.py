@@ -1,0 +1,135 @@
+"""Takes a raw call through its name, its coercer, repair and validation."""
+
+import json
+import os
+from collections.abc import Collection, Sequence
+from typing import Any
+
+from lenient_core.coercers import ToolResult
+from lenient_core.events import Call, Reason, Rejection, Repair
+from lenient_core.options import Options
+from lenient_core.parsing.raw import Marking, RawCall
+from lenient_core.parsing.tolerant_json import TooDeep, Unreadable
+from lenient_core.repair.arguments import Repairer, as_object, with_types
+from lenient_core.repair.catalog import Catalog, Tool, resolver_of, tools_of
+from lenient_core.repair.names import Match, clean
+from lenient_core.repair.validation import problem_with
+from lenient_core.repair.values import plain
+
+TEXT_ID = "lenient_"  # Stored histories rely on this prefix to tell a call recovered from text.
+_MOST_OFFERED = 20
+_EXPLANATIONS: dict[Reason, str] = {
+    "cut_off": "The call was cut off before its end.",
+    "syntax": "The call could not be read.",
+    "definition_echo": "That is the tool's definition. A call gives values for its arguments.",
+}
+
+
+class Checker:
+    def __init__(self, catalog: Catalog, options: Options, history: Sequence[ToolResult]) -> None:
+        self._catalog = catalog
+        self._tools = tools_of(catalog)
+        self._options = options
+        self._history = history
+
+    def __contains__(self, name: str) -> bool:
+        return name in self._tools
+
+    def could_name(self, prefix: str) -> bool:
+        aliased = any(alias.startswith(prefix) for alias in self._options.aliases)
+        return aliased or resolver_of(self._catalog).could_name(prefix)
+
+    def keys_of(self, name: str) -> Collection[str]:
+        match = self._match(name, None)
+        return self._tools[match.name].schema.properties if match else ()
+
+    def resolves(self, call: RawCall) -> bool:
+        match = self._match(call.name or "", call.args)
+        if match and match.kind == "name_fuzzy" and not call.problem:
+            return self._fits_well(self._arguments(call, self._tools[match.name], []))
+        return match is not None
+
+    def check(self, call: RawCall) -> Call | Rejection:
+        name = call.name or ""
+        match = self._match(name, call.args)
+        if call.problem:
+            message = f"{_EXPLANATIONS.get(call.problem, '')} {call.detail}".strip()
+            return Rejection(match.name if match else call.name, call.raw, call.problem, message)
+        if not match:
+            return self._gate(call)
+        repairs = list(call.repairs)
+        if match.kind:
+            repairs.append(Repair(match.kind, "", name, match.name))
+        verdict = self._arguments(call, self._tools[match.name], repairs)
+        if match.kind == "name_fuzzy" and not self._fits_well(verdict):
+            return self._gate(call)
+        if self._options.exact and isinstance(verdict, Call) and not self._is_exact(verdict, call):
+            message = f"{match.name} takes only a marked call, with exactly its name and arguments."
+            return Rejection(match.name, call.raw, "not_exact", message, verdict.args)
+        return verdict
+
+    def _match(self, name: str, args: Any) -> Match | None:
+        if name in self._tools:
+            return Match(name, "")
+        aliases = self._options.aliases
+        if (meant := aliases.get(name) or aliases.get(clean(name))) in self._tools:
+            return Match(str(meant), "name_alias")
+        values = args.values() if isinstance(args, dict) else ()
+        texts = [value for value in values if isinstance(value, str) and len(value) < 50]
+        return resolver_of(self._catalog).resolve(name, texts)
+
+    def _arguments(self, call: RawCall, tool: Tool, repairs: list[Repair]) -> Call | Rejection:
+        schema = tool.schema
+        try:
+            given = with_types(as_object(call.args, schema, repairs), schema)
+            if tool.name in self._options.coercers:
+                given = self._coerced(given, tool.name, repairs)
+            args = plain(given)
+            declared = args.keys() <= schema.properties.keys()
+            if not (declared and schema.fits(args) and schema.strict_validator.is_valid(args)):
+                args = plain(Repairer(tool.name).repair(given, schema, "", repairs))
+                if not schema.fits(args):
+                    return Rejection(tool.name, call.raw, *problem_with(args, schema), args)
+        except Unreadable as error:
+            reason: Reason = "too_deep" if isinstance(error, TooDeep) else "syntax"
+            return Rejection(tool.name, call.raw, reason, str(error))
+        except (UnicodeError, RecursionError):
+            return Rejection(tool.name, call.raw, "syntax", "The arguments are not valid JSON.")
+        return Call(call.id or TEXT_ID + os.urandom(12).hex(), tool.name, args, call.dialect, repairs)
+
+    def _coerced(self, given: dict[str, Any], name: str, repairs: list[Repair]) -> dict[str, Any]:
+        before = plain(given)
+        try:
+            after = plain(self._options.coercers[name](plain(given), self._history))
+            if not isinstance(after, dict):
+                raise TypeError(f"it returned {type(after).__name__}, not a dict")
+        except Exception as error:
+            repairs.append(Repair("coercer_failed", "", None, f"{type(error).__name__}: {error}"))
+            return given
+        if repr(after) == repr(before):
+            return given
+        repairs.append(Repair("coercer", "", before, after))
+        return after
+
+    @staticmethod
+    def _fits_well(verdict: Call | Rejection) -> bool:
+        """A guessed name needs arguments that bear it out."""
+        return isinstance(verdict, Call) and all(r.kind != "unknown_key" for r in verdict.repairs)
+
+    def _is_exact(self, checked: Call, call: RawCall) -> bool:
+        exact = self._options.exact
+        if exact is not True and checked.name not in (exact or ()):
+            return True
+        harmless = ("coercer", "coercer_failed", "unknown_key")
+        reshaped = any(r.before is not None or r.path for r in checked.repairs if r.kind not in harmless)
+        return call.marking >= Marking.MARKED and not reshaped
+
+    def _gate(self, call: RawCall) -> Rejection:
+        name = clean(call.name or "")
+        correction = {
+            "error": f"There is no tool named {name[:80]!r}.",
+            "available": resolver_of(self._catalog).nearest(name, _MOST_OFFERED),
+            "hint": "Use one of these names exactly, or answer without a tool.",
+        }
+        message = json.dumps(correction, ensure_ascii=False)
+        return Rejection(call.name, call.raw, "unknown_tool", message)

@@ -1,0 +1,244 @@
+"""Schemas as users bring them, made regular; and the questions that repair asks of them."""
+
+from collections.abc import Callable, Iterator, Mapping
+from functools import cached_property
+from typing import Any, NoReturn
+from urllib.parse import unquote
+
+import jsonschema_rs
+
+Json = dict[str, Any]
+
+_TYPES = {
+    **{name: name for name in ("string", "integer", "number", "boolean", "array", "object", "null")},
+    **{"str": "string", "int": "integer", "float": "number", "double": "number", "bool": "boolean"},
+    **{"list": "array", "tuple": "array", "dict": "object", "none": "null"},
+}
+_ONE = ("items", "additionalProperties", "not", "if", "then", "else", "contains", "propertyNames")
+_MANY = ("anyOf", "oneOf", "allOf", "prefixItems", "items")
+_NAMED = ("properties", "patternProperties", "dependentSchemas", "$defs")
+_DROPPED = ("$schema", "$id", "id", "$defs", "definitions", "$anchor", "$dynamicRef", "nullable")
+_MOST_BRANCHES = 64
+
+
+def map_children(node: Json, change: Callable[[Any], Any]) -> Json:
+    """Return a copy of a schema with `change` applied to each schema directly inside it."""
+    copy = dict(node)
+    for key, value in node.items():
+        if key in _NAMED and isinstance(value, Mapping):
+            copy[key] = {name: change(child) for name, child in value.items()}
+        elif key in _MANY and isinstance(value, list | tuple):
+            copy[key] = [change(child) for child in value]
+        elif key in (*_ONE, "unevaluatedProperties") and isinstance(value, Mapping):
+            copy[key] = change(value)
+    return copy
+
+
+def regular(root: Json) -> tuple[Json, list[str]]:
+    """Return the schema in one draft, with every reference in `$defs`; and the ones not found."""
+    names: dict[str, str] = {}
+    definitions: Json = {}
+    lost: list[str] = []
+
+    def visit(node: Any) -> Any:
+        if not isinstance(node, Mapping):
+            return {"type": _TYPES[node]} if isinstance(node, str) and node in _TYPES else node
+        copy = map_children(_tidied(dict(node)), visit)
+        reference = copy.pop("$ref", None)
+        if isinstance(reference, str):
+            target = _follow(root, reference)
+            if target is None:
+                lost.append(reference)
+                return copy
+            if reference not in names:
+                label = "".join(filter(str.isalnum, reference.rpartition("/")[2])) or "Root"
+                taken = label in names.values() or not label.isascii()
+                names[reference] = f"Type{len(names)}" if taken else label
+                definitions[names[reference]] = visit(target)
+            copy["$ref"] = f"#/$defs/{names[reference]}"
+        return copy
+
+    schema = visit(root)
+    return ({**schema, "$defs": definitions} if definitions else schema), lost
+
+
+def closed(node: Any) -> Any:
+    """Return the schema with undeclared keys forbidden wherever it is silent about them."""
+    if not isinstance(node, Mapping) or len(node.get("allOf", ())) > 1:
+        return node
+    copy = map_children(dict(node), closed)
+    copy |= {key: node[key] for key in ("not", "if", "then", "else") if key in node}
+    composed = {"anyOf", "oneOf", "allOf", "$ref"} & node.keys()
+    if "properties" in node and composed:
+        return copy | {key: node[key] for key in composed}
+    if node.get("properties"):
+        copy.setdefault("additionalProperties", False)
+    return copy
+
+
+def _tidied(node: Json) -> Json:
+    tidy = {key: value for key, value in node.items() if key not in _DROPPED and value is not None}
+    tidy |= {key: None for key in ("const", "default") if node.get(key, 0) is None}
+    given = tidy.pop("type", [])
+    types = [str(t).lower() for t in (given if isinstance(given, list | tuple) else [given])]
+    if types and "any" not in types:
+        types = [_TYPES.get(t, t) for t in types] + ["null"] * bool(node.get("nullable"))
+        tidy["type"] = types[0] if len(set(types)) == 1 else list(dict.fromkeys(types))
+    if isinstance(tidy.get("required"), bool):
+        del tidy["required"]
+    if isinstance(fields := tidy.get("properties"), Mapping):
+        flagged = [k for k, f in fields.items() if isinstance(f, dict) and f.get("required") is True]
+        if required := [*tidy.get("required", ()), *flagged]:
+            tidy["required"] = list(dict.fromkeys(required))
+    if isinstance(tidy.get("items"), list):
+        tidy["prefixItems"] = tidy.pop("items")
+    for flag, bound in (("exclusiveMinimum", "minimum"), ("exclusiveMaximum", "maximum")):
+        if isinstance(tidy.get(flag), bool) and tidy.pop(flag) and bound in tidy:
+            tidy[flag] = tidy.pop(bound)
+    return tidy
+
+
+def _follow(root: Json, reference: str) -> Any:
+    if reference != "#" and not reference.startswith("#/"):
+        return None
+    node: Any = root
+    for step in unquote(reference).split("/")[1:]:
+        key = step.replace("~1", "/").replace("~0", "~")
+        try:
+            node = node[int(key) if isinstance(node, list) else key]
+        except (LookupError, TypeError, ValueError):
+            return None
+    return node
+
+
+def _never_fetch(uri: str) -> NoReturn:
+    raise ValueError(f"{uri} is outside the schema")
+
+
+def type_of(value: Any) -> str:
+    for kind, name in (
+        (bool, "boolean"),
+        (int, "integer"),
+        (float, "number"),
+        (str, "string"),
+        (list, "array"),
+        (dict, "object"),
+    ):
+        if isinstance(value, kind):
+            return name
+    return "null"
+
+
+class Schema:
+    """One node of a regular schema. All but the root are compiled on first use."""
+
+    def __init__(self, node: Any, definitions: Json) -> None:
+        self.node: Json = node if isinstance(node, dict) else {} if node else {"not": {}}
+        self._definitions = definitions
+
+    @cached_property
+    def validator(self) -> Any:
+        return self._compile(self.node, self._definitions)
+
+    @cached_property
+    def strict_validator(self) -> Any:
+        """Also refuses keys that the schema does not declare."""
+        definitions = {name: closed(node) for name, node in self._definitions.items()}
+        return self._compile(closed(self.node), definitions)
+
+    def fits(self, value: Any) -> bool:
+        return bool(self.validator.is_valid(value))
+
+    @cached_property
+    def branches(self) -> list["Schema"]:
+        """The alternatives, each with its references followed and one type at most."""
+        nodes = []
+        for node in self._alternatives(self.node, frozenset()):
+            nodes.append(Schema(node, self._definitions))
+            if len(nodes) == _MOST_BRANCHES:
+                break
+        return nodes
+
+    @cached_property
+    def types(self) -> frozenset[str]:
+        """The types that may fit; empty if the schema does not say."""
+        types = [branch._own_types() for branch in self.branches]
+        return frozenset().union(*types) if all(types) else frozenset()
+
+    @cached_property
+    def properties(self) -> dict[str, "Schema"]:
+        fields = (item for b in self.branches for item in b.node.get("properties", {}).items())
+        merged: dict[str, list[Any]] = {}
+        for key, node in fields:
+            merged.setdefault(key, []).append(node)
+        return {
+            key: Schema(nodes[0] if len(nodes) == 1 else {"anyOf": nodes}, self._definitions)
+            for key, nodes in merged.items()
+        }
+
+    @cached_property
+    def required(self) -> list[str]:
+        lists = [b.node.get("required", []) for b in self.branches if b.types != {"null"}]
+        return [key for key in lists[0] if all(key in other for other in lists)] if lists else []
+
+    @cached_property
+    def others(self) -> "Schema | None":
+        """The schema for undeclared keys, where the schema invites them."""
+        node = self.node.get("additionalProperties", not self.properties)
+        if "patternProperties" in self.node:
+            node = True
+        return None if node is False else Schema(node, self._definitions)
+
+    @cached_property
+    def _items(self) -> list["Schema"]:
+        nodes = [*self.node.get("prefixItems", ()), self.node.get("items", True)]
+        return [Schema(node, self._definitions) for node in nodes]
+
+    def item(self, index: int) -> "Schema":
+        return self._items[min(index, len(self._items) - 1)]
+
+    @property
+    def choices(self) -> list[Any]:
+        return [self.node["const"]] if "const" in self.node else self.node.get("enum", [])
+
+    def _own_types(self) -> set[str]:
+        if "type" in self.node:
+            return {self.node["type"]}
+        if "properties" in self.node:
+            return {"object"}
+        return {"array"} if "items" in self.node else set(map(type_of, self.choices))
+
+    def _alternatives(self, node: Any, seen: frozenset[str]) -> Iterator[Json]:
+        if not isinstance(node, dict):
+            yield from [{}] if node else []
+            return
+        rest = {key: value for key, value in node.items() if key != "$defs"}
+        if reference := rest.pop("$ref", None):
+            if reference not in seen:
+                target = self._definitions[reference.rpartition("/")[2]]
+                yield from self._combined([target], rest, seen | {reference})
+        elif parts := rest.pop("allOf", None):
+            yield from self._combined(parts[:1], rest | {"allOf": parts[1:]}, seen)
+        elif options := rest.pop("anyOf", None) or rest.pop("oneOf", None):
+            yield from self._combined(options, rest, seen)
+        elif isinstance(rest.get("type"), list):
+            yield from (rest | {"type": name} for name in rest["type"])
+        else:
+            yield rest
+
+    def _combined(self, options: list[Any], rest: Json, seen: frozenset[str]) -> Iterator[Json]:
+        for option in options:
+            for one in self._alternatives(option, seen):
+                for other in self._alternatives(rest, seen):
+                    both = other | one
+                    if "properties" in one and "properties" in other:
+                        both["properties"] = other["properties"] | one["properties"]
+                    if "required" in one and "required" in other:
+                        both["required"] = list(dict.fromkeys(other["required"] + one["required"]))
+                    yield both
+
+    @staticmethod
+    def _compile(node: Json, definitions: Json) -> Any:
+        return jsonschema_rs.Draft202012Validator(
+            node | {"$defs": definitions}, validate_formats=False, retriever=_never_fetch
+        )

@@ -1,0 +1,84 @@
+"""Says what is wrong with arguments, in words that a small model can act on."""
+
+import json
+from collections.abc import Iterator
+from typing import Any
+
+from lenient_core.events import Reason
+from lenient_core.repair.schema import Schema, type_of
+
+_MOST_PROBLEMS = 5
+_ARTICLES = {"integer": "an integer", "array": "an array", "object": "an object", "null": "null"}
+_RANK: tuple[Reason, ...] = ("forbidden_key", "missing_argument", "invalid_arguments")
+
+Problem = tuple[Reason, str]
+
+
+def problem_with(args: Any, schema: Schema) -> Problem:
+    """Describe arguments that do not fit, under the gravest reason that applies."""
+    problems = list(dict.fromkeys(_problems(args, schema, "")))
+    problems.sort(key=lambda problem: _RANK.index(problem[0]))
+    return problems[0][0], " ".join(text for _, text in problems[:_MOST_PROBLEMS])
+
+
+def wanted(schema: Schema) -> str:
+    return " or ".join(dict.fromkeys(map(_wanted_by_branch, schema.branches))) or "left out"
+
+
+def _problems(value: Any, schema: Schema, path: str) -> Iterator[Problem]:
+    if schema.fits(value):
+        return
+    kind = type_of(value)
+    near = [b for b in schema.branches if not b.types or b.types & {kind, _wider(kind)}]
+    if isinstance(value, dict) and near:  # Speak of the branch that the model came closest to.
+        near.sort(key=lambda branch: sum(1 for _ in branch.validator.iter_errors(value)))
+    found = list(_inside(value, near[0], path)) if near else []
+    label = f"`{path}`" if path else "The arguments"
+    if found:
+        yield from found
+    elif near and not near[0].choices:
+        branch = near[0] if not near[0].fits(value) else schema
+        for error in branch.validator.iter_errors(value):
+            yield "invalid_arguments", f"{label}: {_shortened(error.message)}."
+    else:
+        came = json.dumps(value, ensure_ascii=False)
+        yield "invalid_arguments", f"{label} must be {wanted(schema)}, not {_shortened(came)}."
+
+
+def _inside(value: Any, schema: Schema, path: str) -> Iterator[Problem]:
+    if isinstance(value, list):
+        for index, item in enumerate(value):
+            yield from _problems(item, schema.item(index), f"{path}[{index}]")
+    elif isinstance(value, dict):
+        prefix = f"{path}." if path else ""
+        for key in schema.required:
+            if key not in value:
+                what = f" ({wanted(schema.properties[key])})" if key in schema.properties else ""
+                yield "missing_argument", f"`{prefix}{key}`{what} is required."
+        for key, item in value.items():
+            if field := schema.properties.get(key) or schema.others:
+                yield from _problems(item, field, prefix + key)
+            elif schema.node.get("additionalProperties") is False:
+                allowed = ", ".join(schema.properties) or "none"
+                yield "forbidden_key", f"`{prefix}{key[:80]}` does not exist (allowed: {allowed})."
+
+
+def _wanted_by_branch(schema: Schema) -> str:
+    if schema.choices:
+        listed = ", ".join(json.dumps(choice, ensure_ascii=False) for choice in schema.choices[:30])
+        return f"one of {listed}" if len(schema.choices) > 1 else listed
+    if not schema.types:
+        return "any value"
+    (kind,) = schema.types
+    if kind == "boolean":
+        return "true or false"
+    keys = f" with {', '.join(schema.properties)}" if schema.properties else ""
+    return _ARTICLES.get(kind, f"a {kind}") + keys
+
+
+def _wider(kind: str) -> str:
+    return "number" if kind == "integer" else kind
+
+
+def _shortened(text: str) -> str:
+    return text if len(text) <= 160 else f"{text[:80]} ... {text[-70:]}"

@@ -1,0 +1,119 @@
+"""What the words in a name or a key mean. The lists are general English."""
+
+import gzip
+import re
+from functools import cache
+from importlib.resources import files
+
+from rapidfuzz.distance import OSA
+
+
+def _set(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+READING = _set("get fetch retrieve find search lookup list show read view query check describe")
+DESTROYING = _set("delete remove drop purge destroy erase wipe clear kill reset revoke cancel")
+# With these, the order of the nouns says which way something goes.
+DIRECTED = _set(
+    """to from into onto by per over than before after vs 2 convert converter conversion copy move
+    translate transfer sync migrate map forward import export merge link replace compare"""
+)
+VERBS = (READING | DESTROYING) | _set(
+    """accept activate add allow analyze append apply approve archive ask assign attach ban block
+    book browse build buy calculate call change charge clean close commit compare complete compute
+    confirm connect convert copy count create deactivate decline decode decrease decrypt deny deploy
+    detach detect disable discard disconnect dismiss download draft draw edit enable encode encrypt
+    end estimate evaluate execute export extract fill filter finish follow force forget forward
+    generate grant hide identify import increase insert inspect install invite join launch leave
+    load lock look make mark merge migrate modify move mute notify open order parse patch pause pay
+    place plan play post predict preview print publish pull push put recommend refresh refund
+    register reject release reload rename renew replace reply reserve resolve restart restore resume
+    retry revert rollback run save scan schedule select sell send set share simulate skip solve sort
+    start stop store submit subscribe summarize suspend switch sync take terminate test toggle track
+    transfer translate turn undo uninstall unlock unsubscribe update upgrade upload validate verify
+    watch water write"""
+)
+QUALIFIERS = _set(
+    """no not non never without un dont anti off on all bulk batch dry fake mock soft hard only
+    safe unsafe old new last next first"""
+)
+GRAMMAR = _set("a an the of for to my please")  # filler anywhere
+PREFIX_FILLER = _set("tool tools function functions func fn api mcp agent default do use invoke")
+SUFFIX_FILLER = _set("tool function func fn api")
+RUNNERS = _set("run call execute exec")  # filler only around a name that says what it does
+READ_FILLER = _set("info information data details")  # filler only where nothing is changed
+
+# Keys that mean the same. A key moves only within its line, and only to a declared key.
+SYNONYMS = tuple(
+    _set(line)
+    for line in (
+        "path file filepath filename pathname",
+        "path dir directory folder dirpath",
+        "kind type",
+        "query q search searchquery searchterm querystring",
+        "command cmd",
+        "url uri link href",
+        "content contents text body",
+        "text message msg",
+        "limit maxresults",
+        "description desc",
+        "language lang",
+        "latitude lat",
+        "longitude lon lng",
+        "quantity qty",
+        "expression expr",
+        "location city",
+        "props properties",
+    )
+)
+
+_BOUNDARY = re.compile(
+    r"[\W_]+|(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})|(?<=\d)(?=[^\W\d_])|(?<=[^\W\d_])(?=\d)"
+)
+_SEPARATOR = re.compile(r"(?<!\d)[\W_]+|[\W_]+(?![\d\W_])")  # 1.1 must not become 11
+_NEGATING = ("un", "de", "dis", "non", "in", "im", "ex", "re", "en", "a")
+
+
+def split(name: str) -> tuple[str, ...]:
+    return tuple(word.casefold() for word in _BOUNDARY.split(name) if word)
+
+
+def squash(name: str) -> str:
+    """Drop case and separators."""
+    return re.sub(r"[\W_]+", ".", _SEPARATOR.sub("", name)).casefold()
+
+
+def is_english(word: str) -> bool:
+    return word in VERBS or word in _dictionary()
+
+
+def is_plural_of(one: str, other: str) -> bool:
+    short, long = sorted((one, other), key=len)
+    return len(short) > 2 and long in (f"{short}s", f"{short}es", f"{short[:-1]}ies")
+
+
+def is_typo(given: str, wanted: str) -> bool:
+    """Whether `given` is a slip for `wanted`, and not another word, number or abbreviation."""
+    if not (given.isalpha() and wanted.isalpha() and given.isascii()):
+        return False
+    if OSA.distance(given, wanted) > (2 if len(wanted) >= 9 else 1):
+        return False
+    for prefix in _NEGATING:
+        if prefix + given == wanted or prefix + wanted == given:
+            return False
+    # One letter tells abbreviations apart (usd, aud; http, https), so they have no typos.
+    if len(wanted) < 6 and not is_english(wanted):
+        return False
+    if len(wanted) < 4 and set(given) != set(wanted):
+        return False
+    if is_english(given):
+        return False
+    # A misspelt opposite, such as "decrpt" for "encrypt", is nearer to that other word.
+    return given[:2] == wanted[:2] or OSA.distance(given, wanted) == 1
+
+
+@cache
+def _dictionary() -> frozenset[str]:
+    packed = files(__package__).joinpath("english.txt.gz").read_bytes()
+    return frozenset(gzip.decompress(packed).decode().split())

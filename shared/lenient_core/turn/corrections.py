@@ -1,0 +1,75 @@
+"""What the model is told after a rejected attempt, and what the user is told after the last."""
+
+from collections.abc import Mapping, Sequence
+
+from lenient_core.events import Call, Rejection
+from lenient_core.reading import Verdict
+from lenient_core.repair.catalog import Catalog, tools_of
+from lenient_core.turn.choice import Choice
+from lenient_core.turn.prompt import FORM, describe
+
+DIRECTIVE = (
+    "Never write a tool's result yourself. Results come only from real tool calls, "
+    "and are sent to you."
+)
+
+_MOST_NAMED = 5
+_BRIEFLY = {
+    "cut_off": "its call was cut off",
+    "syntax": "its call could not be read",
+    "definition_echo": "it repeated the tool's definition instead of calling it",
+    "drafted": "it only drafted the call in its reasoning",
+    "quoted": "its call was copied from a tool result",
+    "unknown_tool": "it asked for a tool that does not exist",
+    "not_exact": "its call was not exact, as that tool requires",
+    "forbidden_key": "it gave an argument that the tool does not have",
+    "missing_argument": "it left out a required argument",
+    "invalid_arguments": "its arguments did not fit the tool",
+    "too_large": "its call was over the size limit",
+    "too_deep": "its call was over the nesting limit",
+    "too_many_calls": "it went over the limit on calls in one reply",
+    "wrong_tool": "it did not call the tool that was required",
+    "no_call": "it answered without the call that was required",
+    "invented_result": "it made up a tool's result instead of calling the tool",
+}
+
+
+def correction(
+    verdicts: Sequence[Verdict],
+    catalog: Catalog,
+    names: Mapping[str, str],
+    choice: Choice,
+    *,
+    truncated: bool,
+    native: bool,
+    constrained: bool,
+) -> str:
+    """Say what was wrong and what is wanted. Broken markup is not quoted: models imitate it."""
+    rejections = [verdict for verdict in verdicts if isinstance(verdict, Rejection)][:_MOST_NAMED]
+    lines = ["No tool was run."]
+    for rejection in rejections:
+        known = rejection.name if rejection.name in catalog else None
+        lines.append(f"{names[known]}: {rejection.message}" if known else rejection.message)
+    meant = dict.fromkeys(r.name for r in rejections if r.name and r.name in choice.allowed)
+    lines += [describe(tools_of(catalog)[name], names[name]) for name in meant]
+    if truncated:
+        lines.append("Your reply reached the token limit. Make it shorter, with the call first.")
+    if any(isinstance(verdict, Call) for verdict in verdicts):
+        lines.append("Send all the calls again, the correct ones too.")
+    if constrained:
+        lines.append('Reply with only the call, as JSON with "name" and "arguments".')
+    else:
+        how = "through the tool-calling interface" if native else f"in this form: {FORM}"
+        lines.append(f"Make the call {how}")
+        lines.append(demand(choice, names) if choice.forced else "Or answer without a tool.")
+    return "\n".join(dict.fromkeys(lines))
+
+
+def demand(choice: Choice, names: Mapping[str, str]) -> str:
+    what = f"the tool {names[choice.allowed[0]]}" if len(choice.allowed) == 1 else "a tool"
+    return f"You must call {what} now."
+
+
+def failure(rejection: Rejection, *, truncated: bool) -> str:
+    why = "its reply reached the token limit" if truncated else _BRIEFLY[rejection.reason]
+    return f"No tool was run, because the model failed to make a usable call: {why}."

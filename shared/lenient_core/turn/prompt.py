@@ -1,0 +1,135 @@
+"""The words that tell a model about its tools."""
+
+import json
+import re
+import warnings
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from lenient_core.options import Options
+from lenient_core.repair.catalog import Catalog, Tool, tools_of
+from lenient_core.repair.schema import Schema
+from lenient_core.turn.models import Model
+
+FORM = '<tool_call>{"name": "tool_name", "arguments": {"key": "value"}}</tool_call>'
+
+# What never changes comes first, since servers reuse a prompt's cached prefix.
+_RULES = f"""\
+You can call tools. To call one, reply with:
+{FORM}
+Write one such line for each call that is needed, then stop. \
+The results will come in <function_results>; never write them yourself. \
+If no tool fits the request, answer in plain words.
+
+Tools:"""
+
+_BOUNDS = (
+    *("default", "format", "pattern", "minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum"),
+    *("minLength", "maxLength", "minItems", "maxItems"),
+)
+_KEPT_BY_OLLAMA = {"type", "items", "description", "enum", "title", "default"}
+_CHARACTERS_PER_TOKEN = 3.5
+_DEEPEST = 6
+
+
+def shown_names(catalog: Catalog, options: Options) -> dict[str, str]:
+    """Small models cut a dotted name in two, so show it with underscores where that is safe."""
+    names = {name: name.replace(".", "_") for name in catalog}
+    plain = [re.sub(r"[\W_]", "", name).casefold() for name in catalog]
+    if options.exact or len(set(plain)) < len(plain):
+        return {name: name for name in catalog}
+    return names
+
+
+def tool_prompt(catalog: Catalog, names: Mapping[str, str]) -> str:
+    tools = tools_of(catalog)
+    return "\n".join([_RULES, *(describe(tools[name], shown) for name, shown in names.items())])
+
+
+def hint(catalog: Catalog, model: Model) -> str:
+    """Remind a model with native tools of their names, and of what its client leaves out."""
+    lines = [f"Call tools only by these exact names: {', '.join(catalog)}."]
+    if model.api == "ollama":
+        stripped = [
+            describe(tool, tool.name)
+            for tool in tools_of(catalog).values()
+            if any(field.node.keys() - _KEPT_BY_OLLAMA for field in tool.schema.properties.values())
+        ]
+        lines += ["Their arguments in full:", *stripped] if stripped else []
+    return "\n".join(lines)
+
+
+def describe(tool: Tool, name: str) -> str:
+    """Write a tool as a signature. Shown JSON schemas, small models echo them."""
+    lines = [f"{name}({_fields(tool.schema, ())})"]
+    if tool.description:
+        lines[0] += f": {tool.description.strip()}"
+    return "\n".join([*lines, *_notes(tool.schema, "", ())])
+
+
+def written_call(name: str, args: Any) -> str:
+    body = json.dumps({"name": name, "arguments": args}, ensure_ascii=False, default=str)
+    return f"<tool_call>{body}</tool_call>"
+
+
+def warn_if_crowded(prompt: str, model: Model) -> None:
+    tokens = round(len(prompt) / _CHARACTERS_PER_TOKEN)
+    if model.context_size and tokens > 0.75 * model.context_size:
+        warnings.warn(
+            f"The tools alone take about {tokens} tokens of {model.name}'s context of "
+            f"{model.context_size}, and a server may drop what does not fit without a word. "
+            "Bind fewer tools, or raise the context size (num_ctx or context_window).",
+            stacklevel=2,
+        )
+
+
+def _fields(schema: Schema, path: tuple[Any, ...]) -> str:
+    return ", ".join(
+        f"{key}{'' if key in schema.required else '?'}: {_type(field, path)}"
+        for key, field in schema.properties.items()
+    )
+
+
+def _type(schema: Schema, path: tuple[Any, ...]) -> str:
+    return " | ".join(dict.fromkeys(_branch_type(branch, path) for branch in schema.branches))
+
+
+def _branch_type(schema: Schema, path: tuple[Any, ...]) -> str:
+    if schema.choices:
+        return " | ".join(json.dumps(choice, ensure_ascii=False) for choice in schema.choices)
+    kind = next(iter(schema.types), "any")
+    if _is_repeat(schema, path):
+        return kind
+    path = (*path, schema.node)
+    if schema.properties:
+        return f"{{{_fields(schema, path)}}}"
+    if places := len(schema.node.get("prefixItems", ())):
+        return f"[{', '.join(_type(schema.item(i), path) for i in range(places))}]"
+    if schema.node.get("items"):
+        return f"[{_type(schema.item(0), path)}, ...]"
+    if kind == "object" and schema.others and schema.others.types:
+        return f"{{key: {_type(schema.others, path)}}}"
+    return kind
+
+
+def _notes(schema: Schema, prefix: str, path: tuple[Any, ...]) -> Iterable[str]:
+    """Yield a line for each field with a description or bounds, at any depth."""
+    for branch in schema.branches:
+        if _is_repeat(branch, path):
+            continue
+        inside = (*path, branch.node)
+        if branch.node.get("items"):
+            yield from _notes(branch.item(0), prefix, inside)
+        for key, field in branch.properties.items():
+            facts = {k: v for b in field.branches for k, v in b.node.items()} | field.node
+            bounds = [f"{k} {json.dumps(facts[k])}" for k in _BOUNDS if facts.get(k) is not None]
+            note = str(facts.get("description", "")).strip()
+            note += f" ({', '.join(bounds)})" if bounds else ""
+            if note:
+                yield f"  {prefix}{key}: {note.strip()}"
+            yield from _notes(field, f"{prefix}{key}.", inside)
+
+
+def _is_repeat(schema: Schema, path: tuple[Any, ...]) -> bool:
+    fields = schema.node.get("properties")
+    return len(path) > _DEEPEST or bool(fields and any(fields == n.get("properties") for n in path))

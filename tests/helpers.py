@@ -1,0 +1,69 @@
+import json
+from pathlib import Path
+
+from lenient_core import Catalog, StreamParser, Text, parse
+
+CASES = [
+    json.loads(line)
+    for line in (Path(__file__).parent / "data/reported.jsonl").read_text("utf-8").splitlines()
+]
+# Too near the line to guess at: these must be rejected, so that the model is asked again.
+ASKED_AGAIN = {"glm-key-glued-to-name", "value-in-description-slot"}
+
+
+def tool(name, required=None, description="", /, **fields):
+    """An OpenAI-format tool. A field is a type's name or a schema; all are required by default."""
+    properties = {k: {"type": v} if isinstance(v, str) else v for k, v in fields.items()}
+    parameters = {
+        "type": "object",
+        "properties": properties,
+        "required": list(fields) if required is None else required,
+    }
+    function = {"name": name, "description": description, "parameters": parameters}
+    return {"type": "function", "function": function}
+
+
+def sentinel(name, /, **arguments):
+    return f"<tool_call>{json.dumps({'name': name, 'arguments': arguments})}</tool_call>"
+
+
+def pieces(text, size):
+    return [text[start : start + size] for start in range(0, len(text), size)]
+
+
+def streamed(chunks, catalog, truncated=False, **settings):
+    parser = StreamParser(catalog, **settings)
+    events = [event for chunk in chunks for event in parser.feed(chunk)]
+    events += parser.finish(truncated=truncated)
+    assert "".join(event.text for event in events if isinstance(event, Text)) == parser.reply.text
+    return parser.reply
+
+
+def read(text, tools, truncated=False, **settings):
+    """Parse `text` whole and at several chunk sizes, which must all agree."""
+    catalog = tools if isinstance(tools, Catalog) else Catalog(tools)
+    reply = parse(text, catalog, truncated=truncated, **settings)
+    for size in (1, 2, 4, 17):
+        assert streamed(pieces(text, size), catalog, truncated, **settings) == reply, size
+    return reply
+
+
+def called(reply):
+    return [(call.name, call.args) for call in reply.calls]
+
+
+def reasons(reply):
+    return [rejection.reason for rejection in reply.rejected]
+
+
+def same_json(one, other):
+    """Equality that tells 1 from true, from 1.0 and from "1"."""
+    return json.dumps(one, sort_keys=True) == json.dumps(other, sort_keys=True)
+
+
+def assert_case_holds(case, calls, text):
+    expect = case["expect"]
+    wanted = [] if case["id"] in ASKED_AGAIN else expect["calls"]
+    assert same_json([{"name": name, "args": args} for name, args in calls], wanted)
+    assert [part for part in expect.get("keeps", []) if part not in text] == []
+    assert [part for part in expect.get("hides", []) if part in text] == []
