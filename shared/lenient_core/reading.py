@@ -59,6 +59,8 @@ class Reading:
         scanner = self.scanner
         text = str(scanner.output.text)
         written = [(call, self.checker.check(call)) for call in scanner.calls]
+        if text.strip() or native or len(written) > 1:  # An empty list beside an answer is no fault.
+            written = [pair for pair in written if pair[0].problem != "no_call"]
         if native:
             written = self._beside_native(written, native)
         verdicts = self.verdicts

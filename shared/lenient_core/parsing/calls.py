@@ -112,6 +112,8 @@ class CallReader:
             return [body]
         calls = calls_in(body.args, body.raw, dialect, self.tools)
         if not calls and dialect.marking >= Marking.MARKED:
+            if body.args == []:
+                return [_failed(None, dialect, body.raw, "no_call")]
             detail = 'A call is an object with a "name" and "arguments".'
             return [_failed(None, dialect, body.raw, "syntax", detail)]
         for call in calls:

@@ -21,8 +21,13 @@ _MOST_OFFERED = 20
 _EXPLANATIONS: dict[Reason, str] = {
     "cut_off": "The call was cut off before its end.",
     "syntax": "The call could not be read.",
+    "no_call": "The list of calls is empty.",
     "definition_echo": "That is the tool's definition. A call gives values for its arguments.",
 }
+
+
+def new_id(prefix: str = TEXT_ID) -> str:
+    return prefix + os.urandom(12).hex()
 
 
 class Checker:
@@ -95,7 +100,7 @@ class Checker:
             return Rejection(tool.name, call.raw, reason, str(error))
         except (UnicodeError, RecursionError):
             return Rejection(tool.name, call.raw, "syntax", "The arguments are not valid JSON.")
-        return Call(call.id or TEXT_ID + os.urandom(12).hex(), tool.name, args, call.dialect, repairs)
+        return Call(call.id or new_id(), tool.name, args, call.dialect, repairs)
 
     def _coerced(self, given: dict[str, Any], name: str, repairs: list[Repair]) -> dict[str, Any]:
         before = plain(given)

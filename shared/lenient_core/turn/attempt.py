@@ -1,6 +1,5 @@
 """One request and its reply: takes the pieces as they arrive, then judges them."""
 
-import os
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -17,6 +16,7 @@ from lenient_core.parsing.raw import LIMITS, MAX_CALL_SIZE, Marking, RawCall
 from lenient_core.parsing.tolerant_json import TooDeep, Unreadable, read_json
 from lenient_core.reading import Reading, Reply, Verdict
 from lenient_core.repair.catalog import Catalog
+from lenient_core.repair.check import new_id
 from lenient_core.turn.choice import Choice
 from lenient_core.turn.exchange import Ending, NativeCall, Piece, Request, Task
 
@@ -174,7 +174,7 @@ class Attempt:
         taken = {result.id for result in self._results}
         for call in calls:
             if not call.id or call.id in taken:
-                call.id = f"call_{os.urandom(12).hex()}"
+                call.id = new_id("call_")
             taken.add(call.id)
 
     def _bare_arguments(self, reply: Reply, name: str) -> list[Verdict]:

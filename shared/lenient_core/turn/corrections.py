@@ -29,7 +29,7 @@ _BRIEFLY = {
     "too_deep": "its call was over the nesting limit",
     "too_many_calls": "it went over the limit on calls in one reply",
     "wrong_tool": "it did not call the tool that was required",
-    "no_call": "it answered without the call that was required",
+    "no_call": "its reply held no call",
     "invented_result": "it made up a tool's result instead of calling the tool",
 }
 
@@ -46,6 +46,8 @@ def correction(
 ) -> str:
     """Say what was wrong and what is wanted. Broken markup is not quoted: models imitate it."""
     rejections = [verdict for verdict in verdicts if isinstance(verdict, Rejection)][:_MOST_NAMED]
+    if not choice.forced and rejections[0].reason == "no_call":
+        return "No tool is needed, then. Answer in plain words."
     lines = ["No tool was run."]
     for rejection in rejections:
         known = rejection.name if rejection.name in catalog else None

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from lenient_core.events import Call, Reasoning, Rejection
+from lenient_core.events import Call, Reasoning
 from lenient_core.repair.catalog import Catalog
 
 
@@ -40,6 +40,7 @@ class Task:
     parallel: bool = True
     response_format: bool = False  # the caller has set one
     schema_output: bool = False  # constrain even the first request, to the one tool's schema
+    server_tools: bool = False  # some tools are the provider's own, and not in the catalog
     validators: Mapping[str, Callable[[dict[str, Any]], object]] = field(default_factory=dict)
 
 
@@ -65,11 +66,19 @@ Piece = str | Reasoning | Ending
 
 
 @dataclass(frozen=True, slots=True)
+class InvalidCall:
+    id: str
+    name: str
+    arguments: str
+    error: str
+
+
+@dataclass(frozen=True, slots=True)
 class Outcome:
     text: str
     reasoning: str
     calls: Sequence[Call]
-    invalid: Sequence[Rejection]
+    invalid: Sequence[InvalidCall]
     usage: Mapping[str, Any]
     report: dict[str, Any]
     extra: Any  # from the last attempt's ending

@@ -5,6 +5,7 @@ It yields each `Attempt` for a driver to carry out, the text that the user may s
 then the fallback model.
 """
 
+import json
 from collections.abc import Generator, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import takewhile
@@ -13,11 +14,13 @@ from lenient_core.events import Call, Event, Reasoning, Rejection, Retry, Text
 from lenient_core.options import Options
 from lenient_core.reading import Reply
 from lenient_core.repair.catalog import tools_of
+from lenient_core.repair.check import new_id
+from lenient_core.repair.names import clean
 from lenient_core.repair.schema import Json
 from lenient_core.turn import corrections, server_errors
 from lenient_core.turn.attempt import Attempt
 from lenient_core.turn.choice import Choice, call_schema, tool_to_constrain
-from lenient_core.turn.exchange import Outcome, Request, Task
+from lenient_core.turn.exchange import InvalidCall, Outcome, Request, Task
 from lenient_core.turn.models import Memo, Model
 from lenient_core.turn.report import Record, ToolCallError
 from lenient_core.turn.requests import Composer, Setback
@@ -62,7 +65,8 @@ class Turn:
         if self._choice.allowed:
             return None
         composer = self._composer(0)
-        return Request(composer.conversation(native=composer.native), False, False, {})
+        offered = self._task.server_tools and not len(self._task.catalog)
+        return Request(composer.conversation(native=composer.native), False, offered, {})
 
     def __iter__(self) -> Iterator[Step]:
         for index in range(len(self._models)):
@@ -205,8 +209,8 @@ class Turn:
             yield Reasoning(reply.reasoning)
         if self._streaming and unsent:
             yield Text(text[len(self._shown) :])
-        invalid = [_as_rejection(verdict) for verdict in attempt.verdicts[len(calls) :]]
-        invalid = [each for each in invalid if each.reason != "invented_result"]
+        left = attempt.verdicts[len(calls) :]
+        invalid = [_invalid(v) for v in left if getattr(v, "reason", "") != "invented_result"]
         usage, extra = self._record.usage, attempt.ending.extra
         yield Outcome(text, reply.reasoning, calls, invalid, usage, report, extra)
 
@@ -215,8 +219,7 @@ def _set_off(before: str, after: str) -> str:
     return f"{before}\n\n{after}" if before and after else before + after
 
 
-def _as_rejection(verdict: Call | Rejection) -> Rejection:
-    if isinstance(verdict, Rejection):
-        return verdict
-    message = "An earlier call in the same reply was rejected."
-    return Rejection(verdict.name, "", "extra_call", message, verdict.args)
+def _invalid(verdict: Call | Rejection) -> InvalidCall:
+    error = verdict.message if isinstance(verdict, Rejection) else "An earlier call was rejected."
+    arguments = "" if verdict.args is None else json.dumps(verdict.args)
+    return InvalidCall(new_id(), clean(verdict.name or "") or "unknown", arguments, error)

@@ -6,7 +6,6 @@ import threading
 from collections import OrderedDict
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 from lenient_core.repair.catalog import Catalog
 from lenient_core.repair.schema import Json, closed
@@ -16,22 +15,22 @@ _FRONTIER = re.compile(r"(?:^|[/.])(?:gpt-[3-9]|chatgpt|o[1-9](?:$|-)|claude|gem
 _CATALOGS_KEPT = 16
 
 
+def api_of(client: object) -> str | None:
+    """Return which of the two protocols that we know a framework's model speaks."""
+    modules = [cls.__module__ for cls in type(client).__mro__]
+    for api in ("ollama", "openai"):
+        if any(m.startswith((f"langchain_{api}.", f"llama_index.llms.{api}.")) for m in modules):
+            return api
+    return None
+
+
 @dataclass(frozen=True, slots=True)
 class Model:
     provider: str
     name: str
-    client: Any  # the framework's model; only its class is looked at
+    api: str | None
     native_tools: bool
     context_size: int | None = None
-
-    @property
-    def api(self) -> str | None:
-        """Which of the two wire protocols that we know the client speaks."""
-        modules = [cls.__module__ for cls in type(self.client).__mro__]
-        for api in ("ollama", "openai"):
-            if any(m.startswith((f"langchain_{api}", f"llama_index.llms.{api}")) for m in modules):
-                return api
-        return None
 
     @property
     def is_weak(self) -> bool:

@@ -39,7 +39,7 @@ class Composer:
         self.native = options.tool_mode == "native" or (options.tool_mode == "auto" and supported)
         if self.native and not model.native_tools:
             raise ValueError(
-                f"tool_mode is 'native', but {type(model.client).__name__} has no tool support. "
+                f"tool_mode is 'native', but {model.name} has no tool support. "
                 "Use 'auto' or 'prompt'."
             )
 

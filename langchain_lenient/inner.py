@@ -1,0 +1,215 @@
+"""Sends one request to the wrapped model.
+
+It calls the model's private hooks, with no run manager. Any public method would open a second
+run, which shows the raw text to every listener and counts the tokens twice.
+"""
+
+import inspect
+from collections.abc import AsyncGenerator, AsyncIterator, Generator, Iterator
+from contextlib import aclosing, closing
+from typing import Any
+
+from langchain_core.language_models import BaseChatModel
+from langchain_core.messages import AIMessage, AIMessageChunk, BaseMessage
+from langchain_core.messages.ai import add_usage
+from langchain_core.outputs import ChatGeneration, ChatGenerationChunk, ChatResult
+from langchain_core.runnables import RunnableBinding
+from langchain_core.utils._merge import merge_dicts, merge_lists
+
+from langchain_lenient import ollama_calls
+from langchain_lenient.messages import REASONING, Extras, from_core, split_content
+from langchain_lenient.tools import ORIGINALS, Toolset
+from lenient_core.events import Reasoning
+from lenient_core.turn.exchange import Ending, NativeCall, Piece, Request
+from lenient_core.turn.models import Model, api_of
+
+_TOOL_SETTINGS = ("tool_choice", "parallel_tool_calls", "strict")
+_FINISH_KEYS = ("finish_reason", "done_reason", "stop_reason", "stopReason", "status")
+_OLLAMA_DEFAULT_CONTEXT = 4096
+
+
+def unwrapped(model: Any, role: str) -> tuple[BaseChatModel, dict[str, Any]]:
+    """Return the chat model inside `model.bind(...)`, and the arguments that were bound."""
+    bound: dict[str, Any] = {}
+    while isinstance(model, RunnableBinding):
+        model, bound = model.bound, {**model.kwargs, **bound}
+    if not isinstance(model, BaseChatModel):
+        raise TypeError(
+            f"{role} must be a LangChain chat model, not a {type(model).__name__}. "
+            "Wrap the model itself, and add retries, fallbacks or parsers around the wrapper."
+        )
+    return model, bound
+
+
+def described(model: BaseChatModel) -> Model:
+    params = model._get_ls_params()
+    context = (getattr(model, "profile", None) or {}).get("max_input_tokens")
+    if api_of(model) == "ollama":
+        context = getattr(model, "num_ctx", None) or _OLLAMA_DEFAULT_CONTEXT
+    return Model(
+        provider=params.get("ls_provider") or model._llm_type,
+        name=params.get("ls_model_name") or type(model).__name__,
+        api=api_of(model),
+        native_tools=type(model).bind_tools is not BaseChatModel.bind_tools,
+        context_size=context,
+    )
+
+
+class InnerCall:
+    """One request, ready to be sent in any of four ways."""
+
+    def __init__(
+        self,
+        model: BaseChatModel,
+        request: Request,
+        toolset: Toolset,
+        stop: list[str] | None,
+        settings: dict[str, Any],
+    ) -> None:
+        self._limiter = model.rate_limiter
+        self._messages = [from_core(message) for message in request.messages]
+        own = {"tools", ORIGINALS, "stream", *_TOOL_SETTINGS}
+        self._kwargs = {key: value for key, value in settings.items() if key not in own}
+        if request.native_tools:
+            accepted = inspect.signature(model.bind_tools).parameters
+            wanted = (*_TOOL_SETTINGS, "response_format")
+            given = {k: settings[k] for k in wanted if k in accepted and settings.get(k) is not None}
+            model, bound = unwrapped(model.bind_tools(toolset.originals, **given), "bind_tools()")
+            self._kwargs |= bound
+        if request.constraint and api_of(model) == "openai":
+            # As a keyword, it would select the SDK's own parser, which raises on a cut-off reply.
+            body = self._kwargs.get("extra_body") or getattr(model, "extra_body", None) or {}
+            self._kwargs["extra_body"] = {**body, **request.constraint}
+        else:
+            self._kwargs |= request.constraint
+        self._kwargs["stop"] = stop
+        self._model = model
+        self.collector = Collector()
+
+    def pieces(self, *, streaming: bool) -> Generator[Piece, None, None]:
+        self._tap()
+        with closing(self.generations(streaming=streaming)) as generations:
+            for generation in generations:
+                yield from self.collector.add(generation)
+        yield self.collector.ending(self._model)
+
+    async def apieces(self, *, streaming: bool) -> AsyncGenerator[Piece, None]:
+        self._tap()
+        async with aclosing(self.agenerations(streaming=streaming)) as generations:
+            async for generation in generations:
+                for piece in self.collector.add(generation):
+                    yield piece
+        yield self.collector.ending(self._model)
+
+    def generations(self, *, streaming: bool) -> Generator[ChatGeneration, None, None]:
+        if self._limiter:
+            self._limiter.acquire(blocking=True)
+        if self._streams(streaming, async_api=False):
+            yield from self._model._stream(self._messages, **self._kwargs)
+        else:
+            yield from _generations(self._model._generate(self._messages, **self._kwargs))
+
+    async def agenerations(self, *, streaming: bool) -> AsyncGenerator[ChatGeneration, None]:
+        if self._limiter:
+            await self._limiter.aacquire(blocking=True)
+        if self._streams(streaming, async_api=True):
+            chunks: AsyncIterator[Any] = self._model._astream(self._messages, **self._kwargs)
+            async with aclosing(chunks):  # type: ignore[type-var]
+                async for chunk in chunks:
+                    yield chunk
+        else:
+            for each in _generations(await self._model._agenerate(self._messages, **self._kwargs)):
+                yield each
+
+    def _streams(self, asked: bool, *, async_api: bool) -> bool:
+        settings = {"tools": self._kwargs.get("tools")} | ({"stream": True} if asked else {})
+        return self._model._should_stream(async_api=async_api, **settings)
+
+    def _tap(self) -> None:
+        if api_of(self._model) == "ollama":
+            self._model = ollama_calls.tapped(self._model, self.collector.calls)
+
+
+class Collector:
+    """Hands on the text of a reply at once, and gathers the rest for its ending."""
+
+    def __init__(self) -> None:
+        self.calls: list[NativeCall] = []
+        self.extras = Extras()
+        self.latest: ChatGenerationChunk | None = None  # if it holds text and nothing else
+        self._fragments: list[tuple[dict[str, Any], list[str]]] = []
+        self._usage: Any = None
+        self._whole = False
+
+    def add(self, generation: ChatGeneration) -> tuple[Piece, ...]:
+        message: Any = generation.message
+        is_chunk = type(message) is AIMessageChunk
+        if is_chunk and type(message.content) is str and not _has_more(generation, message):
+            self.latest = generation  # type: ignore[assignment]
+            return (message.content,)
+        self.latest = None
+        if self._whole:
+            return ()  # With n > 1, the other choices.
+        self._whole = not isinstance(message, AIMessageChunk)
+        text, blocks = split_content(message.content)
+        extras = self.extras
+        extras.blocks = merge_lists(extras.blocks, blocks) or []
+        extras.metadata |= {**(generation.generation_info or {}), **message.response_metadata}
+        others = {k: v for k, v in message.additional_kwargs.items() if k not in (REASONING, "tool_calls")}
+        extras.additional_kwargs = merge_dicts(extras.additional_kwargs, others)
+        if usage := getattr(message, "usage_metadata", None):
+            self._usage = add_usage(self._usage, usage)
+        self._add_calls(message)
+        reasoning = message.additional_kwargs.get(REASONING)
+        return (Reasoning(reasoning), text) if reasoning else (text,)
+
+    def ending(self, model: BaseChatModel) -> Ending:
+        metadata = self.extras.metadata
+        reason = next(filter(None, map(metadata.get, _FINISH_KEYS)), None)
+        if not (reason or self._whole) and getattr(model, "require_finish_signal", None):
+            raise model._incomplete_stream_error()
+        streamed = [NativeCall(h["id"], h["name"] or "", "".join(a)) for h, a in self._fragments]
+        return Ending([*self.calls, *streamed], reason, self._usage or {}, self.extras)
+
+    def _add_calls(self, message: BaseMessage) -> None:
+        if isinstance(message, AIMessageChunk):
+            # A chunk's own `tool_calls` are completed by guesswork, so only its raw text counts.
+            for fragment in message.tool_call_chunks:
+                self._add_fragment(dict(fragment))
+        elif isinstance(message, AIMessage):
+            self.calls += [NativeCall(c["id"], c["name"], c["args"]) for c in message.tool_calls]
+            # Their place among the valid ones is lost; first, they keep any from running alone.
+            invalid = message.invalid_tool_calls
+            self.calls[:0] = [NativeCall(c["id"], c["name"] or "", c["args"]) for c in invalid]
+
+    def _add_fragment(self, new: dict[str, Any]) -> None:
+        for head, parts in reversed(self._fragments):
+            if head["index"] == new["index"]:
+                another = new["id"] != head["id"] if new["id"] else new["index"] is None
+                if not (new["name"] and head["name"] and another):
+                    head["id"] = head["id"] or new["id"]
+                    if new["name"] != head["name"]:
+                        head["name"] = (head["name"] or "") + (new["name"] or "")
+                    parts.append(new["args"] or "")
+                    return
+                break
+        self._fragments.append((new, [new["args"] or ""]))
+
+
+def _has_more(generation: ChatGeneration, chunk: AIMessageChunk) -> bool:
+    metadata = chunk.response_metadata
+    return bool(
+        generation.generation_info
+        or chunk.tool_call_chunks
+        or chunk.additional_kwargs
+        or chunk.usage_metadata
+        or chunk.chunk_position
+        or (metadata and (len(metadata) > 1 or "model_provider" not in metadata))
+    )
+
+
+def _generations(result: ChatResult) -> Iterator[ChatGeneration]:
+    for generation in result.generations:
+        metadata = {**(result.llm_output or {}), **generation.message.response_metadata}
+        message = generation.message.model_copy(update={"response_metadata": metadata})
+        yield generation.model_copy(update={"message": message})

@@ -1,0 +1,137 @@
+"""LangChain's messages, to and from the core's."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from langchain_core.messages import (
+    AIMessage,
+    AIMessageChunk,
+    BaseMessage,
+    HumanMessage,
+    SystemMessage,
+    ToolMessage,
+)
+
+from lenient_core.turn.exchange import Message, NativeCall, Outcome
+from lenient_core.turn.report import KEY
+
+REASONING = "reasoning_content"
+
+_CALL_BLOCKS = {
+    *("tool_call", "tool_call_chunk", "invalid_tool_call"),
+    *("tool_use", "function_call", "input_json_delta"),
+}
+_RAW_KEYS = {"tool_calls", "function_call", REASONING, "logprobs", "output_version"}
+_FIRST_CALL_INDEX = 1000  # Calls and content blocks share one series of indexes.
+
+
+@dataclass
+class Extras:
+    """The parts of the inner model's reply that the core has no use for."""
+
+    blocks: list[Any] = field(default_factory=list)
+    additional_kwargs: dict[str, Any] = field(default_factory=dict)
+    metadata: dict[str, Any] = field(default_factory=dict)
+
+
+def split_content(content: str | list[Any], joint: str = "") -> tuple[str, list[Any]]:
+    """Return the text, and the blocks that are neither text nor calls."""
+    if isinstance(content, str):
+        return content, []
+    blocks = [{"type": "text", "text": b} if isinstance(b, str) else b for b in content]
+    text = joint.join(block.get("text", "") for block in blocks if block.get("type") == "text")
+    return text, [block for block in blocks if block.get("type") not in {"text", *_CALL_BLOCKS}]
+
+
+def to_core(message: BaseMessage) -> Message:
+    text, media = split_content(message.content, "\n")
+    if isinstance(message, ToolMessage):
+        call_id = message.tool_call_id
+        return Message("tool", text, media, call_id=call_id, name=message.name, source=message)
+    if isinstance(message, AIMessage):
+        calls = [NativeCall(call["id"], call["name"], call["args"]) for call in message.tool_calls]
+        calls += [NativeCall(call["id"], "", None) for call in message.invalid_tool_calls]
+        media = [block for block in media if block.get("type") != "reasoning"]
+        report = message.response_metadata.get(KEY)
+        return Message("assistant", text, media, calls, report=report, source=message)
+    said = getattr(message, "role", "system" if isinstance(message, SystemMessage) else "user")
+    role: Literal["system", "assistant", "user"] = "user"
+    if said in ("system", "developer", "assistant"):
+        role = "assistant" if said == "assistant" else "system"
+    return Message(role, text, media, source=message)
+
+
+def from_core(message: Message) -> BaseMessage:
+    built: BaseMessage = message.source or _build(message)
+    if not message.note:
+        return built
+    if isinstance(built.content, str):
+        return built.model_copy(update={"content": f"{built.content}\n\n{message.note}"})
+    note = {"type": "text", "text": message.note}
+    return built.model_copy(update={"content": [*built.content, note]})
+
+
+def to_message(outcome: Outcome) -> AIMessage:
+    fields = _common_fields(outcome)
+    if outcome.reasoning:
+        fields["additional_kwargs"][REASONING] = outcome.reasoning
+    return AIMessage(
+        content=_content(outcome.extra.blocks if outcome.extra else [], outcome.text),
+        tool_calls=[{"id": c.id, "name": c.name, "args": c.args} for c in outcome.calls],
+        invalid_tool_calls=_invalid_calls(outcome),
+        **fields,
+    )
+
+
+def to_last_chunk(outcome: Outcome) -> AIMessageChunk:
+    """Return all that a stream has not carried yet: the calls, the report and the usage."""
+    calls: list[dict[str, Any]] = [
+        {"id": call.id, "name": call.name, "args": json.dumps(call.args)} for call in outcome.calls
+    ]
+    calls += [{k: call[k] for k in ("id", "name", "args")} for call in _invalid_calls(outcome)]
+    return AIMessageChunk(
+        content=(outcome.extra and outcome.extra.blocks) or "",
+        tool_call_chunks=[c | {"index": i} for i, c in enumerate(calls, _FIRST_CALL_INDEX)],
+        chunk_position="last",
+        **_common_fields(outcome),
+    )
+
+
+def _build(message: Message) -> BaseMessage:
+    if message.role == "assistant":
+        calls = [{"id": c.id, "name": c.name, "args": c.args} for c in message.calls]
+        return AIMessage(_content(list(message.media), message.text), tool_calls=calls)
+    text = {"type": "text", "text": message.text}
+    kind = SystemMessage if message.role == "system" else HumanMessage
+    return kind([text, *message.media] if message.media else message.text)
+
+
+def _content(blocks: list[Any], text: str) -> str | list[Any]:
+    return [*blocks, *([{"type": "text", "text": text}] if text else [])] if blocks else text
+
+
+def _common_fields(outcome: Outcome) -> dict[str, Any]:
+    extras: Extras = outcome.extra or Extras()
+    metadata = _without_raw(extras.metadata) | {KEY: outcome.report}
+    metadata.setdefault("model_name", outcome.report["model"])
+    if metadata.get("finish_reason") in ("stop", "tool_calls"):
+        metadata["finish_reason"] = "tool_calls" if outcome.calls else "stop"
+    return {
+        "additional_kwargs": _without_raw(extras.additional_kwargs),
+        "response_metadata": metadata,
+        "usage_metadata": outcome.usage or None,
+    }
+
+
+def _without_raw(fields: Mapping[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in fields.items() if key not in _RAW_KEYS}
+
+
+def _invalid_calls(outcome: Outcome) -> list[dict[str, Any]]:
+    # LangChain revives an invalid call whose arguments parse, so they start with plain words.
+    return [
+        {"id": c.id, "name": c.name, "args": f"not run: {c.arguments}", "error": c.error}
+        for c in outcome.invalid
+    ]

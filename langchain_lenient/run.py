@@ -1,0 +1,113 @@
+"""One invocation of `ChatLenient`: the core's turn on one side, LangChain's output on the other."""
+
+from collections.abc import AsyncGenerator, Generator, Sequence
+from contextlib import aclosing, closing
+from typing import Any
+
+from langchain_core.language_models import BaseChatModel
+from langchain_core.messages import AIMessageChunk, BaseMessage
+from langchain_core.outputs import ChatGeneration, ChatGenerationChunk
+
+from langchain_lenient.inner import Collector, InnerCall, described
+from langchain_lenient.messages import REASONING, to_core, to_last_chunk, to_message
+from langchain_lenient.tools import ORIGINALS, Toolset
+from lenient_core.events import Reasoning, Text
+from lenient_core.options import Options
+from lenient_core.turn.drivers import adrive, drive
+from lenient_core.turn.exchange import Request, Task
+from lenient_core.turn.ladder import Turn
+from lenient_core.turn.models import Memo
+
+SCHEMA_OUTPUT = "lenient_schema_output"
+
+
+class Run:
+    def __init__(
+        self,
+        models: Sequence[tuple[BaseChatModel, dict[str, Any]]],
+        options: Options,
+        memo: Memo,
+        messages: list[BaseMessage],
+        stop: list[str] | None,
+        kwargs: dict[str, Any],
+        *,
+        streaming: bool,
+    ) -> None:
+        """`models` pairs the wrapped model, and any fallback, with the arguments bound to it."""
+        model, bound = models[0]
+        settings = bound | kwargs
+        tools = settings.get("tools") or []
+        toolset = settings.get(ORIGINALS)
+        self._toolset = toolset if toolset and toolset.specs == tools else Toolset(tools, memo)
+        has_format = any(settings.get(key) for key in ("response_format", "format"))
+        task = Task(
+            [to_core(message) for message in messages],
+            self._toolset.catalog,
+            choice=settings.get("tool_choice"),
+            parallel=settings.get("parallel_tool_calls") is not False,
+            response_format=has_format or bool(getattr(model, "format", None)),
+            schema_output=kwargs.pop(SCHEMA_OUTPUT, False),
+            validators=self._toolset.validators,
+            server_tools=len(tools) > len(self._toolset.catalog),
+        )
+        self._turn = Turn(task, options, [described(m) for m, _ in models], memo, streaming=streaming)
+        choice = {key: settings[key] for key in ("tool_choice", "parallel_tool_calls") if key in settings}
+        self._models = [(each, own | choice | kwargs) for each, own in models]
+        self._stop = stop
+        self._streaming = streaming
+        self._collector = Collector()
+
+    def generations(self) -> Generator[Any, None, None]:
+        streaming = self._streaming
+        steps: Generator[Any, None, None]
+        if request := self._turn.plain_request():
+            steps, convert = self._call(request).generations(streaming=streaming), self._as_asked
+        else:
+            steps = drive(self._turn, lambda r: self._call(r).pieces(streaming=streaming))
+            convert = self._generation
+        with closing(steps):
+            yield from map(convert, steps)
+
+    async def agenerations(self) -> AsyncGenerator[Any, None]:
+        streaming = self._streaming
+        steps: AsyncGenerator[Any, None]
+        if request := self._turn.plain_request():
+            steps, convert = self._call(request).agenerations(streaming=streaming), self._as_asked
+        else:
+            steps = adrive(self._turn, lambda r: self._call(r).apieces(streaming=streaming))
+            convert = self._generation
+        async with aclosing(steps):
+            async for step in steps:
+                yield convert(step)
+
+    def _call(self, request: Request) -> InnerCall:
+        model, settings = self._models[request.fallback]
+        call = InnerCall(model, request, self._toolset, self._stop or settings.get("stop"), settings)
+        self._collector = call.collector
+        return call
+
+    def _generation(self, step: Any) -> ChatGeneration:
+        collector = self._collector
+        if type(step) is Text:
+            chunk, collector.latest = collector.latest, None
+            if blocks := collector.extras.blocks:  # Signed thinking has to precede the text.
+                collector.extras.blocks = []
+                return ChatGenerationChunk(message=AIMessageChunk([*blocks, step.text]))
+            if chunk and chunk.text == step.text:  # A new one would cost more than the parsing did.
+                chunk.message.id, chunk.message.response_metadata = None, {}
+                return chunk
+            return ChatGenerationChunk(message=AIMessageChunk(step.text))
+        if isinstance(step, Reasoning):
+            message = AIMessageChunk("", additional_kwargs={REASONING: step.text})
+            return ChatGenerationChunk(message=message)
+        if self._streaming:
+            return ChatGenerationChunk(message=to_last_chunk(step))
+        return ChatGeneration(message=to_message(step))
+
+    def _as_asked(self, step: Any) -> ChatGeneration:
+        """Pass a reply through; as a single chunk, if it came whole but a stream was asked for."""
+        if not self._streaming or isinstance(step, ChatGenerationChunk):
+            return step  # type: ignore[no-any-return]
+        fields = step.message.model_dump(exclude={"type"})
+        info = step.generation_info
+        return ChatGenerationChunk(message=AIMessageChunk(**fields), generation_info=info)

@@ -1,0 +1,123 @@
+"""LlamaIndex's messages, to and from the core's."""
+
+from collections.abc import Mapping
+from typing import Any, Literal
+
+from llama_index.core.base.llms.types import (
+    ChatMessage,
+    ChatResponse,
+    MessageRole,
+    TextBlock,
+    ThinkingBlock,
+    ToolCallBlock,
+)
+
+from lenient_core.turn.exchange import Message, NativeCall, Outcome
+from lenient_core.turn.report import KEY, carried
+
+_ROLES: dict[str, Literal["system", "assistant", "tool"]] = {
+    **dict.fromkeys(("system", "developer"), "system"),
+    **dict.fromkeys(("assistant", "model", "chatbot"), "assistant"),
+    **dict.fromkeys(("tool", "function"), "tool"),
+}
+_RAW_TEXT = ("message", "choices", "content", "candidates", "delta", "logprobs")
+
+
+def field(holder: Any, name: str) -> Any:
+    """Read from a dict or an object: the clients use both."""
+    return holder.get(name) if isinstance(holder, Mapping) else getattr(holder, name, None)
+
+
+def calls_in(message: ChatMessage) -> list[NativeCall]:
+    blocks = [block for block in message.blocks if isinstance(block, ToolCallBlock)]
+    if blocks:
+        return [NativeCall(b.tool_call_id, b.tool_name, b.tool_kwargs) for b in blocks]
+    return listed_calls(message.additional_kwargs.get("tool_calls"))
+
+
+def listed_calls(calls: Any) -> list[NativeCall]:
+    """Read calls in the shape that OpenAI and Ollama send."""
+    functions = [(field(call, "id"), field(call, "function")) for call in calls or ()]
+    return [NativeCall(id, field(f, "name") or "", field(f, "arguments")) for id, f in functions]
+
+
+def text_of(message: ChatMessage) -> str:
+    return "\n".join(block.text for block in message.blocks if isinstance(block, TextBlock))
+
+
+def media_of(message: ChatMessage) -> list[Any]:
+    return [b for b in message.blocks if not isinstance(b, TextBlock | ThinkingBlock | ToolCallBlock)]
+
+
+def to_core(message: ChatMessage) -> Message:
+    extra = message.additional_kwargs
+    # LlamaIndex's Ollama client gives calls no id, and uses the tool's name in its place.
+    calls = [NativeCall(call.id or call.name, call.name, call.args) for call in calls_in(message)]
+    # Some clients send these keys to the server, or revive calls from them.
+    stale = "tool_calls" in extra or KEY in extra
+    return Message(
+        _ROLES.get(message.role.value, "user"),
+        text_of(message),
+        media_of(message),
+        calls,
+        call_id=extra.get("tool_call_id"),
+        name=extra.get("name"),
+        report=extra.get(KEY),
+        source=None if stale else message,
+    )
+
+
+def from_core(message: Message) -> ChatMessage:
+    built: ChatMessage = message.source or ChatMessage(
+        role=message.role,
+        blocks=[TextBlock(text=message.text), *message.media, *_call_blocks(message.calls)],
+    )
+    if not message.note:
+        return built
+    if len(built.blocks) == 1 and isinstance(built.blocks[0], TextBlock):
+        blocks: list[Any] = [TextBlock(text=f"{built.blocks[0].text}\n\n{message.note}")]
+    else:
+        blocks = [*built.blocks, TextBlock(text=f"\n\n{message.note}")]
+    return built.model_copy(update={"blocks": blocks})
+
+
+def so_far(text: str, reasoning: str, *, delta: str = "", thinking: str | None = None) -> ChatResponse:
+    """Return a step of a stream. LlamaIndex's streams are cumulative."""
+    message = ChatMessage(role=MessageRole.ASSISTANT, blocks=_prose_blocks(text, reasoning))
+    return ChatResponse(message=message, delta=delta, additional_kwargs={"thinking_delta": thinking})
+
+
+def to_response(outcome: Outcome, *, streamed: bool) -> ChatResponse:
+    inner: ChatResponse | None = outcome.extra
+    blocks = _prose_blocks(outcome.text, outcome.reasoning)
+    if inner:  # A provider may have signed its thinking, and wants it back as it was.
+        signed = [b for b in inner.message.blocks if getattr(b, "additional_information", None)]
+        blocks = [*(signed or blocks[:-1]), blocks[-1], *media_of(inner.message)]
+    state = carried(outcome.report)
+    message = ChatMessage(
+        role=MessageRole.ASSISTANT,
+        blocks=[*blocks, *_call_blocks(outcome.calls)],
+        additional_kwargs={KEY: state} if state else {},  # Memory counts these as tokens.
+    )
+    # Agents drop a response's `additional_kwargs`, but hand on its `raw`.
+    raw = _without_text(inner.raw if inner else None) | {KEY: outcome.report}
+    return ChatResponse(
+        message=message,
+        delta="" if streamed else None,
+        raw=raw | ({"usage": dict(outcome.usage)} if outcome.usage else {}),
+        additional_kwargs={**outcome.usage, KEY: outcome.report},
+    )
+
+
+def _prose_blocks(text: str, reasoning: str) -> list[Any]:
+    return [*([ThinkingBlock(content=reasoning)] if reasoning else []), TextBlock(text=text)]
+
+
+def _call_blocks(calls: Any) -> list[ToolCallBlock]:
+    return [ToolCallBlock(tool_call_id=c.id, tool_name=c.name, tool_kwargs=c.args) for c in calls]
+
+
+def _without_text(raw: Any) -> dict[str, Any]:
+    fields = raw if isinstance(raw, Mapping) else getattr(raw, "__dict__", {})
+    simple = (str, int, float, bool)
+    return {k: v for k, v in fields.items() if k not in _RAW_TEXT and isinstance(v, simple)}

@@ -1,0 +1,168 @@
+"""One chat of `LenientLLM`: the core's turn on one side, LlamaIndex's clients on the other."""
+
+from collections.abc import AsyncGenerator, Generator, Sequence
+from contextlib import aclosing, closing
+from typing import Any
+
+from llama_index.core.base.llms.types import ChatMessage, ChatResponse, ThinkingBlock
+from llama_index.core.llms import LLM
+from llama_index.core.llms.function_calling import FunctionCallingLLM
+
+from lenient_core.events import Reasoning, Text
+from lenient_core.options import Options
+from lenient_core.turn.drivers import adrive, drive
+from lenient_core.turn.exchange import Ending, NativeCall, Piece, Request, Task
+from lenient_core.turn.ladder import Turn
+from lenient_core.turn.models import Memo, Model, api_of
+from llamaindex_lenient import messages as convert
+from llamaindex_lenient.messages import field
+from llamaindex_lenient.tools import TOOLSET, Toolset
+
+_TOOL_SETTINGS = ("tools", "tool_choice", "parallel_tool_calls", "strict")
+_USAGE = ("prompt_tokens", "completion_tokens", "total_tokens")
+
+
+class Run:
+    def __init__(
+        self,
+        models: Sequence[LLM],
+        options: Options,
+        memo: Memo,
+        messages: Sequence[ChatMessage],
+        kwargs: dict[str, Any],
+        *,
+        streaming: bool,
+    ) -> None:
+        self._toolset: Toolset | None = kwargs.pop(TOOLSET, None)
+        toolset, listed = self._toolset or Toolset([]), kwargs.get("tools") or ()
+        functions = [(spec, False) for spec in listed if "function" in spec]
+        has_format = any(kwargs.get(key) for key in ("response_format", "format"))
+        task = Task(
+            [convert.to_core(message) for message in messages],
+            toolset.catalog(memo) if self._toolset else memo.catalog(functions),
+            choice=kwargs.get("tool_choice") or toolset.required,
+            parallel=kwargs.get("parallel_tool_calls", toolset.parallel),
+            response_format=has_format or getattr(models[0], "json_mode", False),
+            validators=toolset.validators,
+            server_tools=len(listed) > len(functions),
+        )
+        self._turn = Turn(task, options, [*map(_described, models)], memo, streaming=streaming)
+        self._models = models
+        self._kwargs = kwargs
+        self._streaming = streaming
+        self._text = self._reasoning = ""
+
+    def plain_arguments(self) -> dict[str, Any] | None:
+        """Return what to call the inner model with, if its reply is to pass straight through."""
+        request = self._turn.plain_request()
+        return request and self._prepare(request)[1]
+
+    def responses(self) -> Generator[ChatResponse, None, None]:
+        with closing(drive(self._turn, self._send)) as steps:
+            yield from map(self._response, steps)
+
+    async def aresponses(self) -> AsyncGenerator[ChatResponse, None]:
+        async with aclosing(adrive(self._turn, self._asend)) as steps:
+            async for step in steps:
+                yield self._response(step)
+
+    def _send(self, request: Request) -> Generator[Piece, None, None]:
+        (llm, kwargs), collector = self._prepare(request), _Collector()
+        if self._streaming:
+            with closing(llm.stream_chat(**kwargs)) as responses:
+                for response in responses:
+                    yield from collector.add(response)
+        else:
+            yield from collector.add_whole(llm.chat(**kwargs))
+        yield collector.ending()
+
+    async def _asend(self, request: Request) -> AsyncGenerator[Piece, None]:
+        (llm, kwargs), collector = self._prepare(request), _Collector()
+        if self._streaming:
+            async with aclosing(await llm.astream_chat(**kwargs)) as responses:
+                async for response in responses:
+                    for piece in collector.add(response):
+                        yield piece
+        else:
+            for piece in collector.add_whole(await llm.achat(**kwargs)):
+                yield piece
+        yield collector.ending()
+
+    def _prepare(self, request: Request) -> tuple[LLM, dict[str, Any]]:
+        llm, toolset = self._models[request.fallback], self._toolset
+        kwargs = {"messages": [convert.from_core(message) for message in request.messages]}
+        settings = {key: self._kwargs[key] for key in _TOOL_SETTINGS if key in self._kwargs}
+        if request.native_tools and toolset and isinstance(llm, FunctionCallingLLM):
+            kwargs = llm._prepare_chat_with_tools_compat(
+                toolset.tools,
+                chat_history=kwargs["messages"],
+                allow_parallel_tool_calls=toolset.parallel,
+                tool_required=toolset.required,
+                **settings,
+            )
+        elif request.native_tools:
+            kwargs |= settings
+        constraint: Any = request.constraint
+        if constraint and not llm.metadata.is_chat_model:  # The SDK has no such keyword there.
+            constraint = {"extra_body": {**self._kwargs.get("extra_body", {}), **constraint}}
+        rest = {key: value for key, value in self._kwargs.items() if key not in settings}
+        return llm, {**rest, **kwargs, **constraint}
+
+    def _response(self, step: Any) -> ChatResponse:
+        if isinstance(step, Text):
+            self._text += step.text
+            return convert.so_far(self._text, self._reasoning, delta=step.text)
+        if isinstance(step, Reasoning):
+            self._reasoning += step.text
+            return convert.so_far(self._text, self._reasoning, thinking=step.text)
+        return convert.to_response(step, streamed=self._streaming)
+
+
+class _Collector:
+    """Hands on the text of a reply at once, and gathers the rest for its ending."""
+
+    def __init__(self) -> None:
+        self._last: ChatResponse | None = None
+        self._ollama_calls: list[NativeCall] = []
+        self._finish_reason: str | None = None
+        self._usage: dict[str, int] = {}
+
+    def add(self, response: ChatResponse) -> tuple[Piece, ...]:
+        self._note(response)
+        thinking, text = response.additional_kwargs.get("thinking_delta"), response.delta or ""
+        return (Reasoning(thinking), text) if thinking else (text,)
+
+    def add_whole(self, response: ChatResponse) -> tuple[Piece, ...]:
+        self._note(response)
+        thoughts = [b.content for b in response.message.blocks if isinstance(b, ThinkingBlock)]
+        return (*map(Reasoning, filter(None, thoughts)), convert.text_of(response.message))
+
+    def ending(self) -> Ending:
+        calls = self._ollama_calls or (convert.calls_in(self._last.message) if self._last else ())
+        return Ending(calls, self._finish_reason, self._usage, self._last)
+
+    def _note(self, response: ChatResponse) -> None:
+        self._last, raw = response, response.raw
+        if raw is None:
+            return
+        if choices := field(raw, "choices"):
+            reason = field(choices[0], "finish_reason")
+        else:
+            reason = field(raw, "done_reason") or field(raw, "stop_reason")
+            # From the wire, since the client keeps only one of two equal calls.
+            self._ollama_calls += convert.listed_calls(field(field(raw, "message"), "tool_calls"))
+        self._finish_reason = reason or self._finish_reason
+        if usage := field(raw, "usage"):
+            self._usage = {key: count for key in _USAGE if (count := field(usage, key)) is not None}
+
+
+def _described(llm: LLM) -> Model:
+    about = llm.metadata
+    callable_ = isinstance(llm, FunctionCallingLLM) and about.is_function_calling_model
+    return Model(
+        provider=api_of(llm) or llm.class_name(),
+        name=about.model_name,
+        api=api_of(llm),
+        native_tools=callable_ and (about.is_chat_model or api_of(llm) is None),
+        context_size=about.context_window,
+    )

@@ -1,0 +1,48 @@
+"""The tools of one request, and what the core needs to know about each."""
+
+import inspect
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from llama_index.core.program.function_program import get_function_tool
+from llama_index.core.tools import BaseTool
+from pydantic import BaseModel
+
+from lenient_core import Catalog
+from lenient_core.turn.models import Memo
+
+TOOLSET = "lenient_tools"  # the keyword under which a `Toolset` reaches `chat`
+
+
+@dataclass(frozen=True)
+class Toolset:
+    tools: Sequence[BaseTool]
+    required: bool = False
+    parallel: bool = True
+    validators: Mapping[str, Callable[[dict[str, Any]], object]] = field(default_factory=dict)
+
+    @classmethod
+    def for_output(cls, output_cls: type[BaseModel]) -> "Toolset":
+        tool = get_function_tool(output_cls)
+        return cls([tool], True, False, {tool.metadata.get_name(): output_cls.model_validate})
+
+    def catalog(self, memo: Memo) -> Catalog:
+        return memo.catalog([(_spec(t), _loses_keys(t, bool(self.validators))) for t in self.tools])
+
+
+def _spec(tool: BaseTool) -> dict[str, Any]:
+    # Not `to_openai_tool`: agents look a tool up by its name as given, and that alters it.
+    about = tool.metadata
+    schema = about.fn_schema.model_json_schema() if about.fn_schema else about.get_parameters_dict()
+    function = {"name": about.get_name(), "description": about.description, "parameters": schema}
+    return {"type": "function", "function": function}
+
+
+def _loses_keys(tool: BaseTool, is_output: bool) -> bool:
+    """Whether an undeclared argument would be dropped, crash the tool, or pose as an injected one."""
+    function = getattr(tool, "real_fn", None)
+    injected = getattr(tool, "requires_context", False) or getattr(tool, "partial_params", None)
+    if is_output or injected or function is None:
+        return True
+    return all(p.kind is not p.VAR_KEYWORD for p in inspect.signature(function).parameters.values())

@@ -1,0 +1,163 @@
+"""A scripted loopback server that speaks Ollama's and OpenAI's protocols."""
+
+import json
+import select
+import threading
+from dataclasses import dataclass, field
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+from tests.helpers import pieces
+
+INPUT_TOKENS, OUTPUT_TOKENS = 10, 5
+
+
+@dataclass
+class Say:
+    text: str = ""
+    calls: list = field(default_factory=list)  # (name, arguments)
+    thinking: str = ""
+    finish: str | None = "stop"  # None: the stream just ends
+    then: str = ""  # "drop" the connection, or "stall" until the client leaves
+
+
+@dataclass
+class Fail:
+    status: int
+    message: str
+    details: dict = field(default_factory=dict)
+
+
+NO_TOOLS = Fail(400, "registry.example/library/weak:latest does not support tools")
+
+
+class ScriptedServer(ThreadingHTTPServer):
+    daemon_threads = True
+    request_queue_size = 512
+
+    def __init__(self):
+        super().__init__(("127.0.0.1", 0), Handler)
+        self.url = f"http://127.0.0.1:{self.server_port}"
+        self.script()
+
+    def script(self, *replies, chunk=3):
+        """Each reply is a text, a Say, a Fail or a function of the request. The last repeats."""
+        self.replies, self.chunk, self.requests = list(replies), chunk, []
+        self.stalled, self.client_left = threading.Event(), threading.Event()
+
+    def answer(self, request):
+        self.requests.append(request)
+        reply = self.replies.pop(0) if len(self.replies) > 1 else self.replies[0]
+        reply = reply(request) if callable(reply) else reply
+        return Say(reply) if isinstance(reply, str) else reply
+
+    def said(self, index):
+        """All the text of one request."""
+        return "\n".join(text_of(message) for message in self.requests[index]["messages"])
+
+    def handle_error(self, request, client_address):
+        pass  # Clients hang up on purpose.
+
+
+def text_of(message):
+    content = message.get("content") or ""
+    return content if isinstance(content, str) else "".join(b.get("text", "") for b in content)
+
+
+def constraint_of(request):
+    return request.get("format") or request.get("response_format", {}).get("json_schema", {}).get("schema")
+
+
+class Handler(BaseHTTPRequestHandler):
+    protocol_version = "HTTP/1.1"
+    disable_nagle_algorithm = True
+
+    def log_message(self, *args):
+        pass
+
+    def do_GET(self):
+        self.server.requests.append({"GET": self.path})
+        self.send_json(200, {"type": "integer"})
+
+    def do_POST(self):
+        request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        reply = self.server.answer(request)
+        ollama = self.path.startswith("/api")
+        if isinstance(reply, Fail):
+            error = reply.message if ollama else {"message": reply.message, **reply.details}
+            return self.send_json(reply.status, {"error": error})
+        size = self.server.chunk if request.get("stream") else None
+        parts = list((self.ollama if ollama else self.openai)(request, reply, size))
+        if not size and not reply.then:
+            return self.send_json(200, parts[-1])
+        self.send_response(200)
+        self.send_header("Content-Type", "application/x-ndjson" if ollama else "text/event-stream")
+        self.send_header("Transfer-Encoding", "chunked")
+        self.send_header("Connection", "close")
+        self.end_headers()
+        lines = [json.dumps(p) + "\n" if ollama else f"data: {json.dumps(p)}\n\n" for p in parts]
+        if body := "".join(lines if size else ["{"]).encode():
+            self.wfile.write(b"%x\r\n%s\r\n" % (len(body), body))
+        if reply.then == "stall":
+            self.stall()
+        elif not reply.then:
+            self.wfile.write(b"0\r\n\r\n")
+        return None
+
+    def stall(self):
+        client_left = self.server.client_left
+        self.server.stalled.set()
+        if select.select([self.connection], [], [], 20)[0]:
+            client_left.set()
+
+    def send_json(self, status, value):
+        body = json.dumps(value).encode()
+        self.send_response(status)
+        self.send_header("Content-Type", "application/json")
+        self.send_header("Content-Length", str(len(body)))
+        self.send_header("Connection", "close")
+        self.end_headers()
+        self.wfile.write(body)
+
+    def ollama(self, request, say, size):
+        def part(**message):
+            message = {"role": "assistant", "content": "", **message}
+            return {"model": request["model"], "message": message, "done": False}
+
+        calls = [{"function": {"name": name, "arguments": args}} for name, args in say.calls]
+        counts = {"prompt_eval_count": INPUT_TOKENS, "eval_count": OUTPUT_TOKENS}
+        done = {"done": True, "done_reason": say.finish, **counts}
+        if not size:
+            yield part(content=say.text, thinking=say.thinking, tool_calls=calls) | done
+            return
+        yield from (part(thinking=piece) for piece in pieces(say.thinking, size))
+        yield from (part(content=piece) for piece in pieces(say.text, size))
+        yield from (part(tool_calls=[call]) for call in calls)
+        if say.finish and not say.then:
+            yield part() | done
+
+    def openai(self, request, say, size):
+        usage = {"prompt_tokens": INPUT_TOKENS, "completion_tokens": OUTPUT_TOKENS}
+        usage["total_tokens"] = INPUT_TOKENS + OUTPUT_TOKENS
+
+        def part(finish=None, **message):
+            body = {"text": message.get("content", "")} if "prompt" in request else {}
+            body["delta" if size else "message"] = {"role": "assistant", **message}
+            choice = {"index": 0, "finish_reason": finish, **body}
+            kind = "chat.completion.chunk" if size else "chat.completion"
+            return {"id": "r1", "object": kind, "model": request["model"], "choices": [choice]}
+
+        def call(index, arguments, **named):
+            head = {"id": f"srv_{index}", "type": "function"} if named else {}
+            return {"index": index, **head, "function": {**named, "arguments": arguments}}
+
+        texts = [(n, args if isinstance(args, str) else json.dumps(args)) for n, args in say.calls]
+        if not size:
+            calls = [call(index, args, name=name) for index, (name, args) in enumerate(texts)]
+            yield part(say.finish, content=say.text, tool_calls=calls) | {"usage": usage}
+            return
+        yield from (part(content=piece) for piece in pieces(say.text, size))
+        for index, (name, args) in enumerate(texts):
+            yield part(tool_calls=[call(index, "", name=name)])
+            yield from (part(tool_calls=[call(index, piece)]) for piece in pieces(args, size))
+        if say.finish and not say.then:
+            yield part(say.finish) | {"usage": usage}
