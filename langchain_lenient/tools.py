@@ -15,10 +15,14 @@ ORIGINALS = "lenient_tools"  # the keyword under which a `Toolset` is bound
 
 class Toolset:
     def __init__(self, tools: Sequence[Any], memo: Memo) -> None:
-        self.originals = list(tools)
-        self.specs = [_spec(tool) for tool in tools]
+        pairs = [(_spec(tool), tool) for tool in tools]
+        # A class and its own JSON schema are one tool given twice, not two with one name.
+        classes = [spec for spec, tool in pairs if isinstance(tool, type)]
+        pairs = [(s, t) for s, t in pairs if not (isinstance(t, dict) and s in classes)]
+        self.specs = [spec for spec, _ in pairs]
+        self.originals = [tool for _, tool in pairs]
         # A provider's built-in tools have no "function". They are the server's business.
-        functions = [(s, t) for s, t in zip(self.specs, tools, strict=True) if "function" in s]
+        functions = [(spec, tool) for spec, tool in pairs if "function" in spec]
         self.catalog = memo.catalog([(spec, _loses_keys(tool)) for spec, tool in functions])
         self.validators: dict[str, Callable[[dict[str, Any]], object]] = {
             spec["function"]["name"]: tool.model_validate

@@ -1,7 +1,8 @@
 """One chat of `LenientLLM`: the core's turn on one side, LlamaIndex's clients on the other."""
 
+import asyncio
 from collections.abc import AsyncGenerator, Generator, Sequence
-from contextlib import aclosing, closing
+from contextlib import aclosing, closing, suppress
 from typing import Any
 
 from llama_index.core.base.llms.types import ChatMessage, ChatResponse, ThinkingBlock
@@ -79,10 +80,13 @@ class Run:
     async def _asend(self, request: Request) -> AsyncGenerator[Piece, None]:
         (llm, kwargs), collector = self._prepare(request), _Collector()
         if self._streaming:
-            async with aclosing(await llm.astream_chat(**kwargs)) as responses:
+            responses = await llm.astream_chat(**kwargs)
+            try:
                 async for response in responses:
                     for piece in collector.add(response):
                         yield piece
+            finally:
+                await _hang_up(responses)
         else:
             for piece in collector.add_whole(await llm.achat(**kwargs)):
                 yield piece
@@ -154,6 +158,18 @@ class _Collector:
         self._finish_reason = reason or self._finish_reason
         if usage := field(raw, "usage"):
             self._usage = {key: count for key in _USAGE if (count := field(usage, key)) is not None}
+
+
+async def _hang_up(responses: AsyncGenerator[ChatResponse, None]) -> None:
+    """End a stream by cancelling a read.
+
+    `aclose` reaches only the outermost of the client's generators, and leaves the connection to
+    the garbage collector. A cancellation unwinds them all.
+    """
+    with suppress(Exception):
+        async with asyncio.timeout(0):
+            async for _ in responses:
+                pass
 
 
 def _described(llm: LLM) -> Model:

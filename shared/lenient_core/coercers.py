@@ -59,13 +59,13 @@ def rename(**aliases: str) -> Coercer:
 
 
 def nest(key: str, *, keep: Collection[str] = ()) -> Coercer:
-    """Move every key but those in `keep` into the object under `key`, if there is none yet."""
+    """Move every key but those in `keep` into the object under `key`, unless that is given."""
 
     def coerce(args: Args, history: Sequence[ToolResult]) -> Args:
-        if key in args:
+        moved = {name: value for name, value in args.items() if name not in keep}
+        if key in args or not moved:
             return args
-        kept = {name: value for name, value in args.items() if name in keep}
-        return kept | {key: {name: value for name, value in args.items() if name not in keep}}
+        return {name: value for name, value in args.items() if name in keep} | {key: moved}
 
     return coerce
 

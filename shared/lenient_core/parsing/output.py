@@ -38,7 +38,8 @@ class Output:
 
     def release(self) -> None:
         waiting, self.waiting = self.waiting, ""
-        self.show(waiting)
+        if waiting.strip() or not self.after_markup:
+            self.show(waiting)
 
     def hide(self) -> None:
         """Note that markup stood here. What was waiting belongs to it."""
@@ -63,6 +64,9 @@ class Output:
         if self.waiting.strip() or self.tape.size == self._lead_start:
             return ""
         return self.tape.tail(min(LEAD, self.tape.size - self._lead_start))
+
+    def in_prose(self) -> bool:
+        return self.tape.size > self._lead_start and not self.waiting
 
     def has_text(self) -> bool:
         return self.text.size > 0

@@ -13,7 +13,7 @@ RUNS = {"`": re.compile("`*"), "~": re.compile("~*")}
 _ANY_FENCE = Markers(["```", "~~~"])
 _LAST_SENTENCE = re.compile(r"[^.!?\n。！？؟।]*")  # matched against reversed text
 _LETTER = re.compile(r"[^\W\d_]")
-_EMBEDDED = re.compile(r"""(?:[=({\["'“]\s*|(?:^|\n)>[^\n]*)\Z""")
+_EMBEDDED = re.compile(r"""(?:[=({\["'“] *|[({\[][^\n)}\]]*,\s*|(?:^|\n)>[^\n]*)\Z""")
 _QUESTION = re.compile(r"""[?？؟][*_) \t\r]*$|^[^\n{}"<?]*[?？؟](?![A-Za-z0-9])""", re.MULTILINE)
 
 

@@ -142,7 +142,7 @@ class Scanner:
     def _sentence_start(self) -> Steps[bool]:
         """Deal with what can only begin a sentence; return whether another begins after it."""
         cursor, start = self._cursor, self._cursor.offset
-        if self.output.tape.size and not self.output.waiting:
+        if self.output.in_prose():
             yield from self._showing(cursor.skip())
         else:
             yield from cursor.skip()
@@ -405,7 +405,9 @@ class Scanner:
         cursor, output, start = self._cursor, self.output, self._cursor.offset
         run = yield from cursor.take(quotation.RUNS[char], 64)
         if self._fence and run.startswith(self._fence.run):
-            if not self._fence.hidden:
+            if self._fence.hidden:
+                output.hide()
+            else:
                 output.show(run)
             self._fence = None
             return True

@@ -16,7 +16,7 @@ _TYPES = {
 }
 _ONE = ("items", "additionalProperties", "not", "if", "then", "else", "contains", "propertyNames")
 _MANY = ("anyOf", "oneOf", "allOf", "prefixItems", "items")
-_NAMED = ("properties", "patternProperties", "dependentSchemas", "$defs")
+_NAMED = ("properties", "patternProperties", "dependentSchemas", "$defs", "definitions")
 _DROPPED = ("$schema", "$id", "id", "$defs", "definitions", "$anchor", "$dynamicRef", "nullable")
 _MOST_BRANCHES = 64
 

@@ -7,7 +7,8 @@ from dataclasses import dataclass
 from html import escape
 from typing import Any, Literal, NamedTuple
 
-from lenient_core.turn.report import KEY, transcript_of
+from lenient_core.reading import Reply
+from lenient_core.turn.report import KEY, call_entry, transcript_of
 
 # Mid-tone borders and see-through fills read well on light and dark themes alike.
 _COLOURS = {"plain": "128,128,128", "good": "46,160,67", "changed": "210,153,34", "bad": "248,81,73"}
@@ -69,6 +70,20 @@ def explain(reply: Any) -> Explanation:
     count = report["attempts"]
     title = f"{report['model']}: {report['outcome']} after {count} attempt{'s' * (count != 1)}"
     return Explanation(title, [*sections, ("Result", result)])
+
+
+def explain_parsed(reply: Reply) -> Explanation:
+    """Explain what `parse` made of one text."""
+    rows = [_Row(label, text.strip()) for label, text in (("reasoning", reply.reasoning), ("text", reply.text))]
+    rows = [row for row in rows if row.text]
+    for call in reply.calls:
+        head, *repairs = _call_rows(call_entry(call))
+        rows += [head, _Row("arguments", _json(call.args), "good"), *repairs]
+    for each in reply.rejected:
+        rows.append(_Row("rejected", f"{each.reason}: {each.message}\n{each.raw[:500]}".strip(), "bad"))
+    rows += [_Row("not run", f"{each.name}: {each.reason}", "changed") for each in reply.suspects]
+    counts = f"{len(reply.calls)} usable, {len(reply.rejected)} rejected"
+    return Explanation(f"Calls: {counts}. Invented results: {reply.fabricated}.", [("Reply", rows)])
 
 
 def _report_of(reply: Any) -> Mapping[str, Any] | None:

@@ -79,4 +79,6 @@ class Memo:
 
 def _closed(tool: Json) -> Json:
     parameters = closed(tool["function"].get("parameters") or {})
-    return {**tool["function"], "parameters": {"additionalProperties": False} | parameters}
+    if not {"$ref", "anyOf", "oneOf", "allOf"} & parameters.keys():
+        parameters.setdefault("additionalProperties", False)  # It may have no properties at all.
+    return {**tool["function"], "parameters": parameters}

@@ -99,7 +99,7 @@ class Record:
             **facts,
             "attempts": len(self.replies),
             "fabricated": self._fabricated,
-            "calls": [_call(call) for call in calls],
+            "calls": [call_entry(call) for call in calls],
             "rejected": self._rejected[-_MOST_ITEMS * 3 :],
             "suspects": self._suspects[-_MOST_ITEMS:],
             "transcript": base64.b64encode(packed).decode(),
@@ -132,7 +132,7 @@ def bounded(value: Any, depth: int = 0) -> Any:
     return _clip(str(value), _LONGEST_TEXT)
 
 
-def _call(call: Call) -> dict[str, Any]:
+def call_entry(call: Call) -> dict[str, Any]:
     repairs = [_repair(repair) for repair in call.repairs[: _MOST_ITEMS * 3]]
     source = "native" if call.dialect == NATIVE else "text"
     entry = {"id": call.id, "name": call.name, "source": source, "dialect": call.dialect}

@@ -1,0 +1,141 @@
+"""CPU time and memory of parsing, repair and the wrappers, all in one run.
+
+    python -m benchmarks.speed [call|scaling|limits|catalog|wrappers]...
+
+SGLang's detector is measured too if `llm-router-utils` is installed.
+"""
+
+import json
+import sys
+import time
+import tracemalloc
+from collections import deque
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Any
+
+from benchmarks.limits import OVER_LIMIT, refuse
+from lenient_core import Catalog, StreamParser, parse
+
+FIELDS = {"path": {"type": "string"}, "text": {"type": "string"}, "mode": {"type": "integer"}}
+TOOL = {"name": "write_file", "parameters": {"type": "object", "properties": FIELDS}}
+TOOLS = [{"type": "function", "function": TOOL}]
+CATALOG = Catalog(TOOLS)
+PROSE = "The tide turns at noon, so the boats leave early. Nobody waits for the ferry in winter.\n"
+CODE = 'def area(r):\n    return {"value": 3.14 * r[0] < 2}\n'
+ARGUMENTS = {"path": "notes/harbour.txt", "text": PROSE, "mode": 420}
+BODY = json.dumps({"name": "write_file", "arguments": ARGUMENTS})
+CALL = f"<tool_call>\n{BODY}\n</tool_call>"
+
+SHAPES: dict[str, Callable[[int], str]] = {
+    "JSON argument": lambda n: CALL.replace('"The', json.dumps(fill(CODE, n))[:-1]),
+    "Tagged argument": lambda n: f"<function=write_file><parameter=text>{fill(CODE, n)}</parameter></function>",
+    "Prose": lambda n: fill(PROSE, n),
+    "Code block": lambda n: f"```python\n{fill(CODE, n)}\n```",
+    "Openers": lambda n: fill("<tool_call>", n),
+    "Braces": lambda n: fill("{", n),
+    "Backticks": lambda n: fill("`", n),
+}
+
+
+def fill(unit: str, size: int) -> str:
+    return unit * (size // len(unit))
+
+
+def chunks(text: str) -> Iterator[str]:
+    return (text[start : start + 4] for start in range(0, len(text), 4))
+
+
+def stream(pieces: Any) -> None:
+    parser = StreamParser(CATALOG)
+    deque(map(parser.feed, pieces), maxlen=0)
+    parser.finish()
+
+
+def cpu(*jobs: Callable[[], object], times: int = 1, rounds: int = 9) -> list[float]:
+    """Return each job's least CPU time in seconds, over rounds that take turns."""
+    best = [float("inf")] * len(jobs)
+    for _ in range(rounds):
+        for index, job in enumerate(jobs):
+            start = time.process_time()
+            for _ in range(times):
+                job()
+            best[index] = min(best[index], (time.process_time() - start) / times)
+    return best
+
+
+def sglang() -> dict[str, Callable[[], object]]:
+    try:
+        from llm_router_utils.sglang.srt.entrypoints.openai.protocol import Tool
+        from llm_router_utils.sglang.srt.function_call.qwen25_detector import Qwen25Detector
+    except ImportError:
+        print("SGLang is left out: llm-router-utils is not installed.")
+        return {}
+    tools = [Tool(**tool) for tool in TOOLS]
+    assert Qwen25Detector().detect_and_parse(CALL, tools).calls
+    return {"SGLang's Qwen25Detector": lambda: Qwen25Detector().detect_and_parse(CALL, tools)}
+
+
+def call() -> None:
+    assert parse(CALL, CATALOG).calls[0].args == ARGUMENTS
+    jobs = {"json.loads": lambda: json.loads(BODY), "parse": lambda: parse(CALL, CATALOG), **sglang()}
+    seconds = dict(zip(jobs, cpu(*jobs.values(), times=2000), strict=True))
+    prose = list(chunks(fill(PROSE, 40_000)))
+    seconds["4 characters of prose"] = cpu(partial(stream, prose))[0] / len(prose)
+    print(f"A call of {len(CALL)} bytes")
+    for name, each in seconds.items():
+        print(f"| {name} | {each * 1e6:.2f} µs | {each / seconds['json.loads']:.1f} |")
+
+
+def scaling() -> None:
+    print("| Streamed in 4-character chunks | 100 KB | 1 MB | Ratio | Peak memory / input |")
+    for name, make in SHAPES.items():
+        texts = make(100_000), make(1_000_000)
+        small, large = cpu(*(partial(stream, list(chunks(text))) for text in texts), rounds=3)
+        tracemalloc.start()
+        stream(chunks(texts[1]))
+        peak = tracemalloc.get_traced_memory()[1] / len(texts[1])
+        tracemalloc.stop()
+        print(f"| {name} | {small * 1e3:.0f} ms | {large * 1e3:.0f} ms | {large / small:.1f} | {peak:.1f} |")
+
+
+def limits() -> None:
+    for name, make in OVER_LIMIT.items():
+        text = make()
+        print(f"| {name} | `{refuse(text)[0]}` | {cpu(partial(refuse, text), rounds=2)[0] * 1e3:.0f} ms |")
+
+
+def catalog() -> None:
+    sizes = (10, 1000)
+    catalogs = [Catalog([TOOL, *(TOOL | {"name": f"tool_{i}"} for i in range(n - 1))]) for n in sizes]
+    few, many = cpu(*(partial(parse, CALL, each) for each in catalogs), times=2000)
+    print(f"An exact call: {few * 1e6:.1f} µs with 10 tools, {many * 1e6:.1f} µs with 1,000: {many / few:.2f}")
+
+
+def wrappers() -> None:
+    from llama_index.core.llms import ChatMessage
+
+    from benchmarks.instant import InstantChat, InstantLLM
+    from langchain_lenient import ChatLenient
+    from llamaindex_lenient import LenientLLM
+
+    def drain(start: Callable[..., Iterator[Any]], *args: Any, **kwargs: Any) -> None:
+        deque(start(*args, **kwargs), maxlen=0)
+
+    for size in (400, 4000):
+        pieces = list(chunks(fill(PROSE, size) + CALL))
+        chat, llm, asked = InstantChat(chunks=pieces), InstantLLM(chunks=pieces), [ChatMessage("Go.")]
+        pairs = {
+            "LangChain": [partial(drain, m.stream, "Go.") for m in (chat, ChatLenient(chat).bind_tools(TOOLS))],
+            "LlamaIndex": [partial(drain, m.stream_chat, asked, tools=TOOLS) for m in (llm, LenientLLM(llm))],
+        }
+        for name, pair in pairs.items():
+            plain, wrapped = cpu(*pair, times=5)
+            print(f"| {name} | {len(pieces)} | {plain * 1e3:.1f} ms | {wrapped * 1e3:.1f} ms | {wrapped / plain:.2f} |")
+
+
+if __name__ == "__main__":
+    for part in (call, scaling, limits, catalog, wrappers):
+        if part.__name__ in sys.argv[1:] or not sys.argv[1:]:
+            part()
+            print()

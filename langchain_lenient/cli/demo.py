@@ -1,0 +1,97 @@
+"""`lenient demo`: one real agent, run without the wrapper and with it."""
+
+import json
+from typing import Any
+
+from langchain.agents import create_agent
+from langchain_core.language_models import BaseChatModel
+from langchain_core.messages import AIMessage, BaseMessage, ToolMessage
+from langchain_core.tools import tool
+from langgraph.errors import GraphRecursionError
+from ollama import ResponseError
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from langchain_lenient import ChatLenient
+from langchain_lenient.cli import UserError, recorded
+from langchain_lenient.cli.connection import chat_model, reaching
+from lenient_core.turn.report import KEY, transcript_of
+
+
+@tool
+def count_letter(word: str, letter: str) -> str:
+    """Count how many times a letter occurs in a word."""
+    return f"'{letter}' occurs {word.lower().count(letter.lower())} times in '{word}'"
+
+
+@tool
+def multiply(a: float, b: float) -> str:
+    """Multiply two numbers."""
+    return f"{a:g} times {b:g} is {a * b:.12g}"
+
+
+SCENES = (
+    (recorded.MODEL, "How many times does the letter r occur in strawberry?"),
+    (recorded.MODEL_WITH_TEMPLATE, "Multiply 1234 by 567, and also 89 by 76."),
+)
+
+
+def run(model: str | None, base_url: str | None, console: Console | None = None) -> None:
+    console = console or Console()
+    if model:
+        with reaching(model, base_url):
+            for _, question in SCENES:
+                console.print(_scene(chat_model(model, base_url), question, console))
+        return
+    if base_url:
+        raise UserError("--base-url needs --model: without it, the demo replays recorded replies.")
+    console.print(
+        "These replies were recorded from SmolLM2-1.7B-Instruct on Ollama. The client, the agent "
+        "and the tools run for real.\nFor your own model: lenient demo --model NAME\n",
+        highlight=False,
+    )
+    for name, question in SCENES:
+        console.print(_scene(chat_model(name, None, **recorded.recorded()[1]), question, console))
+
+
+def _scene(model: Any, question: str, console: Console) -> Table:
+    with console.status(f"Asking {model.model}"):
+        _, without = _converse(model, question)
+        messages, wrapped = _converse(ChatLenient(model), question)
+    title = Text.assemble((f"{model.model}: ", "dim"), (question, "bold"))
+    table = Table(title=title, title_justify="left", title_style="", expand=True)
+    for heading in ("What the model wrote", "Without the wrapper", "With ChatLenient"):
+        table.add_column(heading, ratio=1, overflow="fold")
+    table.add_row(Text("\n\n".join(_written(messages))), without, wrapped)
+    return table
+
+
+def _converse(model: BaseChatModel, question: str) -> tuple[list[BaseMessage], Text]:
+    agent = create_agent(model, [count_letter, multiply])
+    asked: Any = {"messages": [("user", question)]}
+    try:
+        messages = agent.invoke(asked, {"recursion_limit": 10})["messages"]
+    except ResponseError as error:
+        return [], Text(f"Error: {error}", "red")
+    except GraphRecursionError:
+        return [], Text("The agent went round in circles.", "red")
+    lines = []
+    for message in messages[1:]:
+        if isinstance(message, ToolMessage):
+            lines.append(Text(f"Result: {message.text}", "green"))
+        for call in getattr(message, "tool_calls", ()):
+            arguments = ", ".join(f"{key}={value!r}" for key, value in call["args"].items())
+            lines.append(Text(f"Call: {call['name']}({arguments})", "cyan"))
+    if not lines:
+        lines.append(Text("No tool ran.", "red"))
+    return messages, Text("\n").join([*lines, Text(f"Answer: {messages[-1].text.strip() or '(empty)'}")])
+
+
+def _written(messages: list[BaseMessage]) -> list[str]:
+    first = next((m for m in messages if isinstance(m, AIMessage)), None)
+    return [
+        "\n".join([attempt["text"], *map(json.dumps, attempt["native_calls"])]).strip()
+        or "(the server passed on nothing)"
+        for attempt in (transcript_of(first.response_metadata[KEY]) if first else ())
+    ]

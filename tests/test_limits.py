@@ -1,0 +1,30 @@
+"""Input past a limit is refused by name, in a process whose memory is capped."""
+
+import subprocess
+import sys
+
+import pytest
+
+PROGRAM = """
+import resource, sys
+resource.setrlimit(resource.RLIMIT_AS, (600 << 20, 600 << 20))
+from benchmarks.limits import OVER_LIMIT, refuse
+print(*refuse(OVER_LIMIT[sys.argv[1]]()))
+"""
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces RLIMIT_AS")
+@pytest.mark.parametrize(
+    ("name", "reason"),
+    [
+        ("a 17 MB JSON string", "too_large"),
+        ("a 17 MB tagged value", "too_large"),
+        ("17 MB of small objects", "too_large"),
+        ("a million open brackets", "too_deep"),
+        ("100,000 calls", "too_many_calls"),
+    ],
+)
+def test_refused_by_name(name, reason, pytestconfig):
+    command = [sys.executable, "-c", PROGRAM, name]
+    done = subprocess.run(command, capture_output=True, text=True, cwd=pytestconfig.rootpath)
+    assert done.stdout.strip() == reason, done.stderr
