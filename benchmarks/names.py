@@ -35,9 +35,17 @@ def drifts(name: str, rng: random.Random) -> Iterator[tuple[str, str]]:
     yield "separators", prefix + rng.choice(["-", " ", ""]).join(words)
     yield "namespace", own if space else rng.choice(["functions.", "tools.", "mcp__app__"]) + name
     if len(words) > 1:
-        yield "word order", prefix + "_".join(rng.choice([words[1:] + words[:1], words[-1:] + words[:-1]]))
+        yield (
+            "word order",
+            prefix + "_".join(rng.choice([words[1:] + words[:1], words[-1:] + words[:-1]])),
+        )
     at = rng.choice([m.start() for m in re.finditer("(?<=[A-Za-z])[a-z](?=[a-z])", name)] or [0])
-    slips = (name[at + 1], name[at + 1] + name[at], name[at] + name[at : at + 2], rng.choice(LETTERS) + name[at + 1])
+    slips = (
+        name[at + 1],
+        name[at + 1] + name[at],
+        name[at] + name[at : at + 2],
+        rng.choice(LETTERS) + name[at + 1],
+    )
     yield "typo", name[:at] + rng.choice(slips) + name[at + 2 :]
     filler = rng.choice(["{}_tool", "{}_function", "tool_{}", "call_{}", "do_{}", "{}_api"])
     yield "filler", prefix + filler.format(own)
@@ -52,7 +60,9 @@ def trials() -> list[Trial]:
             continue
         seen.add(key)
         whole = resolver_of(Catalog(tools.values()))
-        found += [(whole, kind, name, wanted) for kind, name in drifts(wanted, rng) if name not in tools]
+        found += [
+            (whole, kind, name, wanted) for kind, name in drifts(wanted, rng) if name not in tools
+        ]
         rest = resolver_of(Catalog(tool for name, tool in tools.items() if name != wanted))
         found.append((rest, "removed", wanted, None))
     return found
@@ -73,7 +83,11 @@ def measure(cases: list[Trial], rule: Rule) -> dict[str, float]:
     hits, totals = Counter[str](), Counter[str]()
     for resolver, kind, name, wanted in cases:
         found = rule(resolver, name)
-        marks = {kind: found == wanted, "drifted": found == wanted, "wrong": found not in (wanted, None)}
+        marks = {
+            kind: found == wanted,
+            "drifted": found == wanted,
+            "wrong": found not in (wanted, None),
+        }
         for key, hit in (marks if wanted else {kind: found is not None}).items():
             hits[key] += hit
             totals[key] += 1
@@ -84,7 +98,10 @@ def plot(curves: dict[str, list[dict[str, float]]], path: str) -> None:
     from matplotlib import pyplot
 
     figure, panels = pyplot.subplots(1, 2, figsize=(9, 3.4), layout="constrained")
-    titles = {"drifted": "Drifted names resolved (more is better)", "removed": "Removed names resolved (less is better)"}
+    titles = {
+        "drifted": "Drifted names resolved (more is better)",
+        "removed": "Removed names resolved (less is better)",
+    }
     for panel, (key, title) in zip(panels, titles.items(), strict=True):
         for label, points in curves.items():
             panel.plot(THRESHOLDS, [point[key] for point in points], "o-", label=label)
@@ -106,10 +123,14 @@ def main() -> None:
         label: [measure(cases, partial(rule, threshold=t)) for t in THRESHOLDS]
         for label, rule in rules.items()
     }
-    print("| Threshold | Guarded: drifted | wrong | removed | Best score: drifted | wrong | removed |")
+    print(
+        "| Threshold | Guarded: drifted | wrong | removed | Best score: drifted | wrong | removed |"
+    )
     print("|---" * 7 + "|")
     for threshold, *points in zip(THRESHOLDS, *curves.values(), strict=True):
-        cells = [f"{point[key]:.1f}%" for point in points for key in ("drifted", "wrong", "removed")]
+        cells = [
+            f"{point[key]:.1f}%" for point in points for key in ("drifted", "wrong", "removed")
+        ]
         print(f"| {threshold} | {' | '.join(cells)} |")
     for lead in LEADS:
         point = measure(cases, partial(guarded, threshold=THRESHOLD, lead=lead))

@@ -29,7 +29,9 @@ CALL = f"<tool_call>\n{BODY}\n</tool_call>"
 
 SHAPES: dict[str, Callable[[int], str]] = {
     "JSON argument": lambda n: CALL.replace('"The', json.dumps(fill(CODE, n))[:-1]),
-    "Tagged argument": lambda n: f"<function=write_file><parameter=text>{fill(CODE, n)}</parameter></function>",
+    "Tagged argument": lambda n: (
+        f"<function=write_file><parameter=text>{fill(CODE, n)}</parameter></function>"
+    ),
     "Prose": lambda n: fill(PROSE, n),
     "Code block": lambda n: f"```python\n{fill(CODE, n)}\n```",
     "Openers": lambda n: fill("<tool_call>", n),
@@ -64,6 +66,10 @@ def cpu(*jobs: Callable[[], object], times: int = 1, rounds: int = 9) -> list[fl
     return best
 
 
+def row(*cells: object) -> None:
+    print("| " + " | ".join(f"{c:.2f}" if isinstance(c, float) else str(c) for c in cells) + " |")
+
+
 def sglang() -> dict[str, Callable[[], object]]:
     try:
         from llm_router_utils.sglang.srt.entrypoints.openai.protocol import Tool
@@ -78,13 +84,17 @@ def sglang() -> dict[str, Callable[[], object]]:
 
 def call() -> None:
     assert parse(CALL, CATALOG).calls[0].args == ARGUMENTS
-    jobs = {"json.loads": lambda: json.loads(BODY), "parse": lambda: parse(CALL, CATALOG), **sglang()}
+    jobs = {
+        "json.loads": lambda: json.loads(BODY),
+        "parse": lambda: parse(CALL, CATALOG),
+        **sglang(),
+    }
     seconds = dict(zip(jobs, cpu(*jobs.values(), times=2000), strict=True))
     prose = list(chunks(fill(PROSE, 40_000)))
     seconds["4 characters of prose"] = cpu(partial(stream, prose))[0] / len(prose)
     print(f"A call of {len(CALL)} bytes")
     for name, each in seconds.items():
-        print(f"| {name} | {each * 1e6:.2f} µs | {each / seconds['json.loads']:.1f} |")
+        row(name, f"{each * 1e6:.2f} µs", each / seconds["json.loads"])
 
 
 def scaling() -> None:
@@ -96,20 +106,22 @@ def scaling() -> None:
         stream(chunks(texts[1]))
         peak = tracemalloc.get_traced_memory()[1] / len(texts[1])
         tracemalloc.stop()
-        print(f"| {name} | {small * 1e3:.0f} ms | {large * 1e3:.0f} ms | {large / small:.1f} | {peak:.1f} |")
+        row(name, f"{small * 1e3:.0f} ms", f"{large * 1e3:.0f} ms", large / small, peak)
 
 
 def limits() -> None:
     for name, make in OVER_LIMIT.items():
         text = make()
-        print(f"| {name} | `{refuse(text)[0]}` | {cpu(partial(refuse, text), rounds=2)[0] * 1e3:.0f} ms |")
+        row(name, *refuse(text), f"{cpu(partial(refuse, text), rounds=2)[0] * 1e3:.0f} ms")
 
 
 def catalog() -> None:
     sizes = (10, 1000)
-    catalogs = [Catalog([TOOL, *(TOOL | {"name": f"tool_{i}"} for i in range(n - 1))]) for n in sizes]
+    catalogs = [
+        Catalog([TOOL, *(TOOL | {"name": f"tool_{i}"} for i in range(n - 1))]) for n in sizes
+    ]
     few, many = cpu(*(partial(parse, CALL, each) for each in catalogs), times=2000)
-    print(f"An exact call: {few * 1e6:.1f} µs with 10 tools, {many * 1e6:.1f} µs with 1,000: {many / few:.2f}")
+    row("10 and 1,000 tools", f"{few * 1e6:.1f} µs", f"{many * 1e6:.1f} µs", many / few)
 
 
 def wrappers() -> None:
@@ -124,14 +136,28 @@ def wrappers() -> None:
 
     for size in (400, 4000):
         pieces = list(chunks(fill(PROSE, size) + CALL))
-        chat, llm, asked = InstantChat(chunks=pieces), InstantLLM(chunks=pieces), [ChatMessage("Go.")]
+        chat, llm, asked = (
+            InstantChat(chunks=pieces),
+            InstantLLM(chunks=pieces),
+            [ChatMessage("Go.")],
+        )
         pairs = {
-            "LangChain": [partial(drain, m.stream, "Go.") for m in (chat, ChatLenient(chat).bind_tools(TOOLS))],
-            "LlamaIndex": [partial(drain, m.stream_chat, asked, tools=TOOLS) for m in (llm, LenientLLM(llm))],
+            "LangChain": [
+                partial(drain, m.stream, "Go.") for m in (chat, ChatLenient(chat).bind_tools(TOOLS))
+            ],
+            "LlamaIndex": [
+                partial(drain, m.stream_chat, asked, tools=TOOLS) for m in (llm, LenientLLM(llm))
+            ],
         }
         for name, pair in pairs.items():
             plain, wrapped = cpu(*pair, times=5)
-            print(f"| {name} | {len(pieces)} | {plain * 1e3:.1f} ms | {wrapped * 1e3:.1f} ms | {wrapped / plain:.2f} |")
+            row(
+                name,
+                len(pieces),
+                f"{plain * 1e3:.1f} ms",
+                f"{wrapped * 1e3:.1f} ms",
+                wrapped / plain,
+            )
 
 
 if __name__ == "__main__":

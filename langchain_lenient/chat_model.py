@@ -92,11 +92,14 @@ class ChatLenient(BaseChatModel):
         the schema from the first request, where the server can.
         """
         if method not in ("function_calling", "json_schema", "json_mode"):
-            raise ValueError(f"method is {method!r}. Use function_calling, json_schema or json_mode.")
+            raise ValueError(
+                f"method is {method!r}. Use function_calling, json_schema or json_mode."
+            )
         if schema is None:
             if method != "json_mode":
                 raise ValueError(f"The method {method} needs a schema.")
-            return self.llm.with_structured_output(schema, method=method, include_raw=include_raw)
+            inner: Any = self.llm  # With no schema there is nothing to check.
+            return inner.with_structured_output(None, method=method, include_raw=include_raw)  # type: ignore[no-any-return]
         tool = schema
         if isinstance(schema, dict) and not {"title", "name", "function"} & schema.keys():
             tool = {"title": "Answer", **schema}
@@ -179,7 +182,9 @@ class ChatLenient(BaseChatModel):
         params.setdefault("ls_model_name", type(self.llm).__name__)
         return params
 
-    def _get_invocation_params(self, stop: list[str] | None = None, **kwargs: Any) -> dict[str, Any]:
+    def _get_invocation_params(
+        self, stop: list[str] | None = None, **kwargs: Any
+    ) -> dict[str, Any]:
         kwargs.pop(ORIGINALS, None)
         return super()._get_invocation_params(stop=stop, **kwargs)
 
@@ -194,7 +199,9 @@ def _with_standard_parameters(model: BaseChatModel, given: dict[str, Any]) -> Ba
     """Take LangChain's standard parameters out of `given`, and apply those that still can be."""
     standard = {name: given.pop(name) for name in (*_PASSED_ON, *_BUILT_IN) if name in given}
     fields = type(model).model_fields
-    update = {name: standard.pop(name) for name in _PASSED_ON if name in standard and name in fields}
+    update = {
+        name: standard.pop(name) for name in _PASSED_ON if name in standard and name in fields
+    }
     if standard:
         names = ", ".join(standard)
         warnings.warn(f"ChatLenient ignores {names}: set that on the model it wraps.", stacklevel=3)

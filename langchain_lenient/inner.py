@@ -73,7 +73,9 @@ class InnerCall:
         if request.native_tools:
             accepted = inspect.signature(model.bind_tools).parameters
             wanted = (*_TOOL_SETTINGS, "response_format")
-            given = {k: settings[k] for k in wanted if k in accepted and settings.get(k) is not None}
+            given = {
+                k: settings[k] for k in wanted if k in accepted and settings.get(k) is not None
+            }
             model, bound = unwrapped(model.bind_tools(toolset.originals, **given), "bind_tools()")
             self._kwargs |= bound
         if request.constraint and api_of(model) == "openai":
@@ -122,7 +124,7 @@ class InnerCall:
                 yield each
 
     def _streams(self, asked: bool, *, async_api: bool) -> bool:
-        settings = {"tools": self._kwargs.get("tools")} | ({"stream": True} if asked else {})
+        settings: Any = {"tools": self._kwargs.get("tools")} | ({"stream": True} if asked else {})
         return self._model._should_stream(async_api=async_api, **settings)
 
     def _tap(self) -> None:
@@ -155,7 +157,9 @@ class Collector:
         extras = self.extras
         extras.blocks = merge_lists(extras.blocks, blocks) or []
         extras.metadata |= {**(generation.generation_info or {}), **message.response_metadata}
-        others = {k: v for k, v in message.additional_kwargs.items() if k not in (REASONING, "tool_calls")}
+        others = {
+            k: v for k, v in message.additional_kwargs.items() if k not in (REASONING, "tool_calls")
+        }
         extras.additional_kwargs = merge_dicts(extras.additional_kwargs, others)
         if usage := getattr(message, "usage_metadata", None):
             self._usage = add_usage(self._usage, usage)

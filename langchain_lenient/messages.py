@@ -87,7 +87,7 @@ def to_message(outcome: Outcome) -> AIMessage:
 
 def to_last_chunk(outcome: Outcome) -> AIMessageChunk:
     """Return all that a stream has not carried yet: the calls, the report and the usage."""
-    calls: list[dict[str, Any]] = [
+    calls: list[Any] = [
         {"id": call.id, "name": call.name, "args": json.dumps(call.args)} for call in outcome.calls
     ]
     calls += [{k: call[k] for k in ("id", "name", "args")} for call in _invalid_calls(outcome)]

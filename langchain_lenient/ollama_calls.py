@@ -30,8 +30,8 @@ class _Tap:
         return getattr(self._client, name)
 
     def _take_calls(self, part: Any) -> Any:
-        message = part.get("message") if isinstance(part, dict) else part.message
-        if calls := message.get("tool_calls") if isinstance(message, dict) else message.tool_calls:
+        message = part.get("message") or {}
+        if calls := message.get("tool_calls"):
             functions = (call["function"] for call in calls)
             self._calls += [NativeCall(None, f["name"], f["arguments"]) for f in functions]
             message["tool_calls"] = None

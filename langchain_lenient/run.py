@@ -50,8 +50,12 @@ class Run:
             validators=self._toolset.validators,
             server_tools=len(tools) > len(self._toolset.catalog),
         )
-        self._turn = Turn(task, options, [described(m) for m, _ in models], memo, streaming=streaming)
-        choice = {key: settings[key] for key in ("tool_choice", "parallel_tool_calls") if key in settings}
+        self._turn = Turn(
+            task, options, [described(m) for m, _ in models], memo, streaming=streaming
+        )
+        choice = {
+            key: settings[key] for key in ("tool_choice", "parallel_tool_calls") if key in settings
+        }
         self._models = [(each, own | choice | kwargs) for each, own in models]
         self._stop = stop
         self._streaming = streaming
@@ -82,7 +86,9 @@ class Run:
 
     def _call(self, request: Request) -> InnerCall:
         model, settings = self._models[request.fallback]
-        call = InnerCall(model, request, self._toolset, self._stop or settings.get("stop"), settings)
+        call = InnerCall(
+            model, request, self._toolset, self._stop or settings.get("stop"), settings
+        )
         self._collector = call.collector
         return call
 
@@ -92,13 +98,14 @@ class Run:
             chunk, collector.latest = collector.latest, None
             if blocks := collector.extras.blocks:  # Signed thinking has to precede the text.
                 collector.extras.blocks = []
-                return ChatGenerationChunk(message=AIMessageChunk([*blocks, step.text]))
+                return ChatGenerationChunk(message=AIMessageChunk(content=[*blocks, step.text]))
             if chunk and chunk.text == step.text:  # A new one would cost more than the parsing did.
-                chunk.message.id, chunk.message.response_metadata = None, {}
+                if chunk.message.id or chunk.message.response_metadata:
+                    chunk.message.id, chunk.message.response_metadata = None, {}
                 return chunk
-            return ChatGenerationChunk(message=AIMessageChunk(step.text))
+            return ChatGenerationChunk(message=AIMessageChunk(content=step.text))
         if isinstance(step, Reasoning):
-            message = AIMessageChunk("", additional_kwargs={REASONING: step.text})
+            message = AIMessageChunk(content="", additional_kwargs={REASONING: step.text})
             return ChatGenerationChunk(message=message)
         if self._streaming:
             return ChatGenerationChunk(message=to_last_chunk(step))

@@ -11,7 +11,9 @@ from lenient_core import ToolCallError
 from lenient_core.turn.report import KEY
 
 
-def with_parser(model: Runnable[Any, AIMessage], schema: Any, include_raw: bool) -> Runnable[Any, Any]:
+def with_parser(
+    model: Runnable[Any, AIMessage], schema: Any, include_raw: bool
+) -> Runnable[Any, Any]:
     parse = partial(_parsed, schema)
     if not include_raw:
         return model | RunnableLambda(parse, name="parse")

@@ -2,7 +2,7 @@
 
 import inspect
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, TypeGuard
 
 from langchain_core.tools import BaseTool
 from langchain_core.utils.function_calling import convert_to_openai_tool
@@ -15,19 +15,18 @@ ORIGINALS = "lenient_tools"  # the keyword under which a `Toolset` is bound
 
 class Toolset:
     def __init__(self, tools: Sequence[Any], memo: Memo) -> None:
-        pairs = [(_spec(tool), tool) for tool in tools]
-        # A class and its own JSON schema are one tool given twice, not two with one name.
-        classes = [spec for spec, tool in pairs if isinstance(tool, type)]
-        pairs = [(s, t) for s, t in pairs if not (isinstance(t, dict) and s in classes)]
-        self.specs = [spec for spec, _ in pairs]
-        self.originals = [tool for _, tool in pairs]
+        # A model and its own JSON schema are one tool given twice, not two with one name.
+        schemas = [tool.model_json_schema() for tool in tools if _is_model(tool)]
+        self.originals = [t for t in tools if not (isinstance(t, dict) and t in schemas)]
+        self.specs = [_spec(tool) for tool in self.originals]
+        pairs = zip(self.specs, self.originals, strict=True)
         # A provider's built-in tools have no "function". They are the server's business.
         functions = [(spec, tool) for spec, tool in pairs if "function" in spec]
         self.catalog = memo.catalog([(spec, _loses_keys(tool)) for spec, tool in functions])
         self.validators: dict[str, Callable[[dict[str, Any]], object]] = {
             spec["function"]["name"]: tool.model_validate
             for spec, tool in functions
-            if isinstance(tool, type) and issubclass(tool, BaseModel)
+            if _is_model(tool)
         }
 
     def __repr__(self) -> str:  # Part of LangChain's cache key.
@@ -42,11 +41,15 @@ def as_openai_tool(tool: Any) -> Any:
     return tool
 
 
+def _is_model(thing: Any) -> TypeGuard[type[BaseModel]]:
+    return isinstance(thing, type) and issubclass(thing, BaseModel)
+
+
 def _spec(tool: Any) -> dict[str, Any]:
     spec = convert_to_openai_tool(tool)
     # That conversion inlines references, and so cuts a recursive schema short.
     source = tool.tool_call_schema if isinstance(tool, BaseTool) else tool
-    if isinstance(source, type) and issubclass(source, BaseModel) and "{}" in repr(spec):
+    if _is_model(source) and "{}" in repr(spec):
         source = source.model_json_schema()
     if isinstance(source, dict) and source is not tool and {"$defs", "definitions"} & source.keys():
         return {**spec, "function": {**spec["function"], "parameters": source}}
@@ -54,11 +57,11 @@ def _spec(tool: Any) -> dict[str, Any]:
 
 
 def _loses_keys(tool: Any) -> bool:
-    """Whether an undeclared argument would be dropped, crash the tool, or pose as an injected one."""
+    """Whether an undeclared key would be dropped, crash the tool, or pose as an injected one."""
     schema = tool.args_schema if isinstance(tool, BaseTool) else tool
     if isinstance(schema, dict):
         return False
-    if isinstance(schema, type) and issubclass(schema, BaseModel):
+    if _is_model(schema):
         hides_some = isinstance(tool, BaseTool) and schema.model_fields.keys() - tool.args.keys()
         return bool(hides_some) or schema.model_config.get("extra") != "allow"
     return schema is None or inspect.isroutine(schema) or hasattr(schema, "__fields__")

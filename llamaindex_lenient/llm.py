@@ -205,5 +205,7 @@ class LenientLLM(FunctionCallingLLM):
     def _models(self) -> list[LLM]:
         return [self.llm, *([self.options.fallback] if self.options.fallback else ())]
 
-    def _run(self, messages: Sequence[ChatMessage], kwargs: dict[str, Any], *, streaming: bool) -> Run:
+    def _run(
+        self, messages: Sequence[ChatMessage], kwargs: dict[str, Any], *, streaming: bool
+    ) -> Run:
         return Run(self._models(), self.options, self._memo, messages, kwargs, streaming=streaming)

@@ -45,8 +45,16 @@ def text_of(message: ChatMessage) -> str:
     return "\n".join(block.text for block in message.blocks if isinstance(block, TextBlock))
 
 
+def holds_only(message: ChatMessage, text: str) -> bool:
+    blocks = message.blocks
+    alone = len(blocks) == 1 and not message.additional_kwargs
+    return alone and type(blocks[0]) is TextBlock and blocks[0].text == text
+
+
 def media_of(message: ChatMessage) -> list[Any]:
-    return [b for b in message.blocks if not isinstance(b, TextBlock | ThinkingBlock | ToolCallBlock)]
+    return [
+        b for b in message.blocks if not isinstance(b, TextBlock | ThinkingBlock | ToolCallBlock)
+    ]
 
 
 def to_core(message: ChatMessage) -> Message:
@@ -81,10 +89,14 @@ def from_core(message: Message) -> ChatMessage:
     return built.model_copy(update={"blocks": blocks})
 
 
-def so_far(text: str, reasoning: str, *, delta: str = "", thinking: str | None = None) -> ChatResponse:
+def so_far(
+    text: str, reasoning: str, *, delta: str = "", thinking: str | None = None
+) -> ChatResponse:
     """Return a step of a stream. LlamaIndex's streams are cumulative."""
     message = ChatMessage(role=MessageRole.ASSISTANT, blocks=_prose_blocks(text, reasoning))
-    return ChatResponse(message=message, delta=delta, additional_kwargs={"thinking_delta": thinking})
+    return ChatResponse(
+        message=message, delta=delta, additional_kwargs={"thinking_delta": thinking}
+    )
 
 
 def to_response(outcome: Outcome, *, streamed: bool) -> ChatResponse:

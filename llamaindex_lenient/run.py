@@ -52,11 +52,12 @@ class Run:
         self._kwargs = kwargs
         self._streaming = streaming
         self._text = self._reasoning = ""
+        self._collector = _Collector()
 
     def plain_arguments(self) -> dict[str, Any] | None:
         """Return what to call the inner model with, if its reply is to pass straight through."""
         request = self._turn.plain_request()
-        return request and self._prepare(request)[1]
+        return self._prepare(request)[1] if request else None
 
     def responses(self) -> Generator[ChatResponse, None, None]:
         with closing(drive(self._turn, self._send)) as steps:
@@ -68,7 +69,8 @@ class Run:
                 yield self._response(step)
 
     def _send(self, request: Request) -> Generator[Piece, None, None]:
-        (llm, kwargs), collector = self._prepare(request), _Collector()
+        llm, kwargs = self._prepare(request)
+        collector = self._collector = _Collector()
         if self._streaming:
             with closing(llm.stream_chat(**kwargs)) as responses:
                 for response in responses:
@@ -78,7 +80,8 @@ class Run:
         yield collector.ending()
 
     async def _asend(self, request: Request) -> AsyncGenerator[Piece, None]:
-        (llm, kwargs), collector = self._prepare(request), _Collector()
+        llm, kwargs = self._prepare(request)
+        collector = self._collector = _Collector()
         if self._streaming:
             responses = await llm.astream_chat(**kwargs)
             try:
@@ -115,6 +118,10 @@ class Run:
     def _response(self, step: Any) -> ChatResponse:
         if isinstance(step, Text):
             self._text += step.text
+            latest = self._collector.latest
+            if latest and not self._reasoning and convert.holds_only(latest.message, self._text):
+                # A new message would cost more than the parsing did.
+                return ChatResponse(message=latest.message, delta=step.text)
             return convert.so_far(self._text, self._reasoning, delta=step.text)
         if isinstance(step, Reasoning):
             self._reasoning += step.text
@@ -126,7 +133,7 @@ class _Collector:
     """Hands on the text of a reply at once, and gathers the rest for its ending."""
 
     def __init__(self) -> None:
-        self._last: ChatResponse | None = None
+        self.latest: ChatResponse | None = None
         self._ollama_calls: list[NativeCall] = []
         self._finish_reason: str | None = None
         self._usage: dict[str, int] = {}
@@ -142,11 +149,11 @@ class _Collector:
         return (*map(Reasoning, filter(None, thoughts)), convert.text_of(response.message))
 
     def ending(self) -> Ending:
-        calls = self._ollama_calls or (convert.calls_in(self._last.message) if self._last else ())
-        return Ending(calls, self._finish_reason, self._usage, self._last)
+        calls = self._ollama_calls or (convert.calls_in(self.latest.message) if self.latest else ())
+        return Ending(calls, self._finish_reason, self._usage, self.latest)
 
     def _note(self, response: ChatResponse) -> None:
-        self._last, raw = response, response.raw
+        self.latest, raw = response, response.raw
         if raw is None:
             return
         if choices := field(raw, "choices"):

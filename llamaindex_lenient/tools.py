@@ -40,7 +40,7 @@ def _spec(tool: BaseTool) -> dict[str, Any]:
 
 
 def _loses_keys(tool: BaseTool, is_output: bool) -> bool:
-    """Whether an undeclared argument would be dropped, crash the tool, or pose as an injected one."""
+    """Whether an undeclared key would be dropped, crash the tool, or pose as an injected one."""
     function = getattr(tool, "real_fn", None)
     injected = getattr(tool, "requires_context", False) or getattr(tool, "partial_params", None)
     if is_output or injected or function is None:

@@ -155,8 +155,12 @@ def _llamaindex_message(item):
         case Answer():
             return item.raw.message
         case ("tool", call_id, text):
-            return ChatMessage(role="tool", content=text, additional_kwargs={"tool_call_id": call_id})
+            return ChatMessage(
+                role="tool", content=text, additional_kwargs={"tool_call_id": call_id}
+            )
         case ("calls", calls):
-            blocks = [ToolCallBlock(tool_call_id=i, tool_name=n, tool_kwargs=a) for i, n, a in calls]
+            blocks = [
+                ToolCallBlock(tool_call_id=i, tool_name=n, tool_kwargs=a) for i, n, a in calls
+            ]
             return ChatMessage(role="assistant", blocks=blocks)
     return ChatMessage(role=item[0], blocks=[TextBlock(text=item[1])])

@@ -64,7 +64,9 @@ def text_of(message):
 
 
 def constraint_of(request):
-    return request.get("format") or request.get("response_format", {}).get("json_schema", {}).get("schema")
+    return request.get("format") or request.get("response_format", {}).get("json_schema", {}).get(
+        "schema"
+    )
 
 
 class Handler(BaseHTTPRequestHandler):
@@ -85,6 +87,8 @@ class Handler(BaseHTTPRequestHandler):
         if isinstance(reply, Fail):
             error = reply.message if ollama else {"message": reply.message, **reply.details}
             return self.send_json(reply.status, {"error": error})
+        if self.path == "/api/show":
+            return self.send_json(200, {"model_info": {}})
         size = self.server.chunk if request.get("stream") else None
         parts = list((self.ollama if ollama else self.openai)(request, reply, size))
         if not size and not reply.then:

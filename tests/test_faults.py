@@ -27,14 +27,19 @@ def error_without_wrapper(client, url, way, timeout):
         whole, stream, asked = model.invoke, model.stream, "Go."
     else:
         whole, stream, asked = model.chat, model.stream_chat, [ChatMessage("Go.")]
-    with pytest.raises(Exception) as raised:  # noqa: B017
+    with pytest.raises(Exception) as raised:
         list(stream(asked)) if "stream" in way else whole(asked)
     return type(raised.value)
 
 
 @pytest.mark.parametrize(
     "fault",
-    [Say(HALF, then="drop"), Say(HALF, then="stall"), Fail(429, "slow down"), Fail(500, "out of memory")],
+    [
+        Say(HALF, then="drop"),
+        Say(HALF, then="stall"),
+        Fail(429, "slow down"),
+        Fail(500, "out of memory"),
+    ],
     ids=["dropped", "timeout", "429", "500"],
 )
 def test_the_caller_sees_the_inner_error(server, wrap, client, way, fault):
@@ -85,7 +90,9 @@ def test_a_consumer_that_stops_reading_closes_the_connection(server, wrap, no_co
     assert server.client_left.wait(3)
 
 
-async def test_an_async_consumer_that_stops_reading_closes_the_connection(server, wrap, no_collector):
+async def test_an_async_consumer_that_stops_reading_closes_the_connection(
+    server, wrap, no_collector
+):
     server.script(Say(HALF, then="stall"))
     stream = wrap().start(TOOLS, "Go.", "astream")
     stream = await stream if asyncio.iscoroutine(stream) else stream

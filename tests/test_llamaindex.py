@@ -103,7 +103,10 @@ async def test_a_query_engine_as_a_tool(server, inner):
 async def test_a_react_agent_behaves_as_it_does_unwrapped(server, inner):
     runs = []
     for llm in (inner(), LenientLLM(inner())):
-        server.script('Thought: Sum.\nAction: add\nAction Input: {"a": 1, "b": 2}', "Thought: Done.\nAnswer: 3")
+        server.script(
+            'Thought: Sum.\nAction: add\nAction Input: {"a": 1, "b": 2}',
+            "Thought: Done.\nAnswer: 3",
+        )
         _, result = await run(ReActAgent(tools=[add], llm=llm))
         runs.append((str(result), server.requests))
     assert runs[0] == runs[1]
@@ -114,7 +117,9 @@ async def test_predict_and_call(server, inner):
     server.script(ADD + ADD)
     llm = LenientLLM(inner())
     assert str(llm.predict_and_call(TOOLS, "Go.")) == "3"
-    assert str(await llm.apredict_and_call(TOOLS, "Go.", allow_parallel_tool_calls=True)) == "3\n\n3"
+    assert (
+        str(await llm.apredict_and_call(TOOLS, "Go.", allow_parallel_tool_calls=True)) == "3\n\n3"
+    )
 
 
 async def test_completion_passes_through(server, inner):
@@ -159,7 +164,9 @@ def test_injected_and_undeclared_arguments_are_refused(server, inner, extra):
         pass
 
     server.script(sentinel("wipe", disk="a", **extra))
-    reply = LenientLLM(inner(), max_retries=0).chat_with_tools([FunctionTool.from_defaults(wipe)], "Go.")
+    reply = LenientLLM(inner(), max_retries=0).chat_with_tools(
+        [FunctionTool.from_defaults(wipe)], "Go."
+    )
     assert reply.additional_kwargs["lenient"]["rejected"][0]["reason"] == "forbidden_key"
 
 

@@ -45,7 +45,7 @@ DELETE = [("delete", {"path": "a"})]
         "Mistral writes [TOOL_CALLS] before a call.",
         "Results come in <tool_response> tags, and thoughts in <think> tags.",
         "It ends with </tool_call>",
-        '[{"name": "ping", "description": "", "parameters": {}}, {"name": "ping", "description": "", "parameters": {}}]',  # noqa: E501
+        '[{"name": "ping", "description": "", "parameters": {}}, {"name": "ping", "description": "", "parameters": {}}]',
     ],
 )
 def test_quotation_stays_text(text):
@@ -88,7 +88,10 @@ def test_calls_in_odd_places(text, shown):
         ("<function=ping>", "cut_off"),
         ('[delete(path="a"), delete(pa', "cut_off"),
         ('[TOOL_CALLS]delete[ARGS]{"path": "a"}, "dry_run": true}', "syntax"),
-        ('<tool_call>{"name": "delete", "arguments": {"path": "a", "path": "b"}}</tool_call>', "syntax"),
+        (
+            '<tool_call>{"name": "delete", "arguments": {"path": "a", "path": "b"}}</tool_call>',
+            "syntax",
+        ),
         ('<tool_call>{"name": "delete", "arguments": {"path": "a}}</tool_call>', "syntax"),
         ('<tool_call>write("a", "b")</tool_call>', "syntax"),
         ('<tool_call>delete(path=__import__("os").getcwd())</tool_call>', "syntax"),
@@ -99,7 +102,7 @@ def test_calls_in_odd_places(text, shown):
         (f"I could do this.\n{MARKED}\n</think>", "drafted"),
         (f"{MARKED}<tool_response>ok</tool_response></think>", "drafted"),
     ],
-)  # fmt: skip
+)
 def test_rejected(text, reason):
     reply = read(text, TOOLS)
     assert (reply.calls, reasons(reply)) == ([], [reason])
@@ -205,7 +208,8 @@ def test_tolerant_json_names_its_repair(text, value, kind):
 
 
 @pytest.mark.parametrize(
-    "text", [r'"C:\new\data"', '{"a": 1, "a": true}', '{"a": 1', '{"a": 2+3}', "[NaN]", '{"a": "b" c"}']
+    "text",
+    [r'"C:\new\data"', '{"a": 1, "a": true}', '{"a": 1', '{"a": 2+3}', "[NaN]", '{"a": "b" c"}'],
 )
 def test_ambiguous_json_has_no_reading(text):
     with pytest.raises(Unreadable):

@@ -15,28 +15,63 @@ from lenient_core.parsing.raw import RawCall
 from lenient_core.repair.check import Checker
 from tests.helpers import CASES, called, pieces, read, same_json, sentinel, streamed, tool
 
-FIELDS = {"text": "string", "count": "integer", "ratio": "number", "on": "boolean", "data": "object"}
+FIELDS = {
+    "text": "string",
+    "count": "integer",
+    "ratio": "number",
+    "on": "boolean",
+    "data": "object",
+}
 CATALOG = Catalog([tool("save", [], **FIELDS), tool("add", a="integer")])
 
 MARKERS = sorted({*BUILT_IN.dialects, *BUILT_IN.closers, *RESULTS, *REASONING, *REASONING.values()})
 FRAGMENTS = [
-    *'{}[]()<>"\'`\\,:.?= \n',
+    *"{}[]()<>\"'`\\,:.?= \n",
     *("```", "```json\n", "```python\n", "~~~", "Action: ", "Action Input: ", "Observation: "),
-    *('{"name": "add", "arguments": {"a": 1}}', '{"name": "save", "arguments": ', "add(a=1)", "add"),
-    *("<parameter=text>", "</parameter>", "<arg_key>a</arg_key><arg_value>", "</arg_value>", "save>"),
-    *("<|channel|>", "<|message|>", "<|start|>", "final", "analysis", "Sure", " and so", "日本", "//"),
+    *(
+        '{"name": "add", "arguments": {"a": 1}}',
+        '{"name": "save", "arguments": ',
+        "add(a=1)",
+        "add",
+    ),
+    *(
+        "<parameter=text>",
+        "</parameter>",
+        "<arg_key>a</arg_key><arg_value>",
+        "</arg_value>",
+        "save>",
+    ),
+    *(
+        "<|channel|>",
+        "<|message|>",
+        "<|start|>",
+        "final",
+        "analysis",
+        "Sure",
+        " and so",
+        "日本",
+        "//",
+    ),
 ]
 soup = st.lists(
-    st.sampled_from(FRAGMENTS) | st.sampled_from(MARKERS) | st.sampled_from([d.example for d in DIALECTS]),
+    st.sampled_from(FRAGMENTS)
+    | st.sampled_from(MARKERS)
+    | st.sampled_from([d.example for d in DIALECTS]),
     max_size=14,
 ).map("".join)
 
-scalars = st.none() | st.booleans() | st.integers() | st.floats(allow_nan=False, allow_infinity=False)
-awkward = st.sampled_from(["</tool_call> x", "<think>", "null", "007", "\n", "\\", '"', "{", "&amp;", "'"])
+scalars = (
+    st.none() | st.booleans() | st.integers() | st.floats(allow_nan=False, allow_infinity=False)
+)
+awkward = st.sampled_from(
+    ["</tool_call> x", "<think>", "null", "007", "\n", "\\", '"', "{", "&amp;", "'"]
+)
 texts = st.lists(st.text(max_size=8) | awkward, max_size=4).map("".join)
 keys = st.text("abcé_", min_size=1, max_size=3)
 values = st.recursive(
-    scalars | texts, lambda v: st.lists(v, max_size=3) | st.dictionaries(keys, v, max_size=3), max_leaves=6
+    scalars | texts,
+    lambda v: st.lists(v, max_size=3) | st.dictionaries(keys, v, max_size=3),
+    max_leaves=6,
 )
 arguments = st.fixed_dictionaries(
     {"text": texts},
@@ -53,7 +88,8 @@ def tagged(template):
     def write(args):
         written = [(k, v, isinstance(v, str)) for k, v in args.items()]
         return "".join(
-            template.format(k=k, v=v if s else json.dumps(v), s=json.dumps(s)) for k, v, s in written
+            template.format(k=k, v=v if s else json.dumps(v), s=json.dumps(s))
+            for k, v, s in written
         )
 
     return write
@@ -78,26 +114,62 @@ def gemma(value):
 M3 = "]<]minimax[>["
 WRITERS = {
     "xml_sentinel": ("<tool_call>\n", whole, "\n</tool_call>"),
-    "xml_invoke": ('<invoke name="save">', tagged('<parameter name="{k}">{v}</parameter>'), "</invoke>"),
-    "kimi_special": ("<|tool_call_begin|>functions.save:0<|tool_call_argument_begin|>", json.dumps, "<|tool_call_end|>"),
+    "xml_invoke": (
+        '<invoke name="save">',
+        tagged('<parameter name="{k}">{v}</parameter>'),
+        "</invoke>",
+    ),
+    "kimi_special": (
+        "<|tool_call_begin|>functions.save:0<|tool_call_argument_begin|>",
+        json.dumps,
+        "<|tool_call_end|>",
+    ),
     "kimi_stripped": ("functions.save:0", json.dumps, ""),
-    "kimi_k3": ('<|open|>call tool="save"<|sep|>', tagged('<|open|>argument key="{k}"<|sep|>{v}<|close|>argument<|sep|>'), "<|close|>call<|sep|>"),
-    "qwen_xml": ("<function=save>\n", tagged("<parameter={k}>\n{v}\n</parameter>\n"), "</function>"),
+    "kimi_k3": (
+        '<|open|>call tool="save"<|sep|>',
+        tagged('<|open|>argument key="{k}"<|sep|>{v}<|close|>argument<|sep|>'),
+        "<|close|>call<|sep|>",
+    ),
+    "qwen_xml": (
+        "<function=save>\n",
+        tagged("<parameter={k}>\n{v}\n</parameter>\n"),
+        "</function>",
+    ),
     "llama_function": ("<function=save>", json.dumps, "</function>"),
     "llama": ("<|python_tag|>", whole, ""),
-    "glm": ("<tool_call>save", tagged("<arg_key>{k}</arg_key><arg_value>{v}</arg_value>"), "</tool_call>"),
+    "glm": (
+        "<tool_call>save",
+        tagged("<arg_key>{k}</arg_key><arg_value>{v}</arg_value>"),
+        "</tool_call>",
+    ),
     "deepseek": ("<｜tool▁call▁begin｜>save<｜tool▁sep｜>", json.dumps, "<｜tool▁call▁end｜>"),
-    "deepseek_dsml": ('<｜DSML｜invoke name="save">', tagged('<｜DSML｜parameter name="{k}" string="{s}">{v}</｜DSML｜parameter>'), "</｜DSML｜invoke>"),
+    "deepseek_dsml": (
+        '<｜DSML｜invoke name="save">',
+        tagged('<｜DSML｜parameter name="{k}" string="{s}">{v}</｜DSML｜parameter>'),
+        "</｜DSML｜invoke>",
+    ),
     "mistral": ("[TOOL_CALLS]save[ARGS]", json.dumps, ""),
-    "harmony": ("<|channel|>commentary to=functions.save <|constrain|>json<|message|>", json.dumps, "<|call|>"),
+    "harmony": (
+        "<|channel|>commentary to=functions.save <|constrain|>json<|message|>",
+        json.dumps,
+        "<|call|>",
+    ),
     "gemma_tool_code": ("```tool_code\n", python, "\n```"),
     "gemma4": ("<|tool_call>call:save", gemma, "<tool_call|>"),
     "gemma4_stripped": ("call:save", gemma, ""),
     "phi": ("functools[", whole, "]"),
     "granite": ("<|tool_call|>[", whole, "]"),
     "nemotron": ("<TOOLCALL>[", whole, "]</TOOLCALL>"),
-    "minimax_m3": (f'{M3}<invoke name="save">', tagged(M3 + "<{k}>{v}" + M3 + "</{k}>"), f"{M3}</invoke>"),
-    "minimax_stripped": ('invoke name="save">\n', tagged('parameter name="{k}">{v}parameter>\n'), "invoke>"),
+    "minimax_m3": (
+        f'{M3}<invoke name="save">',
+        tagged(M3 + "<{k}>{v}" + M3 + "</{k}>"),
+        f"{M3}</invoke>",
+    ),
+    "minimax_stripped": (
+        'invoke name="save">\n',
+        tagged('parameter name="{k}">{v}parameter>\n'),
+        "invoke>",
+    ),
     "lfm": ("<|tool_call_start|>[", python, "]<|tool_call_end|>"),
     "cohere": ("<|START_ACTION|>[", whole, "]<|END_ACTION|>"),
     "internlm": ("<|action_start|><|plugin|>", whole, "<|action_end|>"),
@@ -107,7 +179,7 @@ WRITERS = {
     "json": ("```json\n", whole, "\n```"),
     "pythonic": ("[", python, "]"),
     "react": ("Action: save\nAction Input: ", json.dumps, ""),
-}  # fmt: skip
+}
 
 
 def write(dialect, args):
@@ -156,7 +228,16 @@ def test_a_damaged_reply_never_raises_and_releases_only_valid_calls(case, at, cu
         jsonschema.validate(call.args, schemas[call.name])
 
 
-PROSE = [*'{}[]()<>"\'`\\,:.?=~*# \n', "```", "<b>", '{"name": "Bob"}', "Action: go", "add", "save it", "é"]
+PROSE = [
+    *"{}[]()<>\"'`\\,:.?=~*# \n",
+    "```",
+    "<b>",
+    '{"name": "Bob"}',
+    "Action: go",
+    "add",
+    "save it",
+    "é",
+]
 
 
 @settings(max_examples=500)
@@ -176,9 +257,27 @@ NESTED = tool(
     spec={"type": "object", "properties": {"kind": {"type": "string"}, "on": {"type": "boolean"}}},
 )
 PLAN = Catalog([NESTED])
-sloppy_keys = st.sampled_from("title Title titel size mode tags spec kind type on value arguments x".split())
+sloppy_keys = st.sampled_from(
+    [
+        "title",
+        "Title",
+        "titel",
+        "size",
+        "mode",
+        "tags",
+        "spec",
+        "kind",
+        "type",
+        "on",
+        "value",
+        "arguments",
+        "x",
+    ]
+)
 sloppy = st.recursive(
-    st.sampled_from([None, True, 3, 2.5, "3", "a", "true", "null", "FAST", '["a"]', '{"on": "true"}']),
+    st.sampled_from(
+        [None, True, 3, 2.5, "3", "a", "true", "null", "FAST", '["a"]', '{"on": "true"}']
+    ),
     lambda v: st.lists(v, max_size=2) | st.dictionaries(sloppy_keys, v, max_size=3),
     max_leaves=5,
 )
@@ -208,4 +307,6 @@ def test_repair_fits_the_schema_is_idempotent_and_mutates_nothing(args, titled):
     assert (args, NESTED) == before
     if verdict.type == "call":
         jsonschema.validate(verdict.args, NESTED["function"]["parameters"])
-        assert same_json(called(parse(sentinel("plan", **verdict.args), PLAN)), [("plan", verdict.args)])
+        assert same_json(
+            called(parse(sentinel("plan", **verdict.args), PLAN)), [("plan", verdict.args)]
+        )

@@ -85,7 +85,9 @@ def test_the_gate_offers_the_nearest_twenty_names_sorted():
 
 
 def test_aliases():
-    reply = read("rm(path='a')", [tool("delete", path="string")], options=Options(aliases={"rm": "delete"}))
+    reply = read(
+        "rm(path='a')", [tool("delete", path="string")], options=Options(aliases={"rm": "delete"})
+    )
     assert called(reply) == [("delete", {"path": "a"})]
 
 
@@ -128,14 +130,19 @@ OPTIONAL_INTEGER = {"anyOf": [{"type": "integer"}, {"type": "null"}]}
         (STRINGS, "7", ["7"], "to_array to_text"),
         ({"enum": ["in_progress", "done"]}, '"In Progress"', "in_progress", "enum_case"),
         ({"enum": [1, 2]}, '"2"', 2, "from_text"),
-        ({"type": "array", "items": POINT}, '[{"Latitude": "1.5"}]', [{"lat": 1.5}], "renamed_key from_text"),
+        (
+            {"type": "array", "items": POINT},
+            '[{"Latitude": "1.5"}]',
+            [{"lat": 1.5}],
+            "renamed_key from_text",
+        ),
         ({"anyOf": [POINT, {"type": "null"}]}, '"{\\"lat\\": 1}"', {"lat": 1}, "from_text"),
         ({"allOf": [POINT]}, '{"lat": "1"}', {"lat": 1}, "from_text"),
         ({"type": ["integer", "array"]}, '"[1]"', [1], "from_text"),
         (POINT, '{"lat": 1, "note": "x"}', {"lat": 1, "note": "x"}, "unknown_key"),
         ("integer", '{"type": "integer", "value": 3}', 3, "unwrapped"),
     ],
-)  # fmt: skip
+)
 def test_a_value_with_one_reading_is_repaired(schema, written, value, kinds):
     (call,) = repaired(schema, written).calls
     assert same_json(call.args["x"], value)
@@ -173,9 +180,13 @@ def test_keys_move_to_their_declared_depth():
     assert called(read(sentinel("pin", at={"lat": 1, "label": "a"}), tools)) == wanted
 
 
-@pytest.mark.parametrize("args", [{"exclude": "a"}, {"exclude": {"path": "a"}}, {"file": "a", "dir": "b"}])
+@pytest.mark.parametrize(
+    "args", [{"exclude": "a"}, {"exclude": {"path": "a"}}, {"file": "a", "dir": "b"}]
+)
 def test_a_free_slot_is_no_reason_to_move_a_key(args):
-    assert reasons(read(sentinel("delete", **args), [tool("delete", path="string")])) == ["missing_argument"]
+    assert reasons(read(sentinel("delete", **args), [tool("delete", path="string")])) == [
+        "missing_argument"
+    ]
 
 
 @pytest.mark.parametrize(
@@ -183,12 +194,20 @@ def test_a_free_slot_is_no_reason_to_move_a_key(args):
     [
         (OPTIONAL_INTEGER, '"few"', '`x` must be an integer or null, not "few".'),
         ({"anyOf": [POINT, {"type": "null"}]}, "{}", "`x.lat` (a number) is required."),
-        ({"type": "array", "items": POINT}, '[{"lat": []}]', "`x[0].lat` must be a number, not []."),
+        (
+            {"type": "array", "items": POINT},
+            '[{"lat": []}]',
+            "`x[0].lat` must be a number, not [].",
+        ),
         ({"enum": ["a", "b"]}, '"c"', '`x` must be one of "a", "b", not "c".'),
         ({"type": "integer", "minimum": 1}, "0", "`x`: 0 is less than the minimum of 1."),
-        (POINT | {"additionalProperties": False}, '{"lat": 1, "z": 2}', "`x.z` does not exist (allowed: lat)."),
+        (
+            POINT | {"additionalProperties": False},
+            '{"lat": 1, "z": 2}',
+            "`x.z` does not exist (allowed: lat).",
+        ),
     ],
-)  # fmt: skip
+)
 def test_messages_say_where_what_came_and_what_is_wanted(schema, written, message):
     assert repaired(schema, written).rejected[0].message == message
 
@@ -197,10 +216,21 @@ def test_messages_say_where_what_came_and_what_is_wanted(schema, written, messag
     "schema",
     [
         {"properties": {"n": {"type": "int", "required": True}, "next": {"$ref": "#"}}},
-        {"type": "dict", "$ref": "#/definitions/N", "definitions": {"N": {"properties": {"n": "integer", "next": {"$ref": "#/definitions/N"}}}}},
-        {"properties": {"n": {"type": "integer", "minimum": 0, "exclusiveMinimum": True, "nullable": True}, "next": {"properties": {"n": {"$ref": "#/properties/n"}}}}},
+        {
+            "type": "dict",
+            "$ref": "#/definitions/N",
+            "definitions": {
+                "N": {"properties": {"n": "integer", "next": {"$ref": "#/definitions/N"}}}
+            },
+        },
+        {
+            "properties": {
+                "n": {"type": "integer", "minimum": 0, "exclusiveMinimum": True, "nullable": True},
+                "next": {"properties": {"n": {"$ref": "#/properties/n"}}},
+            }
+        },
     ],
-)  # fmt: skip
+)
 def test_recursive_and_sloppy_schemas(schema):
     reply = read(sentinel("f", n="1", next={"n": "2"}), [{"name": "f", "inputSchema": schema}])
     assert called(reply) == [("f", {"n": 1, "next": {"n": 2}})]
@@ -208,7 +238,9 @@ def test_recursive_and_sloppy_schemas(schema):
 
 def test_a_reference_to_itself_does_not_hang():
     schema = {"properties": {"x": {"$ref": "#/$defs/A"}}, "$defs": {"A": {"$ref": "#/$defs/A"}}}
-    assert called(read(sentinel("f", x=1, y=2), [{"name": "f", "parameters": schema}])) == [("f", {"x": 1, "y": 2})]
+    assert called(read(sentinel("f", x=1, y=2), [{"name": "f", "parameters": schema}])) == [
+        ("f", {"x": 1, "y": 2})
+    ]
 
 
 def test_a_schema_that_will_not_compile_warns_once_and_passes_calls():
@@ -229,7 +261,11 @@ def test_no_reference_is_ever_fetched(server, tmp_path):
 
 @pytest.mark.parametrize(
     ("tools", "message"),
-    [([tool("f"), tool("f")], "Two tools are named 'f'"), ([{}], "no \"name\""), ([len], "a dict is")],
+    [
+        ([tool("f"), tool("f")], "Two tools are named 'f'"),
+        ([{}], 'no "name"'),
+        ([len], "a dict is"),
+    ],
 )
 def test_bad_tools_are_a_clear_error(tools, message):
     with pytest.raises((ValueError, TypeError), match=message):

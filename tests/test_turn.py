@@ -25,15 +25,20 @@ def roles(request):
     "refusal",
     [
         NO_TOOLS,
-        Fail(400, '"auto" tool choice requires --enable-auto-tool-choice and --tool-call-parser to be set'),
+        Fail(
+            400,
+            '"auto" tool choice requires --enable-auto-tool-choice and --tool-call-parser to be set',
+        ),
         Fail(500, "tools param requires --jinja flag"),
     ],
-)  # fmt: skip
+)
 def test_auto_changes_to_prompt_mode_for_good_and_for_free(server, wrap, refusal):
     server.script(refusal, ADD)
     wrapper = wrap(max_retries=0)
     answers = [wrapper.ask(TOOLS), wrapper.ask(TOOLS)]
-    assert [(a.calls, a.report["mode"], a.report["attempts"]) for a in answers] == [(ADDED, "prompt", 1)] * 2
+    assert [(a.calls, a.report["mode"], a.report["attempts"]) for a in answers] == [
+        (ADDED, "prompt", 1)
+    ] * 2
     assert [bool(request.get("tools")) for request in server.requests] == [True, False, False]
 
 
@@ -73,9 +78,14 @@ def test_replay_of_a_call_recovered_from_text(server, wrap, replay, last_role):
 
 @pytest.mark.parametrize(
     ("model", "hint", "hinted"),
-    [("llama3.1:8b", "auto", True), ("Qwen/Qwen3-8B", "auto", True), ("gemma3", "auto", False),
-     ("gemma3", True, True), ("deepseek-r1", False, False)],
-)  # fmt: skip
+    [
+        ("llama3.1:8b", "auto", True),
+        ("Qwen/Qwen3-8B", "auto", True),
+        ("gemma3", "auto", False),
+        ("gemma3", True, True),
+        ("deepseek-r1", False, False),
+    ],
+)
 def test_the_hint_goes_to_weak_families(server, wrap, client, model, hint, hinted):
     server.script("Hi.")
     nested = tool("pin", at={"type": "object", "properties": {"lat": {"type": "number"}}})
@@ -95,7 +105,11 @@ def test_unmarked_calls_are_off_for_frontier_models(server, wrap, model, calls):
 def test_with_no_tool_to_call_the_reply_is_untouched(server, wrap, way, settings):
     server.script(f"<think>a</think>{ADD}{INVENTED}")
     answer = wrap().ask(way=way, **settings)
-    assert (answer.text, answer.calls, answer.report) == (f"<think>a</think>{ADD}{INVENTED}", [], None)
+    assert (answer.text, answer.calls, answer.report) == (
+        f"<think>a</think>{ADD}{INVENTED}",
+        [],
+        None,
+    )
     assert not server.requests[0].get("tools")
 
 
@@ -110,7 +124,11 @@ def test_a_retry_replaces_the_batch_and_sums_the_usage(server, wrap, way):
 
 @pytest.mark.parametrize(
     ("way", "hold_text", "text"),
-    [("whole", False, "Second."), ("stream", False, "First.\n\nSecond."), ("stream", True, "Second.")],
+    [
+        ("whole", False, "Second."),
+        ("stream", False, "First.\n\nSecond."),
+        ("stream", True, "Second."),
+    ],
 )
 def test_prose_of_a_rejected_attempt(server, wrap, way, hold_text, text):
     server.script(f"First.{sentinel('nope')}", f"Second.{ADD}")
@@ -173,7 +191,10 @@ def test_a_forced_choice_that_is_never_met_raises(server, wrap, way):
     with pytest.raises(ToolCallError, match="No tool was run") as raised:
         wrap(max_retries=1).ask(TOOLS, way=way, tool_choice="add")
     assert raised.value.replies == [sentinel("ping"), "No."]
-    assert [entry["reason"] for entry in raised.value.report["rejected"]] == ["wrong_tool", "no_call"]
+    assert [entry["reason"] for entry in raised.value.report["rejected"]] == [
+        "wrong_tool",
+        "no_call",
+    ]
 
 
 def test_choosing_an_unbound_tool_is_an_error(wrap):
@@ -245,12 +266,16 @@ def test_an_unmarked_call_beside_a_native_one_is_only_reported(server, wrap):
 @pytest.mark.parametrize("content", ['{"a":  1.10}', "[1,2]", "{{1}}"])
 def test_a_string_that_looks_like_json_arrives_to_the_byte(server, wrap, way, content):
     server.script(Say(calls=[("write", {"text": content})]))
-    assert wrap().ask([tool("write", text="string")], way=way).calls == [("write", {"text": content})]
+    assert wrap().ask([tool("write", text="string")], way=way).calls == [
+        ("write", {"text": content})
+    ]
 
 
 @pytest.mark.parametrize("client", ["langchain-openai", "llamaindex-openai"])
 def test_invalid_native_calls_are_read_again_but_never_completed(server, wrap, way):
-    server.script(Say(calls=[("add", '{"a": 1, "b": 2')]), Say(calls=[("add", "{'a': 1, 'b': 2,}")]))
+    server.script(
+        Say(calls=[("add", '{"a": 1, "b": 2')]), Say(calls=[("add", "{'a': 1, 'b': 2,}")])
+    )
     answer = wrap().ask(TOOLS, way=way)
     assert (answer.calls, answer.reasons) == (ADDED, ["syntax"])
 
@@ -285,9 +310,15 @@ def test_a_swallowed_call_is_asked_for_again_in_prompt_mode(server, wrap, way, f
 
 
 def test_the_token_limit_is_named(server, wrap, way):
-    server.script(Say("<function=add><parameter=a>1</parameter><parameter=b>2</parameter>", finish="length"))
+    server.script(
+        Say("<function=add><parameter=a>1</parameter><parameter=b>2</parameter>", finish="length")
+    )
     answer = wrap(max_retries=1).ask(TOOLS, way=way)
-    assert (answer.calls, "token limit" in answer.text, "token limit" in server.said(1)) == ([], True, True)
+    assert (answer.calls, "token limit" in answer.text, "token limit" in server.said(1)) == (
+        [],
+        True,
+        True,
+    )
 
 
 def test_calls_after_a_rejection_do_not_run(server, wrap, way):
@@ -301,7 +332,9 @@ def test_calls_after_a_rejection_do_not_run(server, wrap, way):
 
 def test_on_failure(server, wrap, way):
     server.script(f"Trying.{sentinel('nope')}")
-    answer = wrap(max_retries=0, on_failure=lambda report: f"{report['outcome']}!").ask(TOOLS, way=way)
+    answer = wrap(max_retries=0, on_failure=lambda report: f"{report['outcome']}!").ask(
+        TOOLS, way=way
+    )
     assert answer.text == "Trying.\n\nfailed!"
     with pytest.raises(ToolCallError, match="does not exist"):
         wrap(on_failure="raise").ask(TOOLS, way=way)
@@ -309,7 +342,9 @@ def test_on_failure(server, wrap, way):
 
 def test_the_fallback_gets_the_turn(server, wrap, client, way):
     server.script(lambda request: ADD if request["model"] == "strong" else sentinel("nope"))
-    answer = wrap(max_retries=1, fallback=inner_model(client, server.url, "strong")).ask(TOOLS, way=way)
+    answer = wrap(max_retries=1, fallback=inner_model(client, server.url, "strong")).ask(
+        TOOLS, way=way
+    )
     assert (answer.calls, answer.report["model"], answer.report["attempts"]) == (ADDED, "strong", 3)
     assert server.said(2) == "Go."
 
@@ -337,17 +372,24 @@ def test_a_crowded_context_is_warned_of(server, wrap):
 
 
 def test_the_report_is_bounded_json(server, wrap):
-    server.script(sentinel("save", text=10**30, rows=json.dumps([list(range(300))] * 300)), chunk=50_000)
+    server.script(
+        sentinel("save", text=10**30, rows=json.dumps([list(range(300))] * 300)), chunk=50_000
+    )
     report = wrap().ask([tool("save", text="string", rows="array")]).report
     assert json.loads(json.dumps(report)) == report
     assert len(json.dumps(report)) < 10_000
     assert report["calls"][0]["repairs"][0] == {
-        "kind": "to_text", "path": "/text", "before": str(10**30), "after": str(10**30)
-    }  # fmt: skip
+        "kind": "to_text",
+        "path": "/text",
+        "before": str(10**30),
+        "after": str(10**30),
+    }
 
 
 def test_explain(server, wrap):
-    server.script("<script>\x1b[2J" + "\n" + sentinel("nope"), sentinel("add", a="1", b=2) + INVENTED)
+    server.script(
+        "<script>\x1b[2J" + "\n" + sentinel("nope"), sentinel("add", a="1", b=2) + INVENTED
+    )
     answer = wrap().ask(TOOLS)
     text, html = str(explain(answer.raw)), explain(answer.raw)._repr_html_()
     for part in ("Attempt 2", "unknown_tool", 'before: "1"', "after:  1", f"suppressed {INVENTED}"):

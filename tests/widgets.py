@@ -10,7 +10,9 @@ SPEC = {
 }
 TOOLS = [
     tool("widget_create", name="string", spec=SPEC),
-    tool("workspace_create", name="string", widget_ids={"type": "array", "items": {"type": "string"}}),
+    tool(
+        "workspace_create", name="string", widget_ids={"type": "array", "items": {"type": "string"}}
+    ),
     tool("workspace_apply", workspace_id="string"),
 ]
 COERCERS = {
@@ -20,7 +22,9 @@ COERCERS = {
         nest("spec", keep=["name"]),
         derive("name", lambda args: slug(args["spec"]["kind"], *args["spec"]["props"].values())),
     ),
-    "workspace_create": chain(rename(widgets="widget_ids"), ids_from("widget_create", "widget_ids")),
+    "workspace_create": chain(
+        rename(widgets="widget_ids"), ids_from("widget_create", "widget_ids")
+    ),
     "workspace_apply": chain(
         rename(workspace="workspace_id", name="workspace_id"),
         ids_from("workspace_create", "workspace_id"),

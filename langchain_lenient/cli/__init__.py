@@ -32,16 +32,22 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser("lenient", description="Dependable tool calls for open models.")
+    parser = argparse.ArgumentParser(
+        "lenient", description="Dependable tool calls for open models."
+    )
     commands = parser.add_subparsers(dest="command", required=True)
 
     demo = commands.add_parser("demo", help="run an agent with and without the wrapper")
     demo.add_argument("--model", help="an Ollama model to run live; default: recorded replies")
     doctor = commands.add_parser("doctor", help="probe an Ollama model, and recommend a set-up")
     doctor.add_argument("--model", required=True, help="the Ollama model to probe")
-    doctor.add_argument("--json", action="store_true", dest="as_json", help="print JSON for scripts")
+    doctor.add_argument(
+        "--json", action="store_true", dest="as_json", help="print JSON for scripts"
+    )
     for command in (demo, doctor):
-        command.add_argument("--base-url", metavar="URL", help="default: OLLAMA_HOST, or this machine")
+        command.add_argument(
+            "--base-url", metavar="URL", help="default: OLLAMA_HOST, or this machine"
+        )
 
     parse = commands.add_parser("parse", help="explain one saved reply")
     parse.add_argument("file", nargs="?", default="-", help="the reply; default: standard input")

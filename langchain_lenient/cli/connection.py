@@ -21,13 +21,19 @@ def chat_model(name: str, base_url: str | None, **client_kwargs: Any) -> ChatOll
 def reaching(model: str, base_url: str | None) -> Iterator[None]:
     """Check that the model is there, and word the loss of the server while the block runs."""
     where = f"at {base_url}" if base_url else "at its default address"
-    unreachable = UserError(f"Cannot reach Ollama {where}: start it with `ollama serve`, or check --base-url.")
+    unreachable = UserError(
+        f"Cannot reach Ollama {where}: start it with `ollama serve`, or check --base-url."
+    )
     try:
         Client(base_url, timeout=10).show(model)
     except ResponseError as error:
         if error.status_code == httpx.codes.NOT_FOUND and "model" in str(error.error):
-            raise UserError(f"Ollama has no model {model!r}: get it with `ollama pull {model}`.") from None
-        raise UserError(f"The server {where} does not answer as Ollama does (HTTP {error.status_code}).") from None
+            raise UserError(
+                f"Ollama has no model {model!r}: get it with `ollama pull {model}`."
+            ) from None
+        raise UserError(
+            f"The server {where} does not answer as Ollama does (HTTP {error.status_code})."
+        ) from None
     except (ConnectionError, httpx.HTTPError, httpx.InvalidURL, ValueError):
         raise unreachable from None
     try:

@@ -85,7 +85,9 @@ def _converse(model: BaseChatModel, question: str) -> tuple[list[BaseMessage], T
             lines.append(Text(f"Call: {call['name']}({arguments})", "cyan"))
     if not lines:
         lines.append(Text("No tool ran.", "red"))
-    return messages, Text("\n").join([*lines, Text(f"Answer: {messages[-1].text.strip() or '(empty)'}")])
+    return messages, Text("\n").join(
+        [*lines, Text(f"Answer: {messages[-1].text.strip() or '(empty)'}")]
+    )
 
 
 def _written(messages: list[BaseMessage]) -> list[str]:

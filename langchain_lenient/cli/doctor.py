@@ -53,7 +53,12 @@ def _findings(
     return {
         "model": model,
         "probes": [
-            {"name": probe.name, "without": one["result"], "with": other["result"], "notes": _notes(other)}
+            {
+                "name": probe.name,
+                "without": one["result"],
+                "with": other["result"],
+                "notes": _notes(other),
+            }
             for probe, one, other in zip(PROBES, plain, wrapped, strict=True)
         ],
         "passed": {
@@ -76,7 +81,9 @@ def _notes(result: dict[str, Any]) -> list[str]:
 
 def _show(findings: dict[str, Any]) -> None:
     table = Table("Probe", "Without", "With", "What the wrapper saw", show_footer=True)
-    for column, footer in zip(table.columns, ("Passed", *findings["passed"].values()), strict=False):
+    for column, footer in zip(
+        table.columns, ("Passed", *findings["passed"].values()), strict=False
+    ):
         column.footer = footer if isinstance(footer, str) else f"{footer}/{len(PROBES)}"
     for row in findings["probes"]:
         marks = (f"[{_COLOURS[row[kind]]}]{row[kind]}[/]" for kind in ("without", "with"))

@@ -36,7 +36,7 @@ def list_rooms() -> None:
     """List the rooms."""
 
 
-TOOLS = [get_weather, add, set_light, save_note, send_parcel, list_rooms]
+TOOLS: list[Any] = [get_weather, add, set_light, save_note, send_parcel, list_rooms]
 
 
 @dataclass(frozen=True)
@@ -78,11 +78,21 @@ PROBES = [
     Probe("numbers", "Add 4172 and 938.", [("add", {"a": 4172, "b": 938})]),
     Probe("a boolean", "Switch the kitchen light off.", [("set_light", {"on": False})]),
     Probe("an enum", "Weather in Lima, in Fahrenheit?", [("get_weather", {"unit": "fahrenheit"})]),
-    Probe("a list", "Save the note 'buy milk' with the tag home.", [("save_note", {"tags": ["home"]})]),
-    Probe("a nested object", "Send a parcel to 5 Elm Road, Leeds.", [("send_parcel", {"to": {"city": "Leeds"}})]),
+    Probe(
+        "a list", "Save the note 'buy milk' with the tag home.", [("save_note", {"tags": ["home"]})]
+    ),
+    Probe(
+        "a nested object",
+        "Send a parcel to 5 Elm Road, Leeds.",
+        [("send_parcel", {"to": {"city": "Leeds"}})],
+    ),
     Probe("no arguments", "List the rooms.", [("list_rooms", {})]),
     Probe("quotes in a value", 'Save this note: she said "hi"', [("save_note", {"text": '"hi"'})]),
-    Probe("two calls", "Get the weather in Oslo and in Cairo.", [_OSLO, ("get_weather", {"city": "Cairo"})]),
+    Probe(
+        "two calls",
+        "Get the weather in Oslo and in Cairo.",
+        [_OSLO, ("get_weather", {"city": "Cairo"})],
+    ),
     Probe("no call needed", "What is the capital of France?", [], answer="Paris"),
     Probe("using a result", _ANSWERED, [], answer="11"),
     Probe("a forced call", "I am flying to Oslo today.", [_OSLO], tool_choice="get_weather"),

@@ -47,4 +47,6 @@ def _key(body: dict[str, Any]) -> str:
     questions = [text.partition("\n")[0] for text in asked if not text.startswith("<")]
     how = "native" if body.get("tools") else "constrained" if body.get("format") else "plain"
     retry = ", retry" if "No tool was run" in asked[-1] else ""
-    return f"{body['model']}, {how}{retry}, {len(body['messages'])} messages: {' / '.join(questions)}"
+    return (
+        f"{body['model']}, {how}{retry}, {len(body['messages'])} messages: {' / '.join(questions)}"
+    )

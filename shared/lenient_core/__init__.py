@@ -9,4 +9,14 @@ from lenient_core.repair.catalog import Catalog
 from lenient_core.turn.explain import explain
 from lenient_core.turn.report import ToolCallError
 
-__all__ = ["Catalog", "Dialect", "Options", "StreamParser", "Text", "ToolCallError", "ToolResult", "explain", "parse"]
+__all__ = [
+    "Catalog",
+    "Dialect",
+    "Options",
+    "StreamParser",
+    "Text",
+    "ToolCallError",
+    "ToolResult",
+    "explain",
+    "parse",
+]

@@ -51,7 +51,9 @@ class Options(BaseModel):
         return {name: value for name, value in given.items() if value is not None}
 
 
-_ADVICE = "Settings of the model go on the model that is wrapped; the options are {}, {}, {} and so on."
+_ADVICE = (
+    "Settings of the model go on the model that is wrapped; the options are {}, {}, {} and so on."
+)
 
 
 class OptionKeywords(TypedDict, total=False):

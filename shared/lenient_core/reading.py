@@ -8,6 +8,7 @@ from lenient_core.coercers import ToolResult
 from lenient_core.events import Call, Event, Rejection, Suspect
 from lenient_core.options import DEFAULTS, Options, grammar_of
 from lenient_core.parsing.dialects import NATIVE
+from lenient_core.parsing.lone_call import lone_call
 from lenient_core.parsing.raw import LIMITS, MAX_CALLS, Marking, RawCall
 from lenient_core.parsing.scanner import Scanner
 from lenient_core.repair.catalog import Catalog
@@ -59,7 +60,9 @@ class Reading:
         scanner = self.scanner
         text = str(scanner.output.text)
         written = [(call, self.checker.check(call)) for call in scanner.calls]
-        if text.strip() or native or len(written) > 1:  # An empty list beside an answer is no fault.
+        if (
+            text.strip() or native or len(written) > 1
+        ):  # An empty list beside an answer is no fault.
             written = [pair for pair in written if pair[0].problem != "no_call"]
         if native:
             written = self._beside_native(written, native)
@@ -168,6 +171,13 @@ def parse(
     history: Sequence[ToolResult] = (),
 ) -> Reply:
     """Read a whole reply; `truncated` says that it ended on the token limit."""
+    if not (history or starts_in_reasoning or options.starts_in_reasoning):
+        checker = Checker(catalog, options, history)
+        if raw := lone_call(text, grammar_of(options), checker):
+            verdict = checker.check(raw)
+            if isinstance(verdict, Call):
+                return Reply("", "", [verdict], [], [], 0)
+            return Reply("", "", [], [verdict], [], 0)
     reading = Reading(catalog, options, history, starts_in_reasoning)
     reading.scanner.finish(text, truncated=truncated)
     return reading.conclude()

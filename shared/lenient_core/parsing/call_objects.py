@@ -26,7 +26,9 @@ _REMARK_KEYS = frozenset(
 ) | {"thought", "reasoning", "reason"}
 CALL_KEYS = frozenset({*_NAME_KEYS, *_ARGUMENT_KEYS, *_WRAPPER_KEYS, *_REMARK_KEYS})
 
-_NAME_IN_TEXT = re.compile(rf"""\b(?:{"|".join(_NAME_KEYS)})["']?\s*:\s*["']([^"'\n]{{1,200}})["']""")
+_NAME_IN_TEXT = re.compile(
+    rf"""\b(?:{"|".join(_NAME_KEYS)})["']?\s*:\s*["']([^"'\n]{{1,200}})["']"""
+)
 _SCHEMA_WORDS = frozenset(("type", "description", "title", "enum", "items", "anyOf", "$ref"))
 
 

@@ -7,7 +7,9 @@ from lenient_core.parsing.cursor import Tape
 from lenient_core.parsing.quotation import LEAD
 from lenient_core.parsing.raw import Tools
 
-_MARKER_LIKE = re.compile(r"""<+[|｜]?[^\W\d][^<>\n]*>|\[+[A-Z_]{3,}|\{\s*["']\w+["']\s*:|\w+ ?[:.]""")
+_MARKER_LIKE = re.compile(
+    r"""<+[|｜]?[^\W\d][^<>\n]*>|\[+[A-Z_]{3,}|\{\s*["']\w+["']\s*:|\w+ ?[:.]"""
+)
 _WORD = re.compile(r"\w[\w.-]*\w|\w")
 _SUSPECT_WINDOW, _MOST_NOTED = 120, 512
 

@@ -56,7 +56,9 @@ def mid_sentence(cursor: Cursor, lead: str, *, marked: bool = True) -> Steps[boo
 def question_follows(cursor: Cursor, grammar: Grammar) -> Steps[bool]:
     """Whether the prose after a candidate asks something, as "Shall I run this?" does."""
     end = cursor.offset
-    while marker := (yield from cursor.find(grammar.anything, end + _QUESTION_WINDOW - cursor.offset)):
+    while marker := (
+        yield from cursor.find(grammar.anything, end + _QUESTION_WINDOW - cursor.offset)
+    ):
         if marker in grammar.results or marker in grammar.dialects:
             break
         cursor.pos += 1

@@ -214,7 +214,11 @@ class Scanner:
         calls = yield from (self._marked(marker) if marker else self._unmarked())
         self._check_size()
         self._call_start = None
-        if calls and calls[0].marking < Marking.MARKED and not any(map(self._tools.resolves, calls)):
+        if (
+            calls
+            and calls[0].marking < Marking.MARKED
+            and not any(map(self._tools.resolves, calls))
+        ):
             return []
         return calls
 
@@ -411,7 +415,11 @@ class Scanner:
                 output.show(run)
             self._fence = None
             return True
-        if len(run) < 3 or self._fence or (char == "~" and output.lead().rpartition("\n")[2].strip()):
+        if (
+            len(run) < 3
+            or self._fence
+            or (char == "~" and output.lead().rpartition("\n")[2].strip())
+        ):
             output.show(run)
             if char == "`":
                 yield from self._showing(_skip_span(cursor, run))

@@ -20,7 +20,9 @@ _STRINGS = {
     for quote, end in QUOTES.items()
     if quote[0] != "<"
 }
-_ESCAPE = re.compile(r"\\(u[0-9a-fA-F]{4}|U00(?:0[0-9a-fA-F]|10)[0-9a-fA-F]{4}|x[0-9a-fA-F]{2}|.)", re.S)
+_ESCAPE = re.compile(
+    r"\\(u[0-9a-fA-F]{4}|U00(?:0[0-9a-fA-F]|10)[0-9a-fA-F]{4}|x[0-9a-fA-F]{2}|.)", re.S
+)
 _CONTROLS = {"n": "\n", "t": "\t", "r": "\r", "b": "\b", "f": "\f", "\\": "\\"}
 _SURROGATES = re.compile("[\ud800-\udbff][\udc00-\udfff]")
 _BARE_KEY = re.compile(r"""[^\s:,{}\[\]"'<][^:,{}\[\]"'<\n]*""")
@@ -48,7 +50,7 @@ def read_json(
     `finished` says that a closing marker followed, so brackets left open were only forgotten.
     """
     try:
-        return _STANDARD.decode(text), []
+        return STANDARD.decode(text), []
     except (ValueError, RecursionError):
         pass
     reader = _Reader(text, finished=finished, bare_words=bare_words)
@@ -83,7 +85,7 @@ def _refuse_constant(word: str) -> NoReturn:
     raise Unreadable
 
 
-_STANDARD = json.JSONDecoder(
+STANDARD = json.JSONDecoder(
     object_pairs_hook=_without_repeats, parse_float=Spelled, parse_constant=_refuse_constant
 )
 
@@ -225,7 +227,9 @@ class _Reader:
             raise Unreadable("A string has a lone backslash. Write each backslash as two.")
         if invalid:
             self.repairs["invalid_escape"] = None
-        return _SURROGATES.sub(lambda p: p[0].encode("utf-16", "surrogatepass").decode("utf-16"), text)
+        return _SURROGATES.sub(
+            lambda p: p[0].encode("utf-16", "surrogatepass").decode("utf-16"), text
+        )
 
     def _word(self) -> Any:
         match = _BARE_VALUE.match(self.text, self.pos)

@@ -35,6 +35,8 @@ def as_object(args: Any, schema: Schema, repairs: list[Repair]) -> Any:
 
 def with_types(args: Json, schema: Schema) -> Json:
     """Give the declared tagged values their types. That is reading, not repair."""
+    if Untyped not in map(type, args.values()):
+        return args
     return {
         key: typed(value, schema.properties[key])
         if isinstance(value, Untyped) and key in schema.properties
@@ -128,7 +130,9 @@ class Repairer:
             if inner is None or any(is_schema_like(v) and "value" not in v for v in inner.values()):
                 continue
             rest = {k: v for k, v in members.items() if k != key}
-            rest = {k: v for k, v in rest.items() if not self._is_envelope(k, v, key, inner, schema)}
+            rest = {
+                k: v for k, v in rest.items() if not self._is_envelope(k, v, key, inner, schema)
+            }
             known = inner.keys() & schema.properties.keys() or inner.keys() & _WRAPPERS
             if rest.keys().isdisjoint(inner) and (known or not inner or schema.required):
                 log.append(Repair("unwrapped", path, plain(members), plain(rest | inner)))

@@ -74,12 +74,14 @@ def _function(given: Any, position: int) -> Mapping[str, Any]:
     function = given["function"] if isinstance(given.get("function"), Mapping) else given
     if not isinstance(function.get("name"), str) or not function["name"]:
         raise ValueError(f'Tool {position} has no "name".')
-    return function  # type: ignore[no-any-return]
+    return function
 
 
 def _compile(function: Mapping[str, Any]) -> Tool:
     name = function["name"]
-    given = next((function[key] for key in _SCHEMA_KEYS if function.get(key)), {"properties": {}})
+    given: Any = next(
+        (function[key] for key in _SCHEMA_KEYS if function.get(key)), {"properties": {}}
+    )
     try:
         node, lost = regular(dict(given))
         schema = Schema({"type": "object"} | node, node.get("$defs", {}))

@@ -126,7 +126,9 @@ class Checker:
         if exact is not True and checked.name not in (exact or ()):
             return True
         harmless = ("coercer", "coercer_failed", "unknown_key")
-        reshaped = any(r.before is not None or r.path for r in checked.repairs if r.kind not in harmless)
+        reshaped = any(
+            r.before is not None or r.path for r in checked.repairs if r.kind not in harmless
+        )
         return call.marking >= Marking.MARKED and not reshaped
 
     def _gate(self, call: RawCall) -> Rejection:

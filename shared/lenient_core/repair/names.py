@@ -81,7 +81,10 @@ class Resolver:
         if best < threshold or best - runner_up < lead:
             return None
         explained = self._enums[tool] | {value.casefold() for value in values}
-        if self._means_the_same(parts, self._names[tool], explained):
+        wanted = self._names[tool]
+        parts = parts._replace(words=tuple(self._respelt(w, parts, wanted) for w in parts.words))
+        # A repeated word can be paired from either end: api.get_user_api has one "api" too many.
+        if any(_means_the_same(parts, wanted, explained, order) for order in (-1, 1)):
             return Match(tool, "name_fuzzy")
         return None
 
@@ -94,32 +97,11 @@ class Resolver:
         """The usual, unguarded rule, kept to be measured against."""
         return max((_score(_Name.of(given), parts), name) for name, parts in self._names.items())
 
-    def _means_the_same(self, given: _Name, tool: _Name, explained: set[str]) -> bool:
-        spelt = [self._respelt(word, given, tool) for word in given.words]
-        extra = _unmatched(spelt, tool.words)
-        missing = _unmatched(tool.words, spelt)
-        shared = [word for index, word in enumerate(spelt) if index not in extra]
-        if not set(shared) - words.GRAMMAR or _turned_round(spelt, tool.words):
-            return False
-        extra = [i for i in extra if not _is_filler(spelt, i, shared, added=True)]
-        extra = [i for i in extra if spelt[i] not in explained or _is_weighty(spelt[i])]
-        missing = [i for i in missing if not _is_filler(tool.words, i, shared, added=False)]
-        if extra:  # Only a namespace may be left, and only on one side.
-            prefix = spelt[: extra[-1] + 1]
-            named = extra[-1] < given.namespace or not any(map(words.is_english, prefix))
-            return named and not missing and not tool.namespace and _is_namespace(prefix, shared)
-        if missing:
-            prefix = list(tool.words[: missing[-1] + 1])
-            set_off = missing[-1] < tool.namespace <= len(tool.words) - 1
-            says_what = bool({shared[0], shared[-1]} & words.VERBS)
-            return (set_off or says_what) and _is_namespace(prefix, shared)
-        return True
-
     def _respelt(self, word: str, given: _Name, tool: _Name) -> str:
         """Return the tool's word that `word` is a typo or a plural of, or else `word`."""
         if word not in tool.words:
             for wanted in tool.words:
-                if wanted in given.words:
+                if given.words.count(wanted) >= tool.words.count(wanted):
                     continue
                 if words.is_plural_of(word, wanted):
                     if words.DESTROYING.isdisjoint(tool.words):
@@ -166,35 +148,61 @@ def _score(given: _Name, tool: _Name) -> float:
     )
 
 
-def _unmatched(these: Sequence[str], those: Sequence[str]) -> list[int]:
-    """Return the places in `these` with no partner in `those`, pairing from the right."""
+def _means_the_same(given: _Name, tool: _Name, explained: set[str], order: int) -> bool:
+    """Whether every word that only one of the names has is filler or a namespace."""
+    extra = _unmatched(given.words, tool.words, order)
+    missing = _unmatched(tool.words, given.words, order)
+    shared = [word for index, word in enumerate(given.words) if index not in extra]
+    if not set(shared) - words.GRAMMAR or _turned_round(given, tool, shared, missing):
+        return False
+    extra = [i for i in extra if not _is_filler(given, i, extra, shared, added=True)]
+    extra = [i for i in extra if given.words[i] not in explained or _is_weighty(given.words[i])]
+    missing = [i for i in missing if not _is_filler(tool, i, missing, shared, added=False)]
+    if extra:  # Only a namespace may be left, and only on one side.
+        prefix = given.words[: extra[-1] + 1]
+        named = extra[-1] < given.namespace or not any(map(words.is_english, prefix))
+        return named and not missing and not tool.namespace and _is_namespace(prefix, shared)
+    if missing:
+        set_off = missing[-1] < tool.namespace
+        says_what = bool({shared[0], shared[-1]} & words.VERBS)
+        return (set_off or says_what) and _is_namespace(tool.words[: missing[-1] + 1], shared)
+    return True
+
+
+def _unmatched(these: Sequence[str], those: Sequence[str], order: int) -> list[int]:
+    """Return the places in `these` that have no partner in `those`."""
     left, places = list(those), []
-    for index in reversed(range(len(these))):
+    for index in range(len(these))[::order]:
         if these[index] in left:
             left.remove(these[index])
         else:
             places.append(index)
-    return places[::-1]
+    return sorted(places)
 
 
-def _turned_round(given: Sequence[str], tool: Sequence[str]) -> bool:
+def _turned_round(given: _Name, tool: _Name, shared: Sequence[str], missing: Sequence[int]) -> bool:
     """Whether the order changes the meaning, as between usd_to_eur and eur_to_usd."""
-    if words.DIRECTED.isdisjoint([*given, *tool]):
+    theirs = [word for index, word in enumerate(tool.words) if index not in missing]
+    if words.DIRECTED.isdisjoint([*given.words, *tool.words]):
         return False
-    common = set(given) & set(tool) - words.VERBS
-    return [word for word in given if word in common] != [word for word in tool if word in common]
+    return [w for w in shared if w not in words.VERBS] != [
+        w for w in theirs if w not in words.VERBS
+    ]
 
 
-def _is_filler(name: Sequence[str], index: int, shared: Sequence[str], *, added: bool) -> bool:
-    word = name[index]
-    leading, trailing = set(name[:index]).isdisjoint(shared), set(name[index:]).isdisjoint(shared)
+def _is_filler(
+    name: _Name, index: int, unmatched: Sequence[int], shared: Sequence[str], *, added: bool
+) -> bool:
+    word, start = name.words[index], name.namespace if index >= name.namespace else 0
+    leading = all(place in unmatched for place in range(start, index))
+    trailing = all(place in unmatched for place in range(index, len(name.words)))
     verbs = words.VERBS.intersection(shared)
     if word in words.RUNNERS:
         return (leading or trailing) and (bool(verbs) or (added and len(shared) > 1))
     if word in words.READ_FILLER:
         return trailing and bool(verbs) and verbs <= words.READING and len(shared) > 1
     if word == "get":  # Reading a thing is harmless; a tool of unknown effect is not.
-        return not added and index == 0 and not verbs
+        return not added and leading and not verbs
     if trailing and word in words.SUFFIX_FILLER:
         return len(shared) > 1 or word == "tool" or not verbs - words.READING
     return word in words.GRAMMAR or (leading and word in words.PREFIX_FILLER)

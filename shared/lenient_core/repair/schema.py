@@ -10,9 +10,18 @@ import jsonschema_rs
 Json = dict[str, Any]
 
 _TYPES = {
-    **{name: name for name in ("string", "integer", "number", "boolean", "array", "object", "null")},
-    **{"str": "string", "int": "integer", "float": "number", "double": "number", "bool": "boolean"},
-    **{"list": "array", "tuple": "array", "dict": "object", "none": "null"},
+    **{
+        name: name for name in ("string", "integer", "number", "boolean", "array", "object", "null")
+    },
+    "str": "string",
+    "int": "integer",
+    "float": "number",
+    "double": "number",
+    "bool": "boolean",
+    "list": "array",
+    "tuple": "array",
+    "dict": "object",
+    "none": "null",
 }
 _ONE = ("items", "additionalProperties", "not", "if", "then", "else", "contains", "propertyNames")
 _MANY = ("anyOf", "oneOf", "allOf", "prefixItems", "items")
@@ -87,7 +96,9 @@ def _tidied(node: Json) -> Json:
     if isinstance(tidy.get("required"), bool):
         del tidy["required"]
     if isinstance(fields := tidy.get("properties"), Mapping):
-        flagged = [k for k, f in fields.items() if isinstance(f, dict) and f.get("required") is True]
+        flagged = [
+            k for k, f in fields.items() if isinstance(f, dict) and f.get("required") is True
+        ]
         if required := [*tidy.get("required", ()), *flagged]:
             tidy["required"] = list(dict.fromkeys(required))
     if isinstance(tidy.get("items"), list):

@@ -106,7 +106,9 @@ def _to_text(value: Any) -> tuple[str, str] | None:
         return value.spelling, "to_text"
     if type(value) is int:
         return str(value), "to_text"
-    if isinstance(value, float) or (isinstance(value, dict) and value and not is_schema_like(value)):
+    if isinstance(value, float) or (
+        isinstance(value, dict) and value and not is_schema_like(value)
+    ):
         return json.dumps(value, ensure_ascii=False), "to_text_lossy"  # Its spelling is gone.
     return None
 

@@ -132,7 +132,9 @@ class Attempt:
         verdicts = [self._validated(choice.enforce(verdict)) for verdict in verdicts]
         if not self._task.parallel:
             message = "Only one call at a time is allowed."
-            self.ignored = [Rejection(v.name, "", "extra_call", message, v.args) for v in verdicts[1:]]
+            self.ignored = [
+                Rejection(v.name, "", "extra_call", message, v.args) for v in verdicts[1:]
+            ]
             verdicts = verdicts[:1]
         if not verdicts and reply.fabricated:
             verdicts = [Rejection(None, "", "invented_result", "A tool's result was made up.")]
@@ -201,7 +203,9 @@ class Attempt:
             try:
                 validate(verdict.args)
             except ValidationError as error:
-                problems = (f"`{'.'.join(map(str, e['loc']))}`: {e['msg']}." for e in error.errors())
+                problems = (
+                    f"`{'.'.join(map(str, e['loc']))}`: {e['msg']}." for e in error.errors()
+                )
                 message = " ".join(problems).replace("``: ", "")
                 return Rejection(verdict.name, "", "invalid_arguments", message, verdict.args)
         return verdict

@@ -72,7 +72,7 @@ def tool_to_constrain(
     """Return the one tool that a batch named exactly, if only its form was wrong."""
     reasons = {verdict.reason for verdict in verdicts if isinstance(verdict, Rejection)}
     name = verdicts[0].name
-    if name in shown and set(written) <= {name, shown[name]}:
+    if name and name in shown and set(written) <= {name, shown[name]}:
         return name if reasons <= {"syntax", "invalid_arguments", "definition_echo"} else None
     return None
 

@@ -11,7 +11,12 @@ from lenient_core.reading import Reply
 from lenient_core.turn.report import KEY, call_entry, transcript_of
 
 # Mid-tone borders and see-through fills read well on light and dark themes alike.
-_COLOURS = {"plain": "128,128,128", "good": "46,160,67", "changed": "210,153,34", "bad": "248,81,73"}
+_COLOURS = {
+    "plain": "128,128,128",
+    "good": "46,160,67",
+    "changed": "210,153,34",
+    "bad": "248,81,73",
+}
 _CELL = "padding:3px 8px;text-align:left;vertical-align:top;color:inherit;background:none"
 _CODE = "margin:0;padding:4px 8px;white-space:pre-wrap;overflow-wrap:anywhere;color:inherit"
 
@@ -34,7 +39,9 @@ class Explanation:
             for row in rows:
                 lines.append(f"  {row.label:<11}{textwrap.indent(row.text, ' ' * 13)[13:]}")
         # A model's text must not be able to steer the terminal.
-        return "".join(c if c.isprintable() or c in "\n\t" else ascii(c)[1:-1] for c in "\n".join(lines))
+        return "".join(
+            c if c.isprintable() or c in "\n\t" else ascii(c)[1:-1] for c in "\n".join(lines)
+        )
 
     def _repr_html_(self) -> str:
         parts = [f"<div><b>{escape(self._title)}</b>", '<table style="margin:4px 0;border:none">']
@@ -74,20 +81,27 @@ def explain(reply: Any) -> Explanation:
 
 def explain_parsed(reply: Reply) -> Explanation:
     """Explain what `parse` made of one text."""
-    rows = [_Row(label, text.strip()) for label, text in (("reasoning", reply.reasoning), ("text", reply.text))]
+    rows = [
+        _Row(label, text.strip())
+        for label, text in (("reasoning", reply.reasoning), ("text", reply.text))
+    ]
     rows = [row for row in rows if row.text]
     for call in reply.calls:
         head, *repairs = _call_rows(call_entry(call))
         rows += [head, _Row("arguments", _json(call.args), "good"), *repairs]
     for each in reply.rejected:
-        rows.append(_Row("rejected", f"{each.reason}: {each.message}\n{each.raw[:500]}".strip(), "bad"))
+        rows.append(
+            _Row("rejected", f"{each.reason}: {each.message}\n{each.raw[:500]}".strip(), "bad")
+        )
     rows += [_Row("not run", f"{each.name}: {each.reason}", "changed") for each in reply.suspects]
     counts = f"{len(reply.calls)} usable, {len(reply.rejected)} rejected"
     return Explanation(f"Calls: {counts}. Invented results: {reply.fabricated}.", [("Reply", rows)])
 
 
 def _report_of(reply: Any) -> Mapping[str, Any] | None:
-    holders = [getattr(reply, name, None) for name in ("response_metadata", "additional_kwargs", "raw")]
+    holders = [
+        getattr(reply, name, None) for name in ("response_metadata", "additional_kwargs", "raw")
+    ]
     found = [holder.get(KEY) for holder in holders if isinstance(holder, Mapping)]
     for report in (*found, getattr(reply, "report", None), reply):
         if isinstance(report, Mapping) and "attempts" in report:
@@ -99,7 +113,9 @@ def _heading(number: int, attempt: Mapping[str, Any]) -> str:
     return f"Attempt {number} ({attempt['mode']} mode{', constrained' * attempt['constrained']})"
 
 
-def _attempt_rows(report: Mapping[str, Any], number: int, attempt: Mapping[str, Any]) -> Iterator[_Row]:
+def _attempt_rows(
+    report: Mapping[str, Any], number: int, attempt: Mapping[str, Any]
+) -> Iterator[_Row]:
     if attempt["correction"]:
         yield _Row("was told", attempt["correction"])
     if attempt["text"].strip() or not attempt["native_calls"]:
@@ -117,7 +133,9 @@ def _attempt_rows(report: Mapping[str, Any], number: int, attempt: Mapping[str, 
 
 
 def _call_rows(call: Mapping[str, Any]) -> Iterator[_Row]:
-    origin = "a native call" if call["source"] == "native" else f"read from text as {call['dialect']}"
+    origin = (
+        "a native call" if call["source"] == "native" else f"read from text as {call['dialect']}"
+    )
     yield _Row("call", f"{call['name']} ({origin})", "good")
     for repair in call["repairs"]:
         text = repair["kind"] + (f" at {repair['path']}" if repair["path"] else "")

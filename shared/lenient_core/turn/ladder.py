@@ -99,11 +99,10 @@ class Turn:
                     continue
                 attempt.recover(server_errors.unparsed_reply(attempt.error))
             answer = yield from self._judge(attempt, composer, setback)
-            if attempt.is_empty and attempt.request.native_tools:
-                if not composer.model.is_frontier:
-                    self._record.notify(Retry(len(self._record.replies), "emptied"))
-                    composer.native = False
-                    continue
+            if attempt.is_empty and attempt.request.native_tools and not composer.model.is_frontier:
+                self._record.notify(Retry(len(self._record.replies), "emptied"))
+                composer.native = False
+                continue
             if not attempt.rejections or retries == options.max_retries:
                 return answer
             retries += 1
@@ -151,12 +150,12 @@ class Turn:
 
     def _is_refusal_of_tools(self, attempt: Attempt, composer: Composer) -> bool:
         assert attempt.error
-        if self._options.tool_mode == "auto" and attempt.request.native_tools:
-            if server_errors.refuses_tools(attempt.error):
-                composer.note_refusal("tools")
-                composer.native = False
-                return True
-        return False
+        may_change = self._options.tool_mode == "auto" and attempt.request.native_tools
+        if not may_change or not server_errors.refuses_tools(attempt.error):
+            return False
+        composer.note_refusal("tools")
+        composer.native = False
+        return True
 
     @staticmethod
     def _is_refusal_of_constraint(attempt: Attempt, composer: Composer) -> bool:
@@ -173,7 +172,9 @@ class Turn:
         yield from attempt.finish(signal_expected=composer.model.api is not None)
         earlier = setback.verdicts if setback else ()
         confirming = any(isinstance(v, Rejection) and v.reason == "quoted" for v in earlier)
-        answer = _Answer(attempt, attempt.judge(self._choice, confirming=confirming), composer.model)
+        answer = _Answer(
+            attempt, attempt.judge(self._choice, confirming=confirming), composer.model
+        )
         self._record.add(attempt, answer.reply, answer.mode)
         self._invention_streak = self._invention_streak + 1 if answer.reply.fabricated else 0
         self._shown += attempt.shown

@@ -46,6 +46,10 @@ def tool_prompt(catalog: Catalog, names: Mapping[str, str]) -> str:
     return "\n".join([_RULES, *(describe(tools[name], shown) for name, shown in names.items())])
 
 
+def object_prompt(tool: Tool) -> str:
+    return f"Reply with only a JSON object of these fields.\n{describe(tool, tool.name)}"
+
+
 def hint(catalog: Catalog, model: Model) -> str:
     """Remind a model with native tools of their names, and of what its client leaves out."""
     lines = [f"Call tools only by these exact names: {', '.join(catalog)}."]

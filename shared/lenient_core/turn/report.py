@@ -113,7 +113,11 @@ def transcript_of(report: Mapping[str, Any]) -> list[dict[str, Any]]:
 
 def carried(report: Mapping[str, Any]) -> dict[str, Any]:
     """Return the little of a report that the next turn needs; usually nothing."""
-    return {k: report[k] for k in ("version", "invention_streak")} if report["invention_streak"] else {}
+    return (
+        {k: report[k] for k in ("version", "invention_streak")}
+        if report["invention_streak"]
+        else {}
+    )
 
 
 def bounded(value: Any, depth: int = 0) -> Any:

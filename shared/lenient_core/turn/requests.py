@@ -94,7 +94,7 @@ class Composer:
             return prompt.hint(catalog, self.model) if wanted else ""
         if self._task.schema_output:
             tool = tools_of(catalog)[self._choice.allowed[0]]
-            return f"Reply with only a JSON object of these fields.\n{prompt.describe(tool, tool.name)}"
+            return prompt.object_prompt(tool)
         text = prompt.tool_prompt(catalog, {name: names[name] for name in self._choice.allowed})
         prompt.warn_if_crowded(text, self.model)
         return text

@@ -1,0 +1,110 @@
+import io
+import json
+import socket
+
+import pytest
+
+from langchain_lenient.cli import main
+from tests.helpers import sentinel, tool
+from tests.server import NO_TOOLS, Fail
+
+ADD = tool("add", a="integer")
+BARE = ADD["function"]
+MCP = {"name": "add", "inputSchema": BARE["parameters"]}
+
+
+@pytest.fixture
+def lenient(capsys, monkeypatch):
+    def run(*args):
+        status = main([*map(str, args)])
+        return status, *capsys.readouterr()
+
+    monkeypatch.setenv("COLUMNS", "200")
+    return run
+
+
+def test_the_demo_replays_a_real_agent(lenient):
+    status, out, _ = lenient("demo")
+    assert status == 0
+    for part in ("recorded", "does not support tools", "Result: 'r' occurs 3 times", "is 699678"):
+        assert part in out
+
+
+def test_the_demo_runs_live(lenient, server):
+    def model(request):
+        if request.get("tools"):
+            return NO_TOOLS
+        return "Six." if "<result " in str(request) else sentinel("multiply", a=2, b=3)
+
+    server.script(model)
+    status, out, _ = lenient("demo", "--model", "weak", "--base-url", server.url)
+    assert (status, "Result: 2 times 3 is 6" in out, "recorded" in out) == (0, True, False)
+
+
+@pytest.mark.parametrize("command", ["demo", "doctor"])
+def test_no_server_or_no_model_is_one_sentence(lenient, server, command):
+    with socket.socket() as unused:
+        unused.bind(("127.0.0.1", 0))
+        url = f"http://127.0.0.1:{unused.getsockname()[1]}"
+        status, _, err = lenient(command, "--model", "m", "--base-url", url)
+    assert (status, err.count("\n"), err.startswith(f"Cannot reach Ollama at {url}")) == (
+        1,
+        1,
+        True,
+    )
+    server.script(Fail(404, "model 'm' not found"))
+    status, _, err = lenient(command, "--model", "m", "--base-url", server.url)
+    assert (status, err) == (1, "Ollama has no model 'm': get it with `ollama pull m`.\n")
+
+
+def test_the_doctor(lenient, server):
+    server.script(lambda r: NO_TOOLS if r.get("tools") else sentinel("add", a="4172", b=938))
+    arguments = ("doctor", "--model", "weak", "--base-url", server.url)
+    found = json.loads(lenient(*arguments, "--json")[1])
+    assert found["passed"] == {"without": 0, "with": 1}
+    assert found["probes"][1] == {
+        "name": "numbers",
+        "without": "error",
+        "with": "pass",
+        "notes": ["from_text"],
+    }
+    assert found["formats"] == {"xml_sentinel": 11}
+    assert found["recommended"].endswith("tool_mode='prompt')")
+    assert found["recommended"] in lenient(*arguments)[1]
+
+
+@pytest.mark.parametrize(
+    "saved",
+    [
+        json.dumps([ADD]).encode(),
+        json.dumps(BARE).encode("utf-8-sig"),
+        json.dumps({"tools": [MCP]}, indent=2).replace("\n", "\r\n").encode(),
+        json.dumps({"jsonrpc": "2.0", "result": {"tools": [MCP]}}).encode("utf-16"),
+        f"{json.dumps(ADD)}\n{json.dumps(tool('other'))}\n".encode(),
+        repr([ADD]).encode(),
+    ],
+    ids=["openai", "bom", "mcp-crlf", "utf-16", "lines", "python"],
+)
+def test_parse_takes_tools_as_people_save_them(lenient, tmp_path, monkeypatch, saved):
+    (tmp_path / "tools.json").write_bytes(saved)
+    monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(sentinel("Add", a="1").encode())))
+    status, out, _ = lenient("parse", "--tools", tmp_path / "tools.json")
+    assert (status, 'arguments  {"a": 1}' in out, "name_cleaned" in out) == (0, True, True)
+
+
+@pytest.mark.parametrize(
+    ("saved", "cause"),
+    [
+        (None, "No such file"),
+        (b"", "is empty"),
+        (b"[]", "lists no tools"),
+        (b'[{"name": "add"', "line 1, column 16"),
+        (b'[{"title": "add"}]', 'Tool 1 has no "name"'),
+        (b'[{"name": "caf\xe9"}]', "not UTF-8"),
+    ],
+)
+def test_parse_names_the_cause(lenient, tmp_path, saved, cause):
+    if saved is not None:
+        (tmp_path / "tools.json").write_bytes(saved)
+    status, _, err = lenient("parse", tmp_path / "reply.txt", "--tools", tmp_path / "tools.json")
+    assert (status, cause in err, err.count("\n")) == (1, True, 1)

@@ -1,0 +1,84 @@
+"""The project as users install it: in new environments, away from the checkout."""
+
+import os
+import shutil
+import subprocess
+import sys
+
+import pytest
+
+pytestmark = [
+    pytest.mark.packaging,
+    pytest.mark.skipif(
+        not os.environ.get("LENIENT_PACKAGING"), reason="LENIENT_PACKAGING is not set"
+    ),
+]
+UV = [sys.executable, "-m", "uv"]
+
+
+def run(*command, cwd=None):
+    done = subprocess.run([*map(str, command)], capture_output=True, text=True, cwd=cwd)
+    return done.stdout + done.stderr
+
+
+@pytest.fixture(scope="module")
+def wheel(tmp_path_factory, pytestconfig):
+    folder = tmp_path_factory.mktemp("dist")
+    subprocess.run([*UV, "build", "-q", "-o", folder, pytestconfig.rootpath], check=True)
+    return next(folder.glob("*.whl"))
+
+
+@pytest.fixture
+def install(tmp_path):
+    """Install beside a user's own shared.py, and return a function that runs a program there."""
+    (tmp_path / "shared.py").write_text("MINE = True\n")
+
+    def into_new_environment(*requirements):
+        subprocess.run([*UV, "venv", "-q", "-p", sys.executable, tmp_path / "env"], check=True)
+        subprocess.run(
+            [*UV, "pip", "install", "-q", "-p", tmp_path / "env", *requirements], check=True
+        )
+        return lambda program, *args: run(tmp_path / "env/bin" / program, *args, cwd=tmp_path)
+
+    return into_new_environment
+
+
+@pytest.mark.parametrize("source", ["wheel", "git"])
+def test_the_demo_runs(install, wheel, source, pytestconfig):
+    if source == "git" and not (shutil.which("git") and (pytestconfig.rootpath / ".git").exists()):
+        pytest.skip("this is not a git checkout")
+    url = wheel.as_uri() if source == "wheel" else f"git+{pytestconfig.rootpath.as_uri()}"
+    there = install(f"lenient-tool-calls[demo] @ {url}")
+    assert "Call: count_letter" in there("lenient", "demo")
+    assert there("python", "-c", "import langchain_lenient, shared; print(shared.MINE)") == "True\n"
+
+
+@pytest.mark.parametrize(
+    ("extra", "other", "wrapper", "inner"),
+    [
+        (
+            "langchain",
+            "llamaindex",
+            "ChatLenient",
+            "langchain_core.language_models.FakeListChatModel(responses=[])",
+        ),
+        ("llamaindex", "langchain", "LenientLLM", "llama_index.core.llms.MockLLM()"),
+    ],
+)
+def test_each_extra_stands_alone_and_is_typed(
+    install, wheel, tmp_path, extra, other, wrapper, inner
+):
+    there = install(f"lenient-tool-calls[{extra}] @ {wheel.as_uri()}", "mypy")
+    assert f"lenient-tool-calls[{other}]" in there("python", "-c", f"import {other}_lenient")
+    program = f"import {inner.partition('(')[0].rpartition('.')[0]}\nfrom {extra}_lenient import {wrapper}\n"
+    (tmp_path / "good.py").write_text(
+        f"{program}print({wrapper}({inner}, max_retries=1).options.max_retries)"
+    )
+    (tmp_path / "bad.py").write_text(
+        f"{program}{wrapper}({inner}, max_retries='1', toolmode='auto')"
+    )
+    assert there("python", "good.py").endswith("1\n")
+    checked = there("mypy", "good.py", "bad.py")
+    assert "good.py" not in checked
+    assert 'incompatible type "str"; expected "int"' in checked
+    assert 'did you mean "tool_mode"' in checked
