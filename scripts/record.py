@@ -1,0 +1,28 @@
+"""Record the replies that the demo and the notebooks replay, and save what they print.
+
+python scripts/live_ollama.py -- python scripts/record.py
+"""
+
+import io
+import os
+from pathlib import Path
+
+import nbformat
+from nbclient import NotebookClient
+from rich.console import Console
+
+from langchain_lenient.cli import demo, recorded
+
+ROOT = Path(__file__).parents[1]
+
+os.environ[recorded.RECORD_FROM] = os.environ["LENIENT_OLLAMA_URL"]
+recorded.PATH.write_text("{}")
+
+console = Console(record=True, width=110, file=io.StringIO())
+demo.run(None, None, console)
+console.save_svg(str(ROOT / "docs/demo.svg"), title="lenient demo")
+
+for path in sorted(ROOT.glob("notebooks/*.ipynb")):
+    notebook = nbformat.read(path, as_version=4)
+    NotebookClient(notebook, timeout=600, record_timing=False).execute()
+    nbformat.write(notebook, path)
