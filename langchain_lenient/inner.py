@@ -16,7 +16,7 @@ from langchain_core.outputs import ChatGeneration, ChatGenerationChunk, ChatResu
 from langchain_core.runnables import RunnableBinding
 from langchain_core.utils._merge import merge_dicts, merge_lists
 
-from langchain_lenient import ollama_calls
+from langchain_lenient import raw_calls
 from langchain_lenient.messages import REASONING, Extras, from_core, split_content
 from langchain_lenient.tools import ORIGINALS, Toolset
 from lenient_core.events import Reasoning
@@ -78,25 +78,34 @@ class InnerCall:
             }
             model, bound = unwrapped(model.bind_tools(toolset.originals, **given), "bind_tools()")
             self._kwargs |= bound
-        if request.constraint and api_of(model) == "openai":
-            # As a keyword, it would select the SDK's own parser, which raises on a cut-off reply.
+        self._kwargs |= request.constraint
+        ours = request.constraint or (
+            request.native_tools and not getattr(model, "use_responses_api", None)
+        )
+        if (
+            ours
+            and api_of(model) == "openai"
+            and isinstance(self._kwargs.get("response_format"), dict)
+        ):
+            # As a keyword it selects the SDK's own parser, which raises on what we could repair.
             body = self._kwargs.get("extra_body") or getattr(model, "extra_body", None) or {}
-            self._kwargs["extra_body"] = {**body, **request.constraint}
-        else:
-            self._kwargs |= request.constraint
+            self._kwargs["extra_body"] = {
+                **body,
+                "response_format": self._kwargs.pop("response_format"),
+            }
         self._kwargs["stop"] = stop
         self._model = model
         self.collector = Collector()
 
     def pieces(self, *, streaming: bool) -> Generator[Piece, None, None]:
-        self._tap()
+        self._model = raw_calls.tapped(self._model, self.collector.calls)
         with closing(self.generations(streaming=streaming)) as generations:
             for generation in generations:
                 yield from self.collector.add(generation)
         yield self.collector.ending(self._model)
 
     async def apieces(self, *, streaming: bool) -> AsyncGenerator[Piece, None]:
-        self._tap()
+        self._model = raw_calls.tapped(self._model, self.collector.calls)
         async with aclosing(self.agenerations(streaming=streaming)) as generations:
             async for generation in generations:
                 for piece in self.collector.add(generation):
@@ -126,10 +135,6 @@ class InnerCall:
     def _streams(self, asked: bool, *, async_api: bool) -> bool:
         settings: Any = {"tools": self._kwargs.get("tools")} | ({"stream": True} if asked else {})
         return self._model._should_stream(async_api=async_api, **settings)
-
-    def _tap(self) -> None:
-        if api_of(self._model) == "ollama":
-            self._model = ollama_calls.tapped(self._model, self.collector.calls)
 
 
 class Collector:
@@ -180,11 +185,10 @@ class Collector:
             # A chunk's own `tool_calls` are completed by guesswork, so only its raw text counts.
             for fragment in message.tool_call_chunks:
                 self._add_fragment(dict(fragment))
-        elif isinstance(message, AIMessage):
+        elif isinstance(message, AIMessage) and not self.calls:
             self.calls += [NativeCall(c["id"], c["name"], c["args"]) for c in message.tool_calls]
-            # Their place among the valid ones is lost; first, they keep any from running alone.
             invalid = message.invalid_tool_calls
-            self.calls[:0] = [NativeCall(c["id"], c["name"] or "", c["args"]) for c in invalid]
+            self.calls += [NativeCall(c["id"], c["name"] or "", c["args"]) for c in invalid]
 
     def _add_fragment(self, new: dict[str, Any]) -> None:
         for head, parts in reversed(self._fragments):

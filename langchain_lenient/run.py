@@ -2,6 +2,7 @@
 
 from collections.abc import AsyncGenerator, Generator, Sequence
 from contextlib import aclosing, closing
+from functools import partial
 from typing import Any
 
 from langchain_core.language_models import BaseChatModel
@@ -16,7 +17,7 @@ from lenient_core.options import Options
 from lenient_core.turn.drivers import adrive, drive
 from lenient_core.turn.exchange import Request, Task
 from lenient_core.turn.ladder import Turn
-from lenient_core.turn.models import Memo
+from lenient_core.turn.models import Memo, sets_format
 
 SCHEMA_OUTPUT = "lenient_schema_output"
 
@@ -39,19 +40,18 @@ class Run:
         tools = settings.get("tools") or []
         toolset = settings.get(ORIGINALS)
         self._toolset = toolset if toolset and toolset.specs == tools else Toolset(tools, memo)
-        has_format = any(settings.get(key) for key in ("response_format", "format"))
         task = Task(
             [to_core(message) for message in messages],
             self._toolset.catalog,
             choice=settings.get("tool_choice"),
             parallel=settings.get("parallel_tool_calls") is not False,
-            response_format=has_format or bool(getattr(model, "format", None)),
+            response_format=sets_format(model, settings),
             schema_output=kwargs.pop(SCHEMA_OUTPUT, False),
             validators=self._toolset.validators,
             server_tools=len(tools) > len(self._toolset.catalog),
         )
         self._turn = Turn(
-            task, options, [described(m) for m, _ in models], memo, streaming=streaming
+            task, options, [partial(described, m) for m, _ in models], memo, streaming=streaming
         )
         choice = {
             key: settings[key] for key in ("tool_choice", "parallel_tool_calls") if key in settings

@@ -44,5 +44,5 @@ def _parsed(schema: Any, message: AIMessage) -> Any:
 
 
 def _failed(error: ToolCallError) -> dict[str, Any]:
-    raw = AIMessage(str(error), response_metadata={KEY: error.report})
+    raw = AIMessage(error.replies[-1], response_metadata={KEY: error.report})
     return {"raw": raw, "parsed": None, "parsing_error": error}

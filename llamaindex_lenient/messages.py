@@ -12,7 +12,7 @@ from llama_index.core.base.llms.types import (
     ToolCallBlock,
 )
 
-from lenient_core.turn.exchange import Message, NativeCall, Outcome
+from lenient_core.turn.exchange import Message, NativeCall, Outcome, listed_calls
 from lenient_core.turn.report import KEY, carried
 
 _ROLES: dict[str, Literal["system", "assistant", "tool"]] = {
@@ -23,22 +23,11 @@ _ROLES: dict[str, Literal["system", "assistant", "tool"]] = {
 _RAW_TEXT = ("message", "choices", "content", "candidates", "delta", "logprobs")
 
 
-def field(holder: Any, name: str) -> Any:
-    """Read from a dict or an object: the clients use both."""
-    return holder.get(name) if isinstance(holder, Mapping) else getattr(holder, name, None)
-
-
 def calls_in(message: ChatMessage) -> list[NativeCall]:
     blocks = [block for block in message.blocks if isinstance(block, ToolCallBlock)]
     if blocks:
         return [NativeCall(b.tool_call_id, b.tool_name, b.tool_kwargs) for b in blocks]
     return listed_calls(message.additional_kwargs.get("tool_calls"))
-
-
-def listed_calls(calls: Any) -> list[NativeCall]:
-    """Read calls in the shape that OpenAI and Ollama send."""
-    functions = [(field(call, "id"), field(call, "function")) for call in calls or ()]
-    return [NativeCall(id, field(f, "name") or "", field(f, "arguments")) for id, f in functions]
 
 
 def text_of(message: ChatMessage) -> str:

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import AsyncGenerator, Generator, Sequence
 from contextlib import aclosing, closing, suppress
+from functools import partial
 from typing import Any
 
 from llama_index.core.base.llms.types import ChatMessage, ChatResponse, ThinkingBlock
@@ -12,11 +13,10 @@ from llama_index.core.llms.function_calling import FunctionCallingLLM
 from lenient_core.events import Reasoning, Text
 from lenient_core.options import Options
 from lenient_core.turn.drivers import adrive, drive
-from lenient_core.turn.exchange import Ending, NativeCall, Piece, Request, Task
+from lenient_core.turn.exchange import Ending, NativeCall, Piece, Request, Task, listed_calls, part
 from lenient_core.turn.ladder import Turn
-from lenient_core.turn.models import Memo, Model, api_of
+from lenient_core.turn.models import Memo, Model, api_of, sets_format
 from llamaindex_lenient import messages as convert
-from llamaindex_lenient.messages import field
 from llamaindex_lenient.tools import TOOLSET, Toolset
 
 _TOOL_SETTINGS = ("tools", "tool_choice", "parallel_tool_calls", "strict")
@@ -36,18 +36,19 @@ class Run:
     ) -> None:
         self._toolset: Toolset | None = kwargs.pop(TOOLSET, None)
         toolset, listed = self._toolset or Toolset([]), kwargs.get("tools") or ()
-        functions = [(spec, False) for spec in listed if "function" in spec]
-        has_format = any(kwargs.get(key) for key in ("response_format", "format"))
+        functions = [(t, False) for t in listed if isinstance(t, dict) and "function" in t]
         task = Task(
             [convert.to_core(message) for message in messages],
             toolset.catalog(memo) if self._toolset else memo.catalog(functions),
             choice=kwargs.get("tool_choice") or toolset.required,
             parallel=kwargs.get("parallel_tool_calls", toolset.parallel),
-            response_format=has_format or getattr(models[0], "json_mode", False),
+            response_format=sets_format(models[0], kwargs),
             validators=toolset.validators,
             server_tools=len(listed) > len(functions),
         )
-        self._turn = Turn(task, options, [*map(_described, models)], memo, streaming=streaming)
+        self._turn = Turn(
+            task, options, [partial(_described, m) for m in models], memo, streaming=streaming
+        )
         self._models = models
         self._kwargs = kwargs
         self._streaming = streaming
@@ -156,15 +157,15 @@ class _Collector:
         self.latest, raw = response, response.raw
         if raw is None:
             return
-        if choices := field(raw, "choices"):
-            reason = field(choices[0], "finish_reason")
+        if choices := part(raw, "choices"):
+            reason = part(choices[0], "finish_reason")
         else:
-            reason = field(raw, "done_reason") or field(raw, "stop_reason")
+            reason = part(raw, "done_reason") or part(raw, "stop_reason")
             # From the wire, since the client keeps only one of two equal calls.
-            self._ollama_calls += convert.listed_calls(field(field(raw, "message"), "tool_calls"))
+            self._ollama_calls += listed_calls(part(part(raw, "message"), "tool_calls"))
         self._finish_reason = reason or self._finish_reason
-        if usage := field(raw, "usage"):
-            self._usage = {key: count for key in _USAGE if (count := field(usage, key)) is not None}
+        if usage := part(raw, "usage"):
+            self._usage = {key: count for key in _USAGE if (count := part(usage, key)) is not None}
 
 
 async def _hang_up(responses: AsyncGenerator[ChatResponse, None]) -> None:

@@ -189,3 +189,10 @@ def test_pickles_keep_working_and_dumps_hold_no_key(server):
     assert "secret-key" not in LenientLLM(inner_model("llamaindex-openai", server.url)).to_json()
     with pytest.raises(TypeError, match="must be a LlamaIndex LLM"):
         LenientLLM("gemma3")
+
+
+def test_the_fallback_is_left_alone_until_it_is_needed(server, inner):
+    server.script(ADD)
+    fallback = inner_model("llamaindex-ollama", server.url, "big", context_window=-1)
+    LenientLLM(inner(), fallback=fallback).chat_with_tools(TOOLS, "Go.")
+    assert [request["model"] for request in server.requests] == ["weak"]

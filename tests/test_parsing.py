@@ -29,6 +29,9 @@ DELETE = [("delete", {"path": "a"})]
         f"Я не отправлю {MARKED} без копии.",
         f"payload = {BARE}",
         f"> {BARE}",
+        f"| delete | {BARE} |",
+        f"Use the form **{MARKED}** to delete.",
+        f"Should I run this?\n{BARE}",
         f"```\n{MARKED}\n```\nThat is the form.",
         f"```\n{MARKED}\n```\n```\n{MARKED}\n```\nThose are the forms.",
         f"```\n{MARKED}\n<tool_response>ok</tool_response>\n```\nThat is an exchange.",
@@ -68,6 +71,7 @@ def test_quotation_stays_text(text):
         ('```\ndelete("a")\n```\nDone.', "Done."),
         ('<tool_call>delete\n{"path": "a"}</tool_call>', ""),
         ('<tool_call>{"name": "delete", "path": "a"}</tool_call>', ""),
+        ("Action: delete\nAction Input: `a`", ""),
         ('**Action:** delete\n**Action Input:** "a"', ""),
         ('```\nAction: delete\nAction Input: {"path": "a"}\n```', ""),
         ('{"action": "delete", "action_input": {"path": "a"}}', ""),
@@ -252,3 +256,67 @@ def test_limits_are_exact():
     assert reasons(read(nested(101), TOOLS)) == reasons(read(nested(300), TOOLS)) == ["too_deep"]
     assert len(parse(MARKED * 256, TOOLS).calls) == 256
     assert reasons(parse(MARKED * 257, TOOLS)) == ["too_many_calls"]
+
+
+SEARCH = Catalog([tool("search", [], query="string", limit="integer")])
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        '<tool_call>\n{"name": "search", "arguments": {"query": "grep "#include" a.c"}}\n</tool_call>',
+        '<tool_call>{"name": "search", "arguments": {"query": "a = " //x";"\n}\n}</tool_call>',
+        "<|tool_call>call:search{query:issue #12,limit:3\n}<tool_call|>",
+        "<function=search>\n<parameter=query>\na\n</parameter>\n</parameter>\n</function>",
+        "<function=search>\n<parameter=query>\na\n</parameter>\n<deep>true</deep>\n</function>",
+        "<function=search>\n<parameter=query>\na\n</query>\n</function>",
+        '<invoke name="search"><parameter name="query">a</parameter>,\n<parameter name="limit">3</parameter></invoke>',
+        "<tool_call>search<arg_key>query</arg_key><arg_value>a<arg_key>limit</arg_key><arg_value>3</arg_value></tool_call>",
+        '<invoke name="search" query="a"/>',
+        '<tool_call>{"name": "search"} "arguments": {"query": "a"}}</tool_call>',
+        '<tool_call>{"name": "search"}<arguments>{"query": "a"}</arguments></tool_call>',
+        '<tool_call>{"name": "search"}\n{"arguments": {"query": "a"}}</tool_call>',
+        '```tool_code\nsearch(query="a")\n# and then\nsearch(query="b")\n```',
+        '```tool_code\nsearch(query="a")\nsea',
+        sentinel("search (dry run)", query="a"),
+        sentinel("search", query={"description": "a"}),
+        r'<tool_call>{"name": "search", "arguments": {"query": "C:\temp", "x": "C:\Users"}}</tool_call>',
+    ],
+)
+def test_a_call_that_would_lose_or_garble_an_argument_is_rejected(text):
+    reply = read(text, SEARCH)
+    assert (reply.calls, bool(reply.rejected)) == ([], True)
+
+
+@pytest.mark.parametrize(
+    ("text", "query"),
+    [
+        (sentinel('search(query="a")'), "a"),
+        (sentinel("search", query={"value": "a"}), "a"),
+        (sentinel("search", query={"query": "a"}), "a"),
+        (f'I will look for "a" {sentinel("search", query="a")}', "a"),
+        (
+            f"<think>Use <function=search><parameter=query> for it</think>\n{sentinel('search', query='a')}",
+            "a",
+        ),
+        (
+            r"""<tool_call>{"name": "search", "arguments": {"query": "'it'\''s'"}}</tool_call>""",
+            r"'it'\''s'",
+        ),
+    ],
+)
+def test_an_argument_is_found_where_it_strayed(text, query):
+    assert called(read(text, SEARCH)) == [("search", {"query": query})]
+
+
+def test_keywords_are_not_taken_for_a_bare_value():
+    assert reasons(read('Action: delete\nAction Input: path="a"', TOOLS)) == ["syntax"]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [sentinel("ping") + '\n<tool_response tool="ping">pong', "Action: ping\nObservation: pong"],
+)
+def test_more_spellings_of_an_invented_result(text):
+    reply = read(text, TOOLS)
+    assert (called(reply), reply.text, reply.fabricated) == ([("ping", {})], "", 1)

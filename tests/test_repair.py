@@ -3,6 +3,7 @@ import json
 import pytest
 
 from lenient_core import Catalog, Options, ToolResult, parse
+from lenient_core.coercers import ids_from
 from tests import widgets
 from tests.helpers import called, read, reasons, same_json, sentinel, tool
 
@@ -56,6 +57,8 @@ def test_a_drifted_name_finds_the_first_tool(name, names):
         ("delete_user", "force_delete_user"),
         ("undo.delete_user", "delete_user"),
         ("get_backup", "backup"),
+        ("preview.send_mail", "send_mail"),
+        ("delete_user_group", "delete_group_user"),
         ("files", "files.delete"),
         ("user", "delete_user"),
         ("usd_to_eur", "eur_to_usd"),
@@ -304,3 +307,22 @@ def test_a_coercer_that_raises_changes_nothing_and_is_reported():
     options = Options(coercers={"f": careless})
     (call,) = read(sentinel("f", x=[1]), [tool("f", x="array")], options=options).calls
     assert (call.args, [repair.kind for repair in call.repairs]) == ({"x": [1]}, ["coercer_failed"])
+
+
+def test_data_beside_other_arguments_is_no_wrapper():
+    tools = [tool("fetch", ["url"], url="string", method="string")]
+    args = {"url": "a", "data": {"method": "DELETE"}}
+    assert called(read(sentinel("fetch", **args), tools)) == [("fetch", args)]
+
+
+def test_none_is_an_enum_value_before_it_is_nothing():
+    reply = read(sentinel("f", mode="None"), [tool("f", [], mode={"enum": ["none", "all"]})])
+    assert called(reply) == [("f", {"mode": "none"})]
+
+
+def test_ids_are_given_only_to_the_names_that_results_gave():
+    history = [
+        ToolResult("make", {"name": "C++"}, '{"id": 1}'),
+        ToolResult("make", {}, '{"id": 2}'),
+    ]
+    assert ids_from("make", "x")({"x": ["c++", "C#", "none"]}, history) == {"x": [1, "C#", "none"]}

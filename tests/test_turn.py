@@ -398,3 +398,83 @@ def test_explain(server, wrap):
     assert "<function_results>" not in json.dumps(answer.report)
     with pytest.raises(ValueError, match="carries no report"):
         explain("a string")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        'I will not add `{"a": 1, "b": 2}` because it is wrong.',
+        'I could use:\n```json\n{"a": 1, "b": 2}\n```\nShall I?',
+        '{"name": "subtract", "arguments": {"a": 1, "b": 2}}',
+        '{"a": 1, "b": 2} is wrong, I mean {"a": 3',
+        '{"error": "I cannot"}',
+    ],
+)
+def test_a_forced_choice_does_not_make_any_json_a_call(server, wrap, text):
+    server.script(text)
+    with pytest.raises(ToolCallError):
+        wrap(max_retries=0).ask([tool("add", [], a="integer", b="integer")], tool_choice="any")
+
+
+@pytest.mark.parametrize("client", ["langchain-openai", "llamaindex-openai"])
+def test_native_calls_keep_their_order_and_text(server, wrap, way):
+    tools = [tool("save", [], text="string")]
+    server.script(
+        Say(
+            calls=[("save", '{"text": "a",}'), ("save", '{"text": 1.10}'), ("save", "")],
+            finish="length",
+        )
+    )
+    answer = wrap(max_retries=0).ask(tools, way=way)
+    assert answer.calls == [("save", {"text": "a"}), ("save", {"text": "1.10"})]
+    assert answer.reasons == ["cut_off"]
+
+
+def test_a_native_call_does_not_run_after_a_rejected_text_call(server, wrap):
+    server.script(Say(sentinel("backup"), ADDED))
+    answer = wrap(max_retries=0).ask(TOOLS)
+    assert (answer.calls, answer.reasons) == ([], ["unknown_tool", "withheld"])
+
+
+@pytest.mark.parametrize(
+    "replies",
+    [
+        [sentinel("nope"), ""],
+        [Fail(500, "XML syntax error on line 1"), ""],
+        [MISTYPED, Say('{"arguments": {"a": 1', finish="length")],
+        [Say("<think>Let me see", finish="length")],
+    ],
+)
+def test_a_turn_never_fails_in_silence(server, wrap, replies):
+    server.script(*replies)
+    answer = wrap(max_retries=1).ask(TOOLS)
+    assert (answer.report["outcome"], answer.text.startswith("No tool was run")) == ("failed", True)
+
+
+def test_an_unrelated_error_is_not_taken_for_a_refused_constraint(server, wrap):
+    server.script(MISTYPED, Fail(500, "crashed; see the logs for more information"), ADD)
+    with pytest.raises(Exception, match="crashed"):
+        wrap().ask(TOOLS)
+
+
+@pytest.mark.parametrize(
+    ("client", "field"),
+    [("langchain-openai", "model_kwargs"), ("llamaindex-openai", "additional_kwargs")],
+)
+def test_a_response_format_on_the_model_turns_unmarked_parsing_off(server, wrap, field):
+    server.script(text := '{"name": "add", "arguments": {"a": 1, "b": 2}}')
+    inner = {field: {"response_format": {"type": "json_object"}}}
+    assert wrap(inner=inner, tool_mode="prompt").ask(TOOLS).text == text
+
+
+def test_prompt_mode_never_sends_two_user_messages_in_a_row(server, wrap):
+    server.script("Hi.")
+    history = [
+        ("user", "Go."),
+        ("calls", [("c1", "ping", {})]),
+        ("tool", "c1", "pong"),
+        ("user", "Well?"),
+    ]
+    wrap(tool_mode="prompt").ask(TOOLS, history)
+    assert roles(server.requests[0]) == ["system", "user", "assistant", "user"]
+    assert server.said(0).endswith("</function_results>\n\nWell?")

@@ -92,13 +92,13 @@ def ids_from(tool: str, key: str, *, id_key: str = "id", name_key: str = "name")
             data = result.data if result.name == tool else None
             if isinstance(data, dict) and id_key in data:
                 name = data.get(name_key, result.args.get(name_key))
-                known.setdefault(slug(name), []).append(data[id_key])
+                known.setdefault(_loosely(name) if name else "", []).append(data[id_key])
         ids = [each for found in known.values() for each in found]
 
         def to_id(given: Any) -> Any:
             if isinstance(given, dict):
                 given = given.get(id_key, given.get(name_key, given))
-            found = known.get(slug(given), []) if isinstance(given, str) else []
+            found = known.get(_loosely(given), []) if given and isinstance(given, str) else []
             return found[0] if given not in ids and len(set(map(repr, found))) == 1 else given
 
         if key not in args:
@@ -107,6 +107,10 @@ def ids_from(tool: str, key: str, *, id_key: str = "id", name_key: str = "name")
         return args | {key: [*map(to_id, value)] if isinstance(value, list) else to_id(value)}
 
     return coerce
+
+
+def _loosely(name: object) -> str:
+    return re.sub(r"[\s_-]+", "-", str(name).strip().casefold())
 
 
 def slug(*parts: object) -> str:

@@ -19,6 +19,7 @@ Reason = Literal[
     "too_many_calls",
     "wrong_tool",
     "extra_call",
+    "withheld",
     "no_call",
     "invented_result",
 ]

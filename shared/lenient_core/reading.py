@@ -2,10 +2,10 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from lenient_core.coercers import ToolResult
-from lenient_core.events import Call, Event, Rejection, Suspect
+from lenient_core.events import Call, Event, Rejection, Repair, Suspect
 from lenient_core.options import DEFAULTS, Options, grammar_of
 from lenient_core.parsing.dialects import NATIVE
 from lenient_core.parsing.lone_call import lone_call
@@ -17,7 +17,8 @@ from lenient_core.repair.check import Checker
 Verdict = Call | Rejection
 
 _LAYOUT = re.compile(r"\\[nrt]|[\s\\]+")  # A result may hold the call inside a JSON string.
-_DRAFTED = "The call stood only in your reasoning. Write it after the reasoning, to make it."
+_HOLDS_ARGUMENTS = re.compile(r"\{|<arg_key|<param|\(\s*[\"'{]|=(?!functions)")
+DRAFTED = "The call stood only in your reasoning. Write it after the reasoning, to make it."
 _QUOTED = "That call is copied from a tool result. If you mean to make it, send it alone."
 
 
@@ -50,6 +51,7 @@ class Reading:
             starts_in_reasoning=starts_in_reasoning or options.starts_in_reasoning,
         )
         self.verdicts: list[Verdict] = []  # in the order of the reply
+        self._catalog = catalog
         self._history = history
 
     def conclude(self, native: Sequence[RawCall] = (), *, confirming: bool = False) -> Reply:
@@ -59,23 +61,20 @@ class Reading:
         """
         scanner = self.scanner
         text = str(scanner.output.text)
-        written = [(call, self.checker.check(call)) for call in scanner.calls]
-        if (
-            text.strip() or native or len(written) > 1
-        ):  # An empty list beside an answer is no fault.
-            written = [pair for pair in written if pair[0].problem != "no_call"]
+        calls = scanner.calls
+        if text.strip() or native or len(calls) > 1:  # An empty list beside an answer is no fault.
+            calls = [call for call in calls if call.problem != "no_call"]
+        written = [*map(self._checked, calls)]
         if native:
             written = self._beside_native(written, native)
         verdicts = self.verdicts
         for call, verdict in written:
             confirmed = confirming and call.marking >= Marking.MARKED and not text.strip()
-            if self._history and not confirmed and self._is_quoted(call, verdict):
-                verdict = Rejection(verdict.name, call.raw, "quoted", _QUOTED)
-            verdicts.append(verdict)
+            verdicts.append(verdict if confirmed else self.unless_quoted(call, verdict))
         if len(verdicts) > MAX_CALLS:
             verdicts[:] = [Rejection(None, "", "too_many_calls", LIMITS["too_many_calls"])]
         if scanner.drafts and not verdicts and not scanner.output.text_after_reasoning().strip():
-            verdicts += [Rejection(d.name, d.raw, "drafted", _DRAFTED) for d in scanner.drafts]
+            verdicts += [Rejection(d.name, d.raw, "drafted", DRAFTED) for d in scanner.drafts]
         return Reply(
             text,
             str(scanner.output.reasoning),
@@ -85,11 +84,27 @@ class Reading:
             len(scanner.inventions),
         )
 
+    def _checked(self, call: RawCall) -> tuple[RawCall, Verdict]:
+        name = call.name or ""
+        if name not in self.checker and not call.problem and _HOLDS_ARGUMENTS.search(name):
+            call = self._read_from_name(call)
+        return call, self.checker.check(call)
+
+    def _read_from_name(self, call: RawCall) -> RawCall:
+        """Read `add<arg_key>a</arg_key>...` or `add(a=1)`, which was taken for a name."""
+        scanner = Reading(self._catalog, DEFAULTS, (), starts_in_reasoning=False).scanner
+        scanner.finish(f"<tool_call>{call.name}</tool_call>", truncated=False)
+        if call.args or len(scanner.calls) != 1 or scanner.calls[0].problem:
+            return replace(call, problem="syntax")
+        found = scanner.calls[0]
+        repair = Repair("name_held_arguments", "", call.name, found.name)
+        return replace(call, name=found.name, args=found.args, repairs=[repair, *found.repairs])
+
     def _beside_native(
         self, written: list[tuple[RawCall, Verdict]], native: Sequence[RawCall]
     ) -> list[tuple[RawCall, Verdict]]:
-        """Put the server's own calls first, and keep the text calls that add something."""
-        merged = [(call, self.checker.check(call)) for call in native]
+        """Keep the text calls that add something. They come first, as text does in a reply."""
+        merged, added = [*map(self._checked, native)], []
         any_valid = any(isinstance(verdict, Call) for _, verdict in merged)
         unpaired = list(range(len(merged)))
         for call, verdict in written:
@@ -105,16 +120,18 @@ class Reading:
             elif any_valid and call.marking < Marking.MARKED:
                 self.scanner.suspects.append(Suspect(verdict.name or "", call.raw, "beside_native"))
             else:
-                merged.append((call, verdict))
-        return merged
+                added.append((call, verdict))
+        return added + merged
 
-    def _is_quoted(self, call: RawCall, verdict: Verdict) -> bool:
-        if call.dialect == NATIVE or not isinstance(verdict, Call):
-            return False
+    def unless_quoted(self, call: RawCall, verdict: Verdict) -> Verdict:
+        if not self._history or call.dialect == NATIVE or not isinstance(verdict, Call):
+            return verdict
         written = _LAYOUT.sub("", call.raw)
         # Looking for the name first spares squeezing every result for every call.
         results = (result.text for result in self._history if (call.name or "") in result.text)
-        return any(written in _LAYOUT.sub("", text) for text in results)
+        if any(written in _LAYOUT.sub("", text) for text in results):
+            return Rejection(verdict.name, call.raw, "quoted", _QUOTED)
+        return verdict
 
 
 def _canonical(verdict: Verdict) -> object:

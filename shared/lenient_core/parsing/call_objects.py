@@ -1,6 +1,7 @@
 """Finds the name and the arguments in a JSON value, however its keys are spelt."""
 
 import re
+from collections.abc import Set
 from typing import Any
 
 from lenient_core.events import Repair
@@ -29,7 +30,7 @@ CALL_KEYS = frozenset({*_NAME_KEYS, *_ARGUMENT_KEYS, *_WRAPPER_KEYS, *_REMARK_KE
 _NAME_IN_TEXT = re.compile(
     rf"""\b(?:{"|".join(_NAME_KEYS)})["']?\s*:\s*["']([^"'\n]{{1,200}})["']"""
 )
-_SCHEMA_WORDS = frozenset(("type", "description", "title", "enum", "items", "anyOf", "$ref"))
+_FIELD_KEYWORDS = frozenset(("type", "description", "title", "enum", "items", "anyOf", "$ref"))
 
 
 def calls_in(value: Any, raw: str, dialect: Dialect, tools: Tools) -> list[RawCall]:
@@ -46,6 +47,10 @@ def calls_in(value: Any, raw: str, dialect: Dialect, tools: Tools) -> list[RawCa
             return calls_in(value[key], raw, dialect, tools)
     call = _call(value, raw, dialect, tools)
     return [call] if call else []
+
+
+def is_envelope(keys: Set[str]) -> bool:
+    return not keys.isdisjoint(_NAME_KEYS) and not keys.isdisjoint(_ARGUMENT_KEYS)
 
 
 def guess_name(text: str) -> str | None:
@@ -97,7 +102,7 @@ def _is_definition(args_key: str | None, args: Any, described: bool) -> bool:
     fields = args.get("properties")
     if args.get("type") == "object" and isinstance(fields, dict):
         return all(
-            isinstance(field, dict) and field.keys() & _SCHEMA_WORDS and "value" not in field
+            isinstance(field, dict) and field.keys() & _FIELD_KEYWORDS and "value" not in field
             for field in fields.values()
         )
     return described and not args

@@ -13,10 +13,10 @@ from lenient_core.parsing.cursor import Cursor, Markers, Steps
 from lenient_core.parsing.dialects import Dialect
 from lenient_core.parsing.extent import Stop
 from lenient_core.parsing.grammar import Grammar
+from lenient_core.parsing.quotation import prose_follows
 from lenient_core.parsing.raw import MAX_CALLS, Marking, RawCall, Tools
-from lenient_core.parsing.tagged import CutOff, TaggedArguments
+from lenient_core.parsing.tagged import HEAD_LIMIT, CutOff, TaggedArguments
 from lenient_core.parsing.tolerant_json import (
-    TooDeep,
     Unreadable,
     read_json,
     read_python_arguments,
@@ -25,13 +25,13 @@ from lenient_core.parsing.tolerant_json import (
 FENCE = Markers(["```"])
 IDENTIFIER = re.compile(r"[\w.-]*")
 _LANGUAGE = re.compile(r"[a-z_]*")
-_SEPARATORS = re.compile(r"[\s,;]*")
+SEPARATORS = re.compile(r"[\s,;]*")
 _STRAY_BRACKETS = re.compile(r"[}\]]*")
 _DEBRIS = re.compile(r"""[\s}\])>;"']*""")
-_MORE_MEMBERS = re.compile(r"""\s*["']?[\w-]+["']?\s*[:=]""")
-_MEMBER_START = re.compile(r"""[\s\w"':=-]*""")
-_RECEIVER = re.compile(r"^(?:default_api|functions|tools)\.")
-_HEAD_LIMIT, _HEAD_WORDS, _BLOCK_LIMIT = 256, 3, 2048
+_MORE_MEMBERS = re.compile(r"""(?:,\s*["']?|["'])[\w-]+["']?\s*[:=]|<(?:arg|param|input)""")
+_MEMBER_START = re.compile(r"""[\s\w,<"':=-]*""")
+RECEIVERS = ("default_api.", "functions.", "tools.")  # what a call may be written as a method of
+_HEAD_WORDS, _BLOCK_LIMIT = 3, 2048
 
 
 class CallReader:
@@ -42,10 +42,12 @@ class CallReader:
         self.opener = ""  # the innermost opener that `marked` has met
         self._fenced = False  # the candidate opened a fence of its own
 
+    def begin(self) -> None:
+        self._fenced = False
+
     def marked(self, opener: str) -> Steps[list[RawCall]]:
         """Read on from just after `opener`; with no call, stay just after the last opener."""
         cursor, grammar = self.cursor, self.grammar
-        self._fenced = False
         while True:
             self.opener, after_opener = opener, cursor.offset
             self._fenced |= opener.startswith("```")
@@ -86,11 +88,13 @@ class CallReader:
         cursor, calls = self.cursor, []
         while True:
             found = yield from self.bracketed(dialect)
+            if calls and found and found[0].name is None and not calls[-1].args:
+                calls[-1].problem = "syntax"  # That may have been its arguments.
             calls += found
             end = cursor.offset
             if not found or found[-1].problem or len(calls) > MAX_CALLS:
                 break
-            if (yield from cursor.skip(_SEPARATORS)) != "{":
+            if (yield from cursor.skip(SEPARATORS)) != "{":
                 cursor.back_to(end)
                 break
             if not (yield from self._opens_call_object(dialect)):
@@ -147,7 +151,7 @@ class CallReader:
             cursor.back_to(start + 1)
             return []
         name = calls[-1].name if calls else None
-        char = yield from cursor.skip(_SEPARATORS)
+        char = yield from cursor.skip(SEPARATORS)
         if char == "]" and calls:
             cursor.pos += 1
         elif not calls or not (yield from cursor.peek(self.grammar.after_body)):
@@ -161,8 +165,8 @@ class CallReader:
         cursor, calls = self.cursor, list[RawCall]()
         while len(calls) <= MAX_CALLS and not (calls and calls[-1].problem):
             end = cursor.offset
-            yield from cursor.skip(_SEPARATORS)
-            name = yield from cursor.take(IDENTIFIER, _HEAD_LIMIT)
+            yield from cursor.skip(SEPARATORS)
+            name = yield from cursor.take(IDENTIFIER, HEAD_LIMIT)
             if not name or (yield from cursor.char()) != "(":
                 cursor.back_to(end)
                 break
@@ -175,13 +179,13 @@ class CallReader:
         printed = False
         if name == "print" and name not in self.tools:  # Gemma writes print(add(a=1)).
             cursor.pos += 1
-            inner = yield from cursor.take(IDENTIFIER, _HEAD_LIMIT)
+            inner = yield from cursor.take(IDENTIFIER, HEAD_LIMIT)
             printed = bool(inner) and (yield from cursor.char()) == "("
             name, start = (inner, cursor.offset) if printed else (name, start)
             cursor.back_to(start)
         stop = yield from self.grammar.extents.skip(cursor)
         arguments = cursor.since(start)
-        raw, name = name + arguments, name if name in self.tools else _RECEIVER.sub("", name)
+        raw, name = name + arguments, name if name in self.tools else _without_receiver(name)
         if printed and (yield from cursor.char()) == ")":
             cursor.pos += 1
         if stop in (Stop.END, Stop.DEEP):
@@ -222,7 +226,7 @@ class CallReader:
         cursor, start, end = self.cursor, self.cursor.offset, ""
         tags = self.grammar.dialects[self.opener][0].tags
         for _ in range(_HEAD_WORDS):
-            end = yield from cursor.find(self.grammar.head_ends, _HEAD_LIMIT)
+            end = yield from cursor.find(self.grammar.head_ends, HEAD_LIMIT)
             if not end.isspace():
                 break
             yield from cursor.skip()
@@ -239,7 +243,7 @@ class CallReader:
         cursor = self.cursor
         bracketed = end in ("{", "(", "```")
         for dialect in sorted(dialects, key=lambda each: bool(each.tags) == bracketed):
-            if match := dialect.head_pattern.fullmatch(head):
+            if len(head) <= HEAD_LIMIT and (match := dialect.head_pattern.fullmatch(head)):
                 break
         else:
             return []
@@ -306,6 +310,8 @@ class CallReader:
             return calls
         if not last.problem and (yield from self.goes_on_with_members()):
             last.problem, last.detail = "syntax", "A brace closes before the last argument."
+        elif not last.problem and self._fenced and (yield from prose_follows(cursor, self.grammar)):
+            last.problem, last.detail = "syntax", "The block holds something other than calls."
         if last.problem and last.marking >= Marking.MARKED:
             if (yield from cursor.find(self.grammar.extents.markers, _BLOCK_LIMIT)):
                 yield from self.closers()
@@ -317,8 +323,7 @@ class CallReader:
     def goes_on_with_members(self) -> Steps[bool]:
         cursor, end = self.cursor, self.cursor.offset
         more = ""
-        if (yield from cursor.skip()) == ",":
-            cursor.pos += 1
+        if (yield from cursor.skip()) in (",", '"', "'", "<"):
             more = yield from cursor.take(_MEMBER_START, 64)
         cursor.back_to(end)
         return bool(_MORE_MEMBERS.match(more))
@@ -331,6 +336,10 @@ class CallReader:
         return _failed(name, dialect, raw, "cut_off")
 
 
+def _without_receiver(name: str) -> str:
+    return name.partition(".")[2] if name.startswith(RECEIVERS) else name
+
+
 def _failed(
     name: str | None, dialect: Dialect, raw: str, problem: Reason, detail: str = ""
 ) -> RawCall:
@@ -338,5 +347,4 @@ def _failed(
 
 
 def _unreadable(name: str | None, dialect: Dialect, raw: str, error: Unreadable) -> RawCall:
-    problem: Reason = "too_deep" if isinstance(error, TooDeep) else "syntax"
-    return _failed(name, dialect, raw, problem, str(error))
+    return _failed(name, dialect, raw, error.reason, str(error))

@@ -79,7 +79,7 @@ def _deepseek(*words: str) -> tuple[str, ...]:
 
 
 _M3 = "]<]minimax[>["
-_ATTRIBUTE = QUOTED_NAME + r"(?:\s+\w+=[^<>]*)?\s*>?"
+_ATTRIBUTE = QUOTED_NAME + r"""(?:\s+(?:id|index|type)=[^\s<>]+)*\s*>?"""
 
 DIALECTS = (
     Dialect(
@@ -305,7 +305,7 @@ NATIVE = "native"
 BARE_JSON = Dialect("json", ["{"], marking=Marking.BARE)
 PYTHONIC = Dialect("pythonic", ["["], marking=Marking.BARE)
 REACT = Dialect("react", ["Action:", "**Action:**", "**Action**:"], marking=Marking.LABEL)
-OBSERVATION = ("Observation:", "**Observation:**", "**Observation**:")
+OBSERVATION = ("Observation:", "Observation 1:", "**Observation:**", "**Observation**:")
 
 REASONING = {
     "<think>": "</think>",
@@ -332,7 +332,7 @@ FRAMING = (
 RESULTS = {
     **{
         f"<{tag}{end}": f"</{tag}>"
-        for end in (">", " name=", " id=")
+        for end in (">", " ")
         for tag in (
             "function_results",
             "function_result",

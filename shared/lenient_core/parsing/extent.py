@@ -90,7 +90,7 @@ def _skip_opaque(cursor: Cursor, one_line: bool) -> Steps[None]:
     """Consume a string or a comment, or else one character."""
     opener = yield from cursor.peek(_OPAQUE)
     before = cursor.since(cursor.offset - 2)
-    if opener in _COMMENTS and (before[-1:].isspace() or before[-1:] in ',{["'):
+    if opener in _COMMENTS and (before[-1:].isspace() or before[-1:] in ",{["):
         yield from cursor.find(_COMMENTS[opener])
     elif opener in QUOTES and not (opener[0] == "'" and _APOSTROPHE.search(before)):
         cursor.pos += len(opener)

@@ -69,7 +69,7 @@ class Grammar:
             tags,
             re.compile(tags.key),
             Markers([tags.key_end]),
-            in_value=Markers([*own, *tags.closers, *self.closers & signs]),
+            in_value=Markers([*own, *tags.closers, *signs & {*self.closers, *self.dialects}]),
             structure=Markers([*own, *signs]),
         )
 

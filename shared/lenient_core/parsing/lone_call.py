@@ -27,4 +27,5 @@ def lone_call(text: str, grammar: Grammar, tools: Tools) -> RawCall | None:
     if end < len(rest) and rest[end:].lstrip() not in grammar.closers:
         return None
     calls = calls_in(value, rest[:end], dialects[0], tools)
-    return calls[0] if len(calls) == 1 and not calls[0].problem else None
+    plain = len(calls) == 1 and not calls[0].problem and (calls[0].name or "") in tools
+    return calls[0] if plain else None

@@ -13,7 +13,15 @@ RUNS = {"`": re.compile("`*"), "~": re.compile("~*")}
 _ANY_FENCE = Markers(["```", "~~~"])
 _LAST_SENTENCE = re.compile(r"[^.!?\n。！？؟।]*")  # matched against reversed text
 _LETTER = re.compile(r"[^\W\d_]")
-_EMBEDDED = re.compile(r"""(?:[=({\["'“] *|[({\[][^\n)}\]]*,\s*|(?:^|\n)>[^\n]*)\Z""")
+_EMBEDDED = re.compile(
+    r"""(?: [=({\[] [ ]*                # an expression
+          | (?<![\w"']) ["'“]           # a quotation mark that opens
+          | [({\[] [^\n)}\]]* , \s*     # a later item of a list
+          | <!-- \s*
+          | (?:^|\n) [>|] [^\n]*        # a block quote, or a row of a table
+        )\Z""",
+    re.VERBOSE,
+)
 _QUESTION = re.compile(r"""[?？؟][*_) \t\r]*$|^[^\n{}"<?]*[?？؟](?![A-Za-z0-9])""", re.MULTILINE)
 
 
@@ -50,7 +58,7 @@ def mid_sentence(cursor: Cursor, lead: str, *, marked: bool = True) -> Steps[boo
         return not char.isupper()  # Scripts without case have no sign of a new sentence.
     if char in (".", "!", "。"):
         return not lead.rstrip().endswith((":", "："))
-    return bool(char) and char in ",;?)]\"'”’，、；？）—–-(/"
+    return bool(char) and char in ",;?)]\"'”’，、；？）—–-(/*_"
 
 
 def question_follows(cursor: Cursor, grammar: Grammar) -> Steps[bool]:

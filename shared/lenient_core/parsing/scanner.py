@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from lenient_core.events import Event, Progress, Reason, Reasoning, Suspect, Text
 from lenient_core.parsing import harmony, quotation, unmarked
-from lenient_core.parsing.calls import CallReader
+from lenient_core.parsing.calls import SEPARATORS, CallReader
 from lenient_core.parsing.cursor import INDENT, Cursor, Markers, Steps
 from lenient_core.parsing.dialects import FRAMING, OBSERVATION, PYTHONIC, REACT, REASONING
 from lenient_core.parsing.grammar import SENTENCE_ENDS, Grammar
@@ -20,7 +20,6 @@ _REASONING_ENDS = Markers(_REASONING_CLOSERS)
 _OBSERVATION_ENDS = Markers(["\nThought", "\nAction", "\nAnswer", "\nFinal Answer", "\n\n"])
 _SPAN_ENDS = Markers(["`", "\n"])
 _LANGUAGE = re.compile(r"[\w+#.-]*")
-_BETWEEN_CALLS = re.compile(r"[\s,;]*")
 _DATA_FENCES = frozenset(
     ("", "json", "jsonc", "json5", "jsonl", "xml", "text", "txt", "plain", "plaintext")
 ) | {"tool", "tools", "function", "function_call"}
@@ -65,6 +64,7 @@ class Scanner:
         self._fence: _Fence | None = None
         self._fence_verdict = (False, -1)  # whether fences are quoted, and up to which offset
         self._after_action = False
+        self._draft_undone = False
         self._in_final_channel = False
         self._call_start: int | None = None
         self._idle = False  # in the middle of a sentence, with nothing held
@@ -184,6 +184,8 @@ class Scanner:
         """Read the candidates that stand here, one after another, and take or show them."""
         cursor, start = self._cursor, self._cursor.offset
         calls = yield from self._candidate()
+        if self.output.in_reasoning and (not calls or calls[-1].problem):
+            calls = self._unless_past_reasoning(calls, start)
         if not calls:
             if cursor.offset > start:
                 self.output.note_unknown_marker()
@@ -194,7 +196,7 @@ class Scanner:
         bare = calls[0].marking is Marking.BARE
         while len(calls) <= MAX_CALLS and calls[-1].problem != "too_deep":
             end = cursor.offset
-            more = (yield from cursor.skip(_BETWEEN_CALLS)) and (yield from self._candidate())
+            more = (yield from cursor.skip(SEPARATORS)) and (yield from self._candidate())
             if not more or (more[0].marking is Marking.BARE) != bare:
                 cursor.back_to(end)
                 break
@@ -207,9 +209,20 @@ class Scanner:
         self._take(calls)
         return True
 
+    def _unless_past_reasoning(self, calls: list[RawCall], start: int) -> list[RawCall]:
+        """Give back what an unfinished draft has swallowed from the end of the reasoning on."""
+        cursor = self._cursor
+        end = _REASONING_ENDS.pattern.search(cursor.since(start))
+        if not end or self._draft_undone:
+            return calls
+        self._draft_undone = True  # Once only, so that no text is read more than twice.
+        cursor.back_to(start + end.start())
+        return []
+
     def _candidate(self) -> Steps[list[RawCall]]:
         """Read one candidate of any format. One that is not marked must name a bound tool."""
         self._call_start = self._cursor.offset
+        self._reader.begin()
         marker = yield from self._cursor.peek(self._grammar.anything)
         calls = yield from (self._marked(marker) if marker else self._unmarked())
         self._check_size()
@@ -245,7 +258,7 @@ class Scanner:
         if not self._allow_unmarked:
             return []
         if char not in "{[":
-            if not self._tools.could_name(char) and char not in "pd":
+            if not unmarked.could_begin_call(char, self._tools):
                 return []
             if not quotation.starts_statement(self.output.lead()):
                 return []
@@ -277,7 +290,10 @@ class Scanner:
             return (yield from self._in_quoting_fence())
         if first.dialect == PYTHONIC.name and not self._fence and cursor.since(start)[0] != "[":
             return (yield from quotation.prose_follows(cursor, grammar))
-        if self.output.has_text() and (yield from quotation.question_follows(cursor, grammar)):
+        asked = lead.rstrip().endswith(("?", "？"))
+        if asked or (
+            self.output.has_text() and (yield from quotation.question_follows(cursor, grammar))
+        ):
             self.suspects += [Suspect(c.name or "", c.raw, "awaits_consent") for c in calls]
             return True
         return False
@@ -386,6 +402,7 @@ class Scanner:
         calls = []
         if kind == "call":
             self._call_start = start
+            self._reader.begin()
             calls = yield from self._reader.marked(harmony.RECIPIENT)
             calls = calls or (yield from self._reader.broken(start))
             self._check_size()

@@ -11,8 +11,9 @@ from lenient_core.parsing.grammar import Grammar, TagMarkers
 from lenient_core.parsing.raw import MAX_DEPTH, Untyped
 from lenient_core.parsing.tolerant_json import Unreadable, put, read_json
 
-_HEAD_LIMIT = 256
+HEAD_LIMIT = 256
 _STATED_TYPE = re.compile(r'\s(?:string|type)="(\w+)"')
+_NO_CLEAR_END = "It is not clear where an argument's value ends."
 _TAG_END = Markers([">"])
 
 
@@ -68,7 +69,7 @@ class TaggedArguments:
 
     def _read_head(self) -> Steps[re.Match[str]]:
         cursor, start = self._cursor, self._cursor.offset
-        end = yield from cursor.find(self._markers.key_end, _HEAD_LIMIT)
+        end = yield from cursor.find(self._markers.key_end, HEAD_LIMIT)
         if not end and not (yield from cursor.char()):
             raise CutOff
         head = self._markers.key.fullmatch(cursor.since(start))
@@ -80,6 +81,7 @@ class TaggedArguments:
     def _read_value(self, key: str) -> Steps[str]:
         cursor, start = self._cursor, self._cursor.offset
         quoted_calls = 0  # Whole calls inside the value, as in a file that documents the format.
+        passed_markup = False  # With that inside, a value needs a closer of its own.
         while marker := (yield from cursor.find(self._markers.in_value)):
             at = cursor.offset
             line_start = cursor.since(at - 1) == "\n"
@@ -87,39 +89,50 @@ class TaggedArguments:
             resume = None
             if marker in self._grammar.dialects:
                 quoted_calls += yield from self._opens_call()
+                passed_markup = True
             elif quoted_calls:
                 quoted_calls -= marker in self._dialect.closers
             elif marker in self._tags.closers:
-                resume = yield from self._closes_value(key)
+                resume = yield from self._closes_value(key, line_start)
+                passed_markup |= resume is None
             elif marker in self._tags.openers:
-                if line_start and (yield from self._opens_unused_key(key)):
-                    resume = at
+                if (yield from self._opens_unused_key(key)):
+                    if line_start:
+                        resume = at
+                    elif self._tags.key_end != ">":  # Several tags in a row are no accident.
+                        raise Unreadable(_NO_CLEAR_END)
             elif (yield from self._closes_call(line_start)):
                 resume = at
             if resume is not None:
                 cursor.back_to(resume)
                 value = cursor.since(start)[: at - start]
-                unclosed = resume == at and not self._tags.padded and line_start
-                return value.removesuffix("\n").removesuffix("\r") if unclosed else value
+                if resume > at:
+                    return value
+                if passed_markup or value.rstrip().endswith(f"</{key}>"):
+                    raise Unreadable(_NO_CLEAR_END)
+                return value if self._tags.padded else value.removesuffix("\n").removesuffix("\r")
             cursor.back_to(at + len(marker))
         raise CutOff
 
     def _opens_call(self) -> Steps[bool]:
         start = self._cursor.offset
-        marker = yield from self._cursor.find(self._markers.in_value, _HEAD_LIMIT)
+        marker = yield from self._cursor.find(self._markers.in_value, HEAD_LIMIT)
         head = self._cursor.since(start).strip()
         return marker in self._tags.openers and bool(self._dialect.head_pattern.fullmatch(head))
 
-    def _closes_value(self, key: str) -> Steps[int | None]:
+    def _closes_value(self, key: str, line_start: bool) -> Steps[int | None]:
         """Return where the closer ends, if structure or the end of the input follows it."""
         cursor = self._cursor
         if self._tags.elements:
             start = cursor.offset
-            yield from cursor.find(_TAG_END, _HEAD_LIMIT)
+            yield from cursor.find(_TAG_END, HEAD_LIMIT)
             if cursor.since(start) != key or not (yield from cursor.accept(_TAG_END)):
                 return None
         end = cursor.offset
         yield from cursor.skip()
+        doubled = (yield from cursor.peek(self._markers.in_value)) in self._tags.closers
+        if doubled and line_start and self._tags.padded:  # Is the second a stray, or the end?
+            raise Unreadable(_NO_CLEAR_END)
         marker = yield from cursor.peek(self._markers.structure)
         return end if marker or cursor.within(self._markers.structure) else None
 

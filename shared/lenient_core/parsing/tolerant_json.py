@@ -8,11 +8,11 @@ import json
 import re
 from typing import Any, NoReturn
 
-from lenient_core.parsing.cursor import end_of
+from lenient_core.events import Reason
+from lenient_core.parsing.cursor import SPACE, end_of
 from lenient_core.parsing.extent import QUOTES
 from lenient_core.parsing.raw import LIMITS, MAX_DEPTH, Spelled
 
-_GAP = re.compile(r"[\s\ufeff\u200b]*")
 _FILLER = re.compile(r"(?P<comment>(?://|#)[^\n]*|/\*.*?\*/)|(?P<stray_escape>\\[nrt])", re.DOTALL)
 _QUOTE = re.compile("([rR]?)(" + "|".join(map(re.escape, sorted(QUOTES, key=len)[::-1])) + ")")
 _STRINGS = {
@@ -23,6 +23,8 @@ _STRINGS = {
 _ESCAPE = re.compile(
     r"\\(u[0-9a-fA-F]{4}|U00(?:0[0-9a-fA-F]|10)[0-9a-fA-F]{4}|x[0-9a-fA-F]{2}|.)", re.S
 )
+_MANGLED_PATH = re.compile(r"[A-Za-z]:\\[ntrbf]")
+_LONE_BACKSLASH = "A string has a lone backslash. Write each backslash as two."
 _CONTROLS = {"n": "\n", "t": "\t", "r": "\r", "b": "\b", "f": "\f", "\\": "\\"}
 _SURROGATES = re.compile("[\ud800-\udbff][\udc00-\udfff]")
 _BARE_KEY = re.compile(r"""[^\s:,{}\[\]"'<][^:,{}\[\]"'<\n]*""")
@@ -37,9 +39,11 @@ NUMBER = re.compile(r"-?(?:0|[1-9][0-9]*)(\.[0-9]+)?([eE][+-]?[0-9]+)?")
 class Unreadable(ValueError):
     """The text has no single reading. The message is meant for the model."""
 
+    reason: Reason = "syntax"
+
 
 class TooDeep(Unreadable):
-    pass
+    reason = "too_deep"
 
 
 def read_json(
@@ -100,6 +104,7 @@ class _Reader:
         self.finished = finished
         self.bare_words = bare_words
         self.python = python
+        self.mangled_path = False
         self.repairs: dict[str, None] = {}  # an ordered set
 
     def value(self) -> Any:
@@ -138,6 +143,8 @@ class _Reader:
             self.pos += 1
         if self._next():
             self._fail("nothing more")
+        if self.mangled_path and "invalid_escape" in self.repairs:
+            raise Unreadable(_LONE_BACKSLASH)
 
     def _more(self, so_far: dict[str, Any] | list[Any], closer: str) -> bool:
         """Step over the bracket or comma before an item; return False after the last item."""
@@ -163,7 +170,7 @@ class _Reader:
             self.pos += 1
         if self._next() == closer:
             self.pos += 1
-        elif self.finished and self._only_closers_left():
+        elif self.finished and "comment" not in self.repairs and self._only_closers_left():
             self.repairs["missing_closer"] = None
         else:
             self._fail(f"a comma or {closer}")
@@ -212,9 +219,10 @@ class _Reader:
         def replace(escape: re.Match[str]) -> str:
             nonlocal invalid, doubtful
             code = escape[1]
-            if code in ('"', "'") or (code == "/" and not self.python):
-                if code == "'" and not python:
-                    self.repairs["invalid_escape"] = None
+            if code == '"' or code == ("'" if python else "/"):
+                return code
+            if code == "'" and body.count("'") == body.count("\\'"):  # Not the shell's '\''.
+                self.repairs["invalid_escape"] = None
                 return code
             if code in _CONTROLS or (len(code) > 1 and (python or code[0] == "u")):
                 doubtful = True
@@ -224,7 +232,8 @@ class _Reader:
 
         text = _ESCAPE.sub(replace, body)
         if invalid and doubtful:  # In C:\new\data, is \n a newline?
-            raise Unreadable("A string has a lone backslash. Write each backslash as two.")
+            raise Unreadable(_LONE_BACKSLASH)
+        self.mangled_path |= bool(_MANGLED_PATH.match(body))
         if invalid:
             self.repairs["invalid_escape"] = None
         return _SURROGATES.sub(
@@ -250,12 +259,20 @@ class _Reader:
     def _next(self) -> str:
         """Step over white space and comments, and return the character after them."""
         while True:
-            self.pos = end_of(_GAP, self.text, self.pos)
+            self.pos = end_of(SPACE, self.text, self.pos)
             filler = _FILLER.match(self.text, self.pos)
             if not filler:
                 return self.text[self.pos : self.pos + 1]
+            if filler["comment"] and self._is_inside_value(filler["comment"]):
+                raise Unreadable("A quote inside a string must be written with a backslash.")
             self.repairs[str(filler.lastgroup)] = None
             self.pos = filler.end()
+
+    def _is_inside_value(self, comment: str) -> bool:
+        """Whether a seeming comment may be the rest of a value, as in "grep "#include" a.c"."""
+        before = self.text[max(self.pos - 8, 0) : self.pos]
+        before = before.rstrip(" ") if '"' in comment else before
+        return self.bare_words or before.endswith(('"', "'")) or bool(comment.count('"') % 2)
 
     def _fail(self, wanted: str) -> NoReturn:
         raise Unreadable(f"At character {self.pos + 1} there should be {wanted}.")

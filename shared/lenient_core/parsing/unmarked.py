@@ -8,15 +8,16 @@ import re
 from dataclasses import replace
 
 from lenient_core.parsing.call_objects import CALL_KEYS
-from lenient_core.parsing.calls import IDENTIFIER, CallReader
+from lenient_core.parsing.calls import IDENTIFIER, RECEIVERS, CallReader
 from lenient_core.parsing.cursor import INDENT, Cursor, Markers, Steps, end_of
 from lenient_core.parsing.dialects import BARE_JSON, OBSERVATION, PYTHONIC, REACT
 from lenient_core.parsing.extent import Stop
-from lenient_core.parsing.raw import Marking, RawCall
+from lenient_core.parsing.raw import Marking, RawCall, Tools
 
 _KEYS = Markers(f"{quote}{key}{quote}" for key in CALL_KEYS for quote in ('"', "'", ""))
 _MISTRAL_ARGUMENTS = Markers(["[ARGS]"])
-_RECEIVERS = ("print", "default_api.", "functions.")
+_RECEIVER_PREFIXES = Markers([*RECEIVERS, "print("]).prefixes
+_OBSERVATION = Markers(OBSERVATION)
 _ACTION_NAME = re.compile(r"[^\n{(]*")
 _INPUT = Markers(
     label.format(gap)
@@ -96,6 +97,8 @@ def react(reader: CallReader, start: int) -> Steps[list[RawCall]]:
     if (yield from cursor.char()) == "(" and IDENTIFIER.fullmatch(name):
         return [(yield from reader.python_call(name, REACT))]
     yield from cursor.skip()
+    if name in reader.tools and (yield from cursor.peek(_OBSERVATION)):
+        return [RawCall(name, {}, REACT.name, cursor.since(start), REACT.marking)]
     if not (yield from cursor.accept(_INPUT)):
         cursor.back_to(after_label)
         return []
@@ -116,7 +119,7 @@ def _plain_input(cursor: Cursor, name: str) -> Steps[RawCall]:
     start = cursor.offset
     ended_by_label = yield from cursor.find(_INPUT_ENDS)
     text = cursor.since(start).strip()
-    if len(text) > 1 and text[0] == text[-1] == '"' and text.count('"') == 2:
+    if len(text) > 1 and text[0] == text[-1] and text[0] in "\"'`" and text.count(text[0]) == 2:
         text = text[1:-1]
     call = RawCall(name, text, REACT.name, "", REACT.marking)
     if not ended_by_label and (cursor.truncated or not text):
@@ -126,15 +129,18 @@ def _plain_input(cursor: Cursor, name: str) -> Steps[RawCall]:
     return call
 
 
+def could_begin_call(word: str, tools: Tools) -> bool:
+    begun = word in _RECEIVER_PREFIXES or word.startswith(RECEIVERS)
+    return begun or tools.could_name(word)
+
+
 def _tool_name(reader: CallReader) -> Steps[str]:
     """Consume a word, waiting for more of it only while it could be a tool's name."""
     cursor = reader.cursor
     while True:
         end = end_of(IDENTIFIER, cursor.text, cursor.pos, cursor.pos + 200)
         word = cursor.text[cursor.pos : end]
-        called_on = any(word.startswith(r) if r[-1] == "." else False for r in _RECEIVERS)
-        begun = any(receiver.startswith(word) for receiver in _RECEIVERS)
-        if not (begun or called_on or reader.tools.could_name(word)):
+        if not could_begin_call(word, reader.tools):
             return ""
         if end < len(cursor.text) or cursor.ended:
             cursor.pos = end

@@ -1,6 +1,7 @@
 """Schema-driven repair. It acts only where a value does not fit or a key is undeclared, and only
 if there is one reading."""
 
+import re
 from collections import Counter
 from typing import Any
 
@@ -11,9 +12,8 @@ from lenient_core.repair import words
 from lenient_core.repair.schema import Json, Schema, type_of
 from lenient_core.repair.values import NULL_WORDS, converted, is_schema_like, plain, typed
 
-_WRAPPERS = frozenset(
-    ("arguments", "args", "parameters", "params", "properties", "input", "inputs", "kwargs")
-) | {"tool_input", "action_input", "payload", "data"}
+_SURE_WRAPPERS = ("arguments", "args", "parameters", "properties", "kwargs", "tool_input")
+_WRAPPERS = (*_SURE_WRAPPERS, "params", "input", "inputs", "action_input", "payload", "data")
 _EFFORT = 20_000  # Unions inside unions multiply the readings; past this, the rest is left alone.
 
 
@@ -27,7 +27,8 @@ def as_object(args: Any, schema: Schema, repairs: list[Repair]) -> Any:
         value, kinds = read_json(args)
         repairs += [Repair("from_text", "", args, plain(value)), *map(Repair, kinds)]
         return as_object(value, schema, repairs)
-    if len(schema.required) == 1:
+    keyed = isinstance(args, str) and re.match(r"\W*(\w+)\W?\s*[=:]", args)
+    if len(schema.required) == 1 and not (keyed and keyed[1] in schema.properties):
         repairs.append(Repair("bare_value", "", plain(args), {schema.required[0]: plain(args)}))
         return {schema.required[0]: args}
     raise Unreadable("The arguments must be a JSON object.")
@@ -83,9 +84,9 @@ class Repairer:
 
     def _as_branch(self, value: Any, schema: Schema, path: str, log: list[Repair]) -> Any:
         if not schema.fits(plain(value)):
-            if _is_boxed(value) and "value" not in schema.properties:
-                log.append(Repair("unwrapped", path, plain(value), plain(value["value"])))
-                return self.repair(value["value"], schema, path, log)
+            if (box := _box_key(value, path)) and box not in schema.properties:
+                log.append(Repair("unwrapped", path, plain(value), plain(value[box])))
+                return self.repair(value[box], schema, path, log)
             container = isinstance(value, dict | list) and type_of(value) in schema.types
             if not container and (found := converted(value, schema)):
                 log.append(Repair(found[1], path, plain(value), plain(found[0])))
@@ -133,6 +134,8 @@ class Repairer:
             rest = {
                 k: v for k, v in rest.items() if not self._is_envelope(k, v, key, inner, schema)
             }
+            if rest and key not in _SURE_WRAPPERS:
+                continue  # Beside other arguments, `data` may well be one more.
             known = inner.keys() & schema.properties.keys() or inner.keys() & _WRAPPERS
             if rest.keys().isdisjoint(inner) and (known or not inner or schema.required):
                 log.append(Repair("unwrapped", path, plain(members), plain(rest | inner)))
@@ -223,11 +226,14 @@ def _object_in(value: Any) -> Json | None:
     return value if isinstance(value, dict) else None
 
 
-def _is_boxed(value: Any) -> bool:
-    """Whether the value is `{"type": "string", "value": ...}`."""
-    if not isinstance(value, dict) or "value" not in value:
-        return False
-    return is_schema_like(value) and isinstance(value["type"], str)
+def _box_key(value: Any, path: str) -> str | None:
+    """Return the key under which a value is boxed: `{"type": ..., "value": x}`, or its own name."""
+    if not isinstance(value, dict):
+        return None
+    if len(value) == 1 and (key := next(iter(value))) in ("value", path.rpartition("/")[2]):
+        return str(key)
+    typed_box = "value" in value and is_schema_like(value) and isinstance(value["type"], str)
+    return "value" if typed_box else None
 
 
 def _is_blank(value: Any, field: Schema) -> bool:
@@ -238,4 +244,5 @@ def _is_blank(value: Any, field: Schema) -> bool:
             return False
     elif value is not None:
         return False
-    return not field.fits(plain(value))
+    enum_word = any(branch.choices and converted(value, branch) for branch in field.branches)
+    return not enum_word and not field.fits(plain(value))

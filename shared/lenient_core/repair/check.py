@@ -9,7 +9,7 @@ from lenient_core.coercers import ToolResult
 from lenient_core.events import Call, Reason, Rejection, Repair
 from lenient_core.options import Options
 from lenient_core.parsing.raw import Marking, RawCall
-from lenient_core.parsing.tolerant_json import TooDeep, Unreadable
+from lenient_core.parsing.tolerant_json import Unreadable
 from lenient_core.repair.arguments import Repairer, as_object, with_types
 from lenient_core.repair.catalog import Catalog, Tool, resolver_of, tools_of
 from lenient_core.repair.names import Match, clean
@@ -96,8 +96,7 @@ class Checker:
                 if not schema.fits(args):
                     return Rejection(tool.name, call.raw, *problem_with(args, schema), args)
         except Unreadable as error:
-            reason: Reason = "too_deep" if isinstance(error, TooDeep) else "syntax"
-            return Rejection(tool.name, call.raw, reason, str(error))
+            return Rejection(tool.name, call.raw, error.reason, str(error))
         except (UnicodeError, RecursionError):
             return Rejection(tool.name, call.raw, "syntax", "The arguments are not valid JSON.")
         return Call(call.id or new_id(), tool.name, args, call.dialect, repairs)

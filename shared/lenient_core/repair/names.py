@@ -2,7 +2,7 @@
 
 import re
 from bisect import bisect_left
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from rapidfuzz import fuzz
@@ -15,8 +15,8 @@ LEAD = 0.03
 
 _LONGEST_NAME = 300
 _LEAKED = re.compile(
-    r"""^(?:[\s\["'`*]|<[^<>]*>|to=|[Uu]se\s+(?:the\s+)?|functions[.:])*"""
-    r"""(?P<name>[^<\[\]"'`*(\n]*)"""
+    r"""^(?:[\s\["'`*]|<[^<>]*>|to=|[Uu]se\s+(?:the\s+)?|functions[.:])*+"""
+    r"""(?P<name>[^<\[\]"'`*(\n]*)[\s\]"'`*()]*(?:\Z|<|\[ARGS\]|\[CALL_ID\])"""
 )
 _NAMESPACE = re.compile(r"\.|:+|/|__")
 
@@ -44,7 +44,9 @@ class Resolver:
         self._enums = enums
         self._squashed = _index((parts.squashed, name) for name, parts in self._names.items())
         self._sorted = sorted(self._squashed)
-        self._unqualified = _index((tail, name) for name in descriptions for tail in _tails(name))
+        self._unqualified = _index(
+            (tail, name) for name in descriptions for tail in _tails(name, _is_drastic)
+        )
         self._described = _index((words.squash(text), name) for name, text in descriptions.items())
         self._vocabulary = {word for parts in self._names.values() for word in parts.words}
 
@@ -62,13 +64,16 @@ class Resolver:
         lead: float = LEAD,
     ) -> Match | None:
         """Find the tool for a name that is not exact. `values` are the call's text arguments."""
+        if len(given) > _LONGEST_NAME:
+            return None
         name = clean(given)
         if name in self._names:
             return Match(name, "name_cleaned")
         parts = _Name.of(name)
         if not parts.words:
             return None
-        qualified = [t for tail in _tails(name) for t in self._squashed.get(tail, ())]
+        tails = _tails(name, _is_weighty)  # preview.send_mail does not mean send_mail.
+        qualified = [tool for tail in tails for tool in self._squashed.get(tail, ())]
         for found, kind in (
             (self._squashed.get(parts.squashed), "name_cleaned"),
             (qualified or self._unqualified.get(parts.squashed), "name_namespace"),
@@ -113,7 +118,8 @@ class Resolver:
 
 def clean(name: str) -> str:
     """Drop the tokens, brackets, escapes and call numbers that leak into names."""
-    match = _LEAKED.match(name[:_LONGEST_NAME].replace("\\", ""))
+    name = name[:_LONGEST_NAME].replace("\\", "")
+    match = _LEAKED.match(name)
     return re.sub(r":\d+$", "", match["name"].strip()) if match else name
 
 
@@ -125,13 +131,13 @@ def _index(pairs: Iterable[tuple[str, str]]) -> dict[str, list[str]]:
     return index
 
 
-def _tails(name: str) -> list[str]:
+def _tails(name: str, has_meaning: Callable[[str], bool]) -> list[str]:
     """Return the name without each of its namespaces; a verb or a negation is not one."""
     parts = _NAMESPACE.split(name)
     return [
         words.squash(".".join(parts[start:]))
         for start in range(1, len(parts))
-        if not any(_is_drastic(part.casefold()) for part in parts[:start])
+        if not any(has_meaning(part.casefold()) for part in parts[:start])
     ]
 
 
@@ -183,7 +189,7 @@ def _unmatched(these: Sequence[str], those: Sequence[str], order: int) -> list[i
 def _turned_round(given: _Name, tool: _Name, shared: Sequence[str], missing: Sequence[int]) -> bool:
     """Whether the order changes the meaning, as between usd_to_eur and eur_to_usd."""
     theirs = [word for index, word in enumerate(tool.words) if index not in missing]
-    if words.DIRECTED.isdisjoint([*given.words, *tool.words]):
+    if (words.DIRECTED | words.DESTROYING).isdisjoint([*given.words, *tool.words]):
         return False
     return [w for w in shared if w not in words.VERBS] != [
         w for w in theirs if w not in words.VERBS

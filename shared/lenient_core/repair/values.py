@@ -47,7 +47,9 @@ def typed(text: Untyped, schema: Schema) -> Any:
         fits = schema.fits(plain(value)) or isinstance(value, dict | list)
     except Unreadable:
         return text
-    if not fits or isinstance(value, str) or (repairs and not types) or types == {"string"}:
+    # Text that needs repair is left for the repairer, which reports it. Templates write `True`.
+    loose = repairs and (repairs != ["python_literal"] or not types)
+    if not fits or loose or isinstance(value, str) or types == {"string"}:
         return text
     return value
 
@@ -62,7 +64,7 @@ def converted(value: Any, schema: Schema) -> tuple[Any, str] | None:
             return found
     elif "string" in schema.types and (found := _to_text(value)):
         return found
-    if "array" in schema.types and _is_one_item(value):
+    if "array" in schema.types and _is_one_item(value, schema.item(0)):
         return [value], "to_array"
     return None
 
@@ -106,15 +108,15 @@ def _to_text(value: Any) -> tuple[str, str] | None:
         return value.spelling, "to_text"
     if type(value) is int:
         return str(value), "to_text"
-    if isinstance(value, float) or (
-        isinstance(value, dict) and value and not is_schema_like(value)
-    ):
+    if isinstance(value, float) or (isinstance(value, dict) and value.keys() - _SCHEMA_WORDS):
         return json.dumps(value, ensure_ascii=False), "to_text_lossy"  # Its spelling is gone.
     return None
 
 
-def _is_one_item(value: Any) -> bool:
+def _is_one_item(value: Any, item: Schema) -> bool:
+    if isinstance(value, dict):
+        return "object" in item.types and not is_schema_like(value)
     if not isinstance(value, str):
-        return value is not None and not isinstance(value, list) and not is_schema_like(value)
+        return value is not None and not isinstance(value, list)
     text = value.strip()  # "a, b" might be one item or two, and "[a" is a broken array.
     return text not in ("", *NULL_WORDS) and text[0] != "[" and not {",", "\n"} & set(text)

@@ -1,27 +1,21 @@
 """One request and its reply: takes the pieces as they arrive, then judges them."""
 
-import re
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 
 from pydantic import ValidationError
 
 from lenient_core.coercers import ToolResult
-from lenient_core.events import Call, Event, Progress, Reasoning, Rejection, Repair, Text
-from lenient_core.options import DEFAULTS, Options
+from lenient_core.events import Call, Event, Progress, Reason, Reasoning, Rejection, Text
+from lenient_core.options import Options
 from lenient_core.parsing.call_objects import guess_name
 from lenient_core.parsing.cursor import Tape
-from lenient_core.parsing.dialects import BARE_JSON, NATIVE
-from lenient_core.parsing.raw import LIMITS, MAX_CALL_SIZE, Marking, RawCall
-from lenient_core.parsing.tolerant_json import TooDeep, Unreadable, read_json
-from lenient_core.reading import Reading, Reply, Verdict
-from lenient_core.repair.catalog import Catalog
-from lenient_core.repair.check import new_id
+from lenient_core.parsing.raw import Marking
+from lenient_core.reading import DRAFTED, Reading, Reply, Verdict, parse
 from lenient_core.turn.choice import Choice
-from lenient_core.turn.exchange import Ending, NativeCall, Piece, Request, Task
+from lenient_core.turn.exchange import Ending, Piece, Request, Task
+from lenient_core.turn.native import bare_arguments, native_calls
 
 _TOKEN_LIMIT = {"length", "max_tokens", "max_output_tokens", "model_length"}
-_LEAKED_ARGUMENTS = re.compile(r"[<({]")
 
 
 class Attempt:
@@ -85,7 +79,7 @@ class Attempt:
     def recover(self, text: str | None) -> None:
         """Read as the reply what a server's error quotes of it; with nothing, the error stands."""
         assert self.error
-        if text is None or not self.request.native_tools:
+        if text is None:
             raise self.error
         self.recovered = True
         nameless = text.lstrip().startswith(("{", "[")) and not guess_name(text)
@@ -115,9 +109,10 @@ class Attempt:
             events, self._pending_separator = [Text(self._separator), *events], ""
         return events
 
-    def judge(self, choice: Choice, *, confirming: bool) -> Reply:
-        native = [raw for call in self.ending.calls for raw in self._raw(call)]
-        self._give_ids(native)
+    def judge(self, choice: Choice, *, confirming: bool, call_owed: bool) -> Reply:
+        """`call_owed` says that an earlier attempt failed, so that silence is no answer."""
+        taken = {result.id for result in self._results}
+        native = native_calls(self.ending.calls, taken, cut=self._unsure)
         if self.request.constraint:  # The grammar leaves the model nothing to write but calls.
             for call in self._scanner.calls:
                 call.marking = Marking.MARKED
@@ -127,75 +122,52 @@ class Attempt:
         verdicts = self._reading.verdicts
         answered = reply.fabricated or self.truncated or reply.text.strip()
         self.is_empty = not verdicts and (self._swallowed or not answered)
-        if not verdicts and choice.forced and len(choice.allowed) == 1:
+        if not verdicts and choice.forced and len(choice.allowed) == 1 and not reply.suspects:
             verdicts = self._bare_arguments(reply, choice.allowed[0])
-        verdicts = [self._validated(choice.enforce(verdict)) for verdict in verdicts]
+        if not verdicts and (missing := self._missing_call(reply, choice.forced, call_owed)):
+            verdicts = [Rejection(None, "", *missing)]
+        self.verdicts = [self._validated(choice.enforce(verdict)) for verdict in verdicts]
         if not self._task.parallel:
+            extra, self.verdicts = self.verdicts[1:], self.verdicts[:1]
             message = "Only one call at a time is allowed."
-            self.ignored = [
-                Rejection(v.name, "", "extra_call", message, v.args) for v in verdicts[1:]
-            ]
-            verdicts = verdicts[:1]
-        if not verdicts and reply.fabricated:
-            verdicts = [Rejection(None, "", "invented_result", "A tool's result was made up.")]
-        elif not verdicts and choice.forced:
-            verdicts = [Rejection(None, "", "no_call", "A tool call is required.")]
-        self.verdicts = verdicts
+            self.ignored = [Rejection(v.name, "", "extra_call", message, v.args) for v in extra]
         return reply
 
     @property
     def rejections(self) -> list[Rejection]:
         return [verdict for verdict in self.verdicts if isinstance(verdict, Rejection)]
 
-    def _raw(self, call: NativeCall) -> list[RawCall]:
-        raw = RawCall(call.name, call.args, NATIVE, "", Marking.TOKEN, id=call.id)
-        if isinstance(call.args, str):
-            raw.raw = call.args
-            self._read_arguments(raw, last=call is self.ending.calls[-1])
-        if not raw.args and not raw.problem and _LEAKED_ARGUMENTS.search(call.name):
-            return _read_from_name(raw, self._task.catalog)
-        return [raw]
-
-    def _read_arguments(self, raw: RawCall, *, last: bool) -> None:
-        if len(raw.raw) > MAX_CALL_SIZE:
-            raw.problem, raw.detail = "too_large", LIMITS["too_large"]
-            return
-        try:
-            raw.args, kinds = read_json(raw.raw)
-            raw.repairs += map(Repair, kinds)
-        except TooDeep as error:
-            raw.problem, raw.detail = "too_deep", str(error)
-        except Unreadable as error:
-            if self._unsure and last:
-                raw.problem = "cut_off"
-            elif raw.raw.strip():
-                raw.problem, raw.detail = "syntax", str(error)
-
-    def _give_ids(self, calls: Sequence[RawCall]) -> None:
-        """Keep the server's ids, which some models read, unless they fail to tell calls apart."""
-        taken = {result.id for result in self._results}
-        for call in calls:
-            if not call.id or call.id in taken:
-                call.id = new_id("call_")
-            taken.add(call.id)
+    def _missing_call(self, reply: Reply, forced: bool, owed: bool) -> tuple[Reason, str] | None:
+        """Say why a reply with no call is not an answer either, if it is not."""
+        text = reply.text.strip()
+        if reply.fabricated:
+            return "invented_result", "A tool's result was made up."
+        if self.request.constraint and text.startswith(("{", "[")):
+            reply.text, self._swallowed = "", True
+        if self.truncated and (self._swallowed or not text):
+            return "cut_off", "The reply was cut off."
+        if self._swallowed:
+            return "syntax", "The call could not be read."
+        if not text and parse(str(self._reasoning), self._task.catalog).calls:
+            return "drafted", DRAFTED
+        owed |= self._unsure and not self.request.native_tools  # Natively, it counts as emptied.
+        return ("no_call", "The reply held no call.") if forced or (owed and not text) else None
 
     def _bare_arguments(self, reply: Reply, name: str) -> list[Verdict]:
         """Take the JSON object in a reply that had to call `name` as its arguments."""
-        start, end = reply.text.find("{"), reply.text.rfind("}") + 1
-        if start < 0 or reply.text[:start].rstrip().endswith("["):
+        checker = self._reading.checker
+        found = bare_arguments(reply.text, name, checker.keys_of(name))
+        if not found:
             return []
-        raw = RawCall(name, None, BARE_JSON.name, reply.text[start:end], Marking.BARE)
-        raw.marking = Marking.MARKED if self.request.constraint else raw.marking
-        self._read_arguments(raw, last=True)
-        raw.repairs.append(Repair("bare_arguments"))
-        verdict = self._reading.checker.check(raw)
+        call, prose = found
+        call.marking = Marking.MARKED if self.request.constraint else call.marking
+        verdict = checker.check(call)
         if isinstance(verdict, Call):
             unknown = {repair.path for repair in verdict.repairs if repair.kind == "unknown_key"}
             if unknown and unknown >= {f"/{key}" for key in verdict.args}:
                 return []  # It shares no key with the tool: {"error": "I cannot"}.
-            around = reply.text[:start] + reply.text[end:]
-            reply.text = re.sub(r"```\w*\s*```", "", around).strip()
-        return [verdict] if raw.raw else []
+        reply.text = prose
+        return [self._reading.unless_quoted(call, verdict) if prose else verdict]
 
     def _validated(self, verdict: Verdict) -> Verdict:
         validate = self._task.validators.get(verdict.name or "")
@@ -209,15 +181,3 @@ class Attempt:
                 message = " ".join(problems).replace("``: ", "")
                 return Rejection(verdict.name, "", "invalid_arguments", message, verdict.args)
         return verdict
-
-
-def _read_from_name(call: RawCall, catalog: Catalog) -> list[RawCall]:
-    """Read `add<arg_key>a</arg_key>...` or `add(a=1)`, which a server took for a name."""
-    scanner = Reading(catalog, DEFAULTS, (), starts_in_reasoning=False).scanner
-    scanner.finish(f"<tool_call>{call.name}</tool_call>", truncated=False)
-    if len(scanner.calls) != 1 or not scanner.calls[0].args:
-        holds_more = re.search(r"[={]|<arg_|\([^)]", call.name or "")
-        return [replace(call, problem="syntax") if holds_more else call]
-    found = scanner.calls[0]
-    repair = Repair("name_held_arguments", "", call.name, found.name)
-    return [replace(call, name=found.name, args=found.args, repairs=[repair, *found.repairs])]

@@ -47,7 +47,7 @@ def correction(
     """Say what was wrong and what is wanted. Broken markup is not quoted: models imitate it."""
     rejections = [verdict for verdict in verdicts if isinstance(verdict, Rejection)][:_MOST_NAMED]
     if not choice.forced and rejections[0].reason == "no_call":
-        return "No tool is needed, then. Answer in plain words."
+        return "No tool was run. Call one if it is needed, or else answer in plain words."
     lines = ["No tool was run."]
     for rejection in rejections:
         known = rejection.name if rejection.name in catalog else None

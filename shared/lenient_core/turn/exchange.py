@@ -17,6 +17,17 @@ class NativeCall:
     args: Any
 
 
+def listed_calls(calls: Any) -> list[NativeCall]:
+    """Read calls in the shape that OpenAI and Ollama send."""
+    functions = [(part(call, "id"), part(call, "function")) for call in calls or ()]
+    return [NativeCall(id, part(f, "name") or "", part(f, "arguments")) for id, f in functions]
+
+
+def part(holder: Any, name: str) -> Any:
+    """Read from a dict or an object: the clients use both."""
+    return holder.get(name) if isinstance(holder, Mapping) else getattr(holder, name, None)
+
+
 @dataclass(frozen=True, slots=True)
 class Message:
     role: Literal["system", "user", "assistant", "tool"]

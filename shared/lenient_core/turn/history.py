@@ -76,8 +76,11 @@ def as_text(
             batch.append(replace(message, name=names.get(name, name)))
             continue
         if batch:
-            written.append(_results_message(batch))
-            batch = []
+            results, batch = _results_message(batch), []
+            if message and message.role == "user":  # Many templates refuse two in a row.
+                media = [*results.media, *message.media]
+                results, message = replace(results, note=message.text, media=media), None
+            written.append(results)
         if message and any(map(wanted, message.calls)):
             called |= {call.id: call.name for call in message.calls}
             lines = [written_call(names.get(c.name, c.name), c.args) for c in message.calls]

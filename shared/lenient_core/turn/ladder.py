@@ -6,7 +6,7 @@ then the fallback model.
 """
 
 import json
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import takewhile
 
@@ -28,6 +28,7 @@ from lenient_core.turn.requests import Composer, Setback
 Step = Attempt | Event | Outcome
 
 _DIRECTIVES_IN_A_ROW = 2
+_WITHHELD = "Another call in the same reply was rejected."
 # A constraint would force the very call that was stopped for these reasons.
 _GATED = {"unknown_tool", "forbidden_key", "not_exact", "quoted"}
 
@@ -45,9 +46,15 @@ class _Answer:
 
 class Turn:
     def __init__(
-        self, task: Task, options: Options, models: Sequence[Model], memo: Memo, *, streaming: bool
+        self,
+        task: Task,
+        options: Options,
+        models: Sequence[Callable[[], Model]],
+        memo: Memo,
+        *,
+        streaming: bool,
     ) -> None:
-        """`models` holds the wrapped model, and the fallback if there is one."""
+        """`models` describe the wrapped model and any fallback, which can take a request."""
         self._task = task
         self._options = options
         self._models = models
@@ -57,6 +64,7 @@ class Turn:
         self._record = Record(options.on_event)
         self._live = streaming and not (options.hold_text or self._choice.forced)
         self._shown = ""  # the prose of earlier attempts, which a stream cannot take back
+        self._call_owed = False
         last = next((m for m in reversed(task.messages) if m.role == "assistant"), None)
         self._invention_streak = ((last and last.report) or {}).get("invention_streak", 0)
 
@@ -78,7 +86,7 @@ class Turn:
         yield from self._conclude(answer)
 
     def _composer(self, index: int) -> Composer:
-        model = self._models[index]
+        model = self._models[index]()
         return Composer(self._task, self._choice, self._options, model, self._memo, bool(index))
 
     def _climb(self, composer: Composer) -> Generator[Step, None, _Answer]:
@@ -172,9 +180,9 @@ class Turn:
         yield from attempt.finish(signal_expected=composer.model.api is not None)
         earlier = setback.verdicts if setback else ()
         confirming = any(isinstance(v, Rejection) and v.reason == "quoted" for v in earlier)
-        answer = _Answer(
-            attempt, attempt.judge(self._choice, confirming=confirming), composer.model
-        )
+        reply = attempt.judge(self._choice, confirming=confirming, call_owed=self._call_owed)
+        self._call_owed |= bool(attempt.rejections)
+        answer = _Answer(attempt, reply, composer.model)
         self._record.add(attempt, answer.reply, answer.mode)
         self._invention_streak = self._invention_streak + 1 if answer.reply.fabricated else 0
         self._shown += attempt.shown
@@ -187,6 +195,10 @@ class Turn:
         # A valid `delete` must not run after a broken `backup`.
         leading = takewhile(lambda verdict: isinstance(verdict, Call), attempt.verdicts)
         calls = [] if raising else [call for call in leading if isinstance(call, Call)]
+        left = attempt.verdicts[len(calls) :]
+        for verdict in left:
+            if isinstance(verdict, Call):
+                self._record.note(Rejection(verdict.name, "", "withheld", _WITHHELD, verdict.args))
         report = self._record.close(
             calls,
             mode=answer.mode,
@@ -210,8 +222,7 @@ class Turn:
             yield Reasoning(reply.reasoning)
         if self._streaming and unsent:
             yield Text(text[len(self._shown) :])
-        left = attempt.verdicts[len(calls) :]
-        invalid = [_invalid(v) for v in left if getattr(v, "reason", "") != "invented_result"]
+        invalid = [_invalid(v) for v in left if v.name or getattr(v, "raw", "")]
         usage, extra = self._record.usage, attempt.ending.extra
         yield Outcome(text, reply.reasoning, calls, invalid, usage, report, extra)
 
@@ -221,6 +232,6 @@ def _set_off(before: str, after: str) -> str:
 
 
 def _invalid(verdict: Call | Rejection) -> InvalidCall:
-    error = verdict.message if isinstance(verdict, Rejection) else "An earlier call was rejected."
+    error = verdict.message if isinstance(verdict, Rejection) else _WITHHELD
     arguments = "" if verdict.args is None else json.dumps(verdict.args)
     return InvalidCall(new_id(), clean(verdict.name or "") or "unknown", arguments, error)

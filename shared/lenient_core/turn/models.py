@@ -4,8 +4,9 @@ import json
 import re
 import threading
 from collections import OrderedDict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from lenient_core.repair.catalog import Catalog
 from lenient_core.repair.schema import Json, closed
@@ -13,6 +14,15 @@ from lenient_core.repair.schema import Json, closed
 WEAK_FAMILIES = ("kimi", "moonshotai", "qwen", "qwq", "llama3", "mistral", "mixtral", "deepseekr")
 _FRONTIER = re.compile(r"(?:^|[/.])(?:gpt-[3-9]|chatgpt|o[1-9](?:$|-)|claude|gemini|grok)")
 _CATALOGS_KEPT = 16
+
+
+def sets_format(client: object, settings: Mapping[str, Any]) -> bool:
+    """Whether the caller has set a response format, on the request or on the model."""
+    fields = vars(client)
+    nested = (fields.get(name) for name in ("model_kwargs", "additional_kwargs", "extra_body"))
+    holders = [settings, settings.get("extra_body"), fields, *nested]
+    keys = ("response_format", "format", "json_mode")
+    return any(holder.get(key) for holder in holders if isinstance(holder, Mapping) for key in keys)
 
 
 def api_of(client: object) -> str | None:

@@ -64,15 +64,8 @@ class Record:
         self.replies.append(written + (json.dumps(native, default=str) if native else ""))
         self.usage = _sum(self.usage, attempt.ending.usage)
         self._fabricated += reply.fabricated
-        problems: list[Rejection | Suspect] = [*attempt.rejections, *attempt.ignored]
-        for each in problems + reply.suspects:
-            name = each.name and clean(each.name)
-            entry = {"attempt": len(self.replies), "name": name, "reason": each.reason}
-            if isinstance(each, Rejection):
-                self._rejected.append(bounded(entry | {"message": each.message}))
-            else:
-                self._suspects.append(bounded(entry))
-            self.notify(each)
+        for problem in (*attempt.rejections, *attempt.ignored, *reply.suspects):
+            self.note(problem)
         invented = attempt.invented_from
         self._transcript.append(
             {
@@ -84,6 +77,15 @@ class Record:
                 "invented": _clip(written[invented:], _LONGEST_TRANSCRIPT) if invented >= 0 else "",
             }
         )
+
+    def note(self, problem: Rejection | Suspect) -> None:
+        name = problem.name and clean(problem.name)
+        entry = {"attempt": len(self.replies), "name": name, "reason": problem.reason}
+        if isinstance(problem, Rejection):
+            self._rejected.append(bounded(entry | {"message": problem.message}))
+        else:
+            self._suspects.append(bounded(entry))
+        self.notify(problem)
 
     def close(self, calls: Sequence[Call], **facts: Any) -> dict[str, Any]:
         for call in calls:

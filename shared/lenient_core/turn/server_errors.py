@@ -22,7 +22,9 @@ _SWALLOWED = re.compile(
     r"|Failed to parse tool call arguments"  # llama.cpp
     r"|message\.tool_calls\.\d+\.function\.arguments"  # the Ollama client's own validation
 )
-_ABOUT_CONSTRAINT = re.compile(r"format|schema|grammar|guided|structured", re.IGNORECASE)
+_ABOUT_CONSTRAINT = re.compile(
+    r"(?<![a-z])(?:format|schema|grammar|guided|structured)", re.IGNORECASE
+)
 
 
 def refuses_tools(error: Exception) -> bool:
