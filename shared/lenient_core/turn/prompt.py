@@ -11,17 +11,22 @@ from lenient_core.repair.catalog import Catalog, Tool, tools_of
 from lenient_core.repair.schema import Schema
 from lenient_core.turn.models import Model
 
-FORM = '<tool_call>{"name": "tool_name", "arguments": {"key": "value"}}</tool_call>'
-
-# What never changes comes first, since servers reuse a prompt's cached prefix.
-_RULES = f"""\
-You can call tools. To call one, reply with:
-{FORM}
-Write one such line for each call that is needed, then stop. \
-The results will come in <function_results>; never write them yourself. \
-If no tool fits the request, answer in plain words.
-
-Tools:"""
+# Tuned with benchmarks/live.py. Shown a list, a small model makes parallel calls; told that most
+# requests need no tool, it makes fewer needless ones. Measure again after any change.
+FORM = (
+    '<tool_call>[{"name": "tool_1", "arguments": {"key_1": "value_1", "key_2": "value_2"}}, '
+    '{"name": "tool_2", "arguments": {"key": "value"}}]</tool_call>'
+)
+_BEFORE_TOOLS = (
+    "You are a helpful assistant. Most requests need no tool: answer those yourself, in plain "
+    "words. You also have these tools:"
+)
+_AFTER_TOOLS = (
+    "Only if a tool does exactly what the user asks, reply with a list that has one call for each "
+    f"thing that is asked:\n{FORM}\nResults will come in <function_results>; never write them "
+    "yourself. If the tools cannot do what is asked, make no call: say so, and answer in plain "
+    "words."
+)
 
 _BOUNDS = (
     *("default", "format", "pattern", "minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum"),
@@ -43,7 +48,8 @@ def shown_names(catalog: Catalog, options: Options) -> dict[str, str]:
 
 def tool_prompt(catalog: Catalog, names: Mapping[str, str]) -> str:
     tools = tools_of(catalog)
-    return "\n".join([_RULES, *(describe(tools[name], shown) for name, shown in names.items())])
+    listing = "\n".join(describe(tools[name], shown) for name, shown in names.items())
+    return f"{_BEFORE_TOOLS}\n\n{listing}\n\n{_AFTER_TOOLS}"
 
 
 def object_prompt(tool: Tool) -> str:
