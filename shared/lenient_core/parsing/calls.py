@@ -85,7 +85,7 @@ class CallReader:
 
     def envelope(self, dialect: Dialect) -> Steps[list[RawCall]]:
         """Read call objects, or a list of Python-style calls, and the closers after them."""
-        cursor, calls = self.cursor, []
+        cursor, calls = self.cursor, list[RawCall]()
         while True:
             found = yield from self.bracketed(dialect)
             if calls and found and found[0].name is None and not calls[-1].args:

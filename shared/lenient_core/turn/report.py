@@ -64,8 +64,9 @@ class Record:
         self.replies.append(written + (json.dumps(native, default=str) if native else ""))
         self.usage = _sum(self.usage, attempt.ending.usage)
         self._fabricated += reply.fabricated
-        for problem in (*attempt.rejections, *attempt.ignored, *reply.suspects):
-            self.note(problem)
+        for problems in (attempt.rejections, attempt.ignored, reply.suspects):
+            for problem in problems:
+                self.note(problem)
         invented = attempt.invented_from
         self._transcript.append(
             {
