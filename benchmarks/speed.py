@@ -143,14 +143,15 @@ def wrappers() -> None:
         )
         pairs = {
             "LangChain": [
-                partial(drain, m.stream, "Go.") for m in (chat, ChatLenient(chat).bind_tools(TOOLS))
+                partial(drain, m.stream, "Go.")
+                for m in (chat.bind(tools=TOOLS), ChatLenient(chat).bind_tools(TOOLS))
             ],
             "LlamaIndex": [
                 partial(drain, m.stream_chat, asked, tools=TOOLS) for m in (llm, LenientLLM(llm))
             ],
         }
         for name, pair in pairs.items():
-            plain, wrapped = cpu(*pair, times=5)
+            plain, wrapped = cpu(*pair, times=5, rounds=25)
             row(
                 name,
                 len(pieces),

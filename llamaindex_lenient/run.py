@@ -120,9 +120,9 @@ class Run:
         if isinstance(step, Text):
             self._text += step.text
             latest = self._collector.latest
-            if latest and not self._reasoning and convert.holds_only(latest.message, self._text):
-                # A new message would cost more than the parsing did.
-                return ChatResponse(message=latest.message, delta=step.text)
+            same = latest and latest.delta == step.text and not self._reasoning
+            if latest and same and convert.holds_only(latest.message, self._text):
+                return latest  # A new one would cost more than the parsing did.
             return convert.so_far(self._text, self._reasoning, delta=step.text)
         if isinstance(step, Reasoning):
             self._reasoning += step.text

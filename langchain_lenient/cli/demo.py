@@ -32,8 +32,8 @@ def multiply(a: float, b: float) -> str:
 
 
 SCENES = (
-    (recorded.MODEL, "How many times does the letter r occur in strawberry?"),
-    (recorded.MODEL_WITH_TEMPLATE, "Multiply 1234 by 567, and also 89 by 76."),
+    (recorded.MODEL, "What is 1234 times 567?"),
+    (recorded.MODEL_WITH_TEMPLATE, "How many times does the letter s occur in Mississippi?"),
 )
 
 
@@ -91,9 +91,10 @@ def _converse(model: BaseChatModel, question: str) -> tuple[list[BaseMessage], T
 
 
 def _written(messages: list[BaseMessage]) -> list[str]:
-    first = next((m for m in messages if isinstance(m, AIMessage)), None)
+    reports = [m.response_metadata[KEY] for m in messages if isinstance(m, AIMessage)]
     return [
         "\n".join([attempt["text"], *map(json.dumps, attempt["native_calls"])]).strip()
         or "(the server passed on nothing)"
-        for attempt in (transcript_of(first.response_metadata[KEY]) if first else ())
+        for report in reports
+        for attempt in transcript_of(report)
     ]

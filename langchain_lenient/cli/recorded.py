@@ -6,6 +6,7 @@
 import json
 import os
 import re
+import zlib
 from pathlib import Path
 from typing import Any
 
@@ -46,7 +47,8 @@ def _key(body: dict[str, Any]) -> str:
     asked = [message["content"] for message in body["messages"] if message["role"] == "user"]
     questions = [text.partition("\n")[0] for text in asked if not text.startswith("<")]
     how = "native" if body.get("tools") else "constrained" if body.get("format") else "plain"
-    retry = ", retry" if "No tool was run" in asked[-1] else ""
+    correction = asked[-1].partition("No tool was run")[2]
+    retry = f", retry {zlib.crc32(correction.encode()):x}" if correction else ""
     return (
         f"{body['model']}, {how}{retry}, {len(body['messages'])} messages: {' / '.join(questions)}"
     )

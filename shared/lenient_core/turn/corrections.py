@@ -13,6 +13,11 @@ DIRECTIVE = (
     "and are sent to you."
 )
 
+_NOTHING_NEW = "No tool was run since the results above. Do not repeat a call that has its result."
+_USE_RESULTS = (
+    "If a result is still missing, call its tool. Otherwise, what is the answer to my question? "
+    "Say it in a plain sentence, with no tags and no JSON."
+)
 _MOST_NAMED = 5
 _BRIEFLY = {
     "cut_off": "its call was cut off",
@@ -42,13 +47,16 @@ def correction(
     *,
     truncated: bool,
     native: bool,
+    after_results: bool,
     constrained: bool,
 ) -> str:
     """Say what was wrong and what is wanted. Broken markup is not quoted: models imitate it."""
     rejections = [verdict for verdict in verdicts if isinstance(verdict, Rejection)][:_MOST_NAMED]
+    lines = [_NOTHING_NEW if after_results else "No tool was run."]
     if not choice.forced and rejections[0].reason == "no_call":
-        return "No tool was run. Call one if it is needed, or else answer in plain words."
-    lines = ["No tool was run."]
+        return f"{lines[0]} Call a tool if one is needed, or else answer in plain words."
+    if not choice.forced and rejections[0].reason == "invented_result" and after_results:
+        return f"{lines[0]} {_USE_RESULTS}"  # Told to call, it would make the same call again.
     for rejection in rejections:
         known = rejection.name if rejection.name in catalog else None
         lines.append(f"{names[known]}: {rejection.message}" if known else rejection.message)

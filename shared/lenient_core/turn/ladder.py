@@ -115,7 +115,7 @@ class Turn:
                 return answer
             retries += 1
             self._record.notify(Retry(len(self._record.replies), attempt.rejections[0].reason))
-            setback = Setback(attempt.verdicts, answer.reply.text, attempt.truncated)
+            setback = Setback(attempt.verdicts, answer.reply.text, attempt.truncated, retries > 1)
             may_constrain &= _GATED.isdisjoint(each.reason for each in attempt.rejections)
             schema = self._schema(attempt, composer) if may_constrain else None
 

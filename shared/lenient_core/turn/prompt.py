@@ -11,21 +11,23 @@ from lenient_core.repair.catalog import Catalog, Tool, tools_of
 from lenient_core.repair.schema import Schema
 from lenient_core.turn.models import Model
 
-# Tuned with benchmarks/live.py. Shown a list, a small model makes parallel calls; told that most
-# requests need no tool, it makes fewer needless ones. Measure again after any change.
+# Tuned with benchmarks/live.py and `lenient doctor`: measure again after any change. Shown a list,
+# a small model makes parallel calls. No tag stands in the closing sentences, because Ollama
+# penalises the last 64 tokens, which is enough to keep a model from opening a call.
 FORM = (
     '<tool_call>[{"name": "tool_1", "arguments": {"key_1": "value_1", "key_2": "value_2"}}, '
     '{"name": "tool_2", "arguments": {"key": "value"}}]</tool_call>'
 )
 _BEFORE_TOOLS = (
     "You are a helpful assistant. Most requests need no tool: answer those yourself, in plain "
-    "words. You also have these tools:"
+    "words. Through these tools you can also act, and get live data:"
 )
 _AFTER_TOOLS = (
-    "Only if a tool does exactly what the user asks, reply with a list that has one call for each "
-    f"thing that is asked:\n{FORM}\nResults will come in <function_results>; never write them "
-    "yourself. If the tools cannot do what is asked, make no call: say so, and answer in plain "
-    "words."
+    "Use a tool whenever it does exactly what the user asks. Write a list with one call for each "
+    f"thing that is asked:\n{FORM}\nThe results will be sent to you; never write them yourself. "
+    "Once you have them, tell the user the answer in plain words.\nA tool does only what its "
+    "description says. If the request is about anything else, even something similar, no tool "
+    "can be used: point that out, and answer from your own knowledge."
 )
 
 _BOUNDS = (

@@ -20,6 +20,7 @@ class Setback:
     verdicts: list[Verdict]
     prose: str
     truncated: bool
+    repeated: bool  # it was a retry itself
 
 
 class Composer:
@@ -77,7 +78,9 @@ class Composer:
                     names,
                     self._choice,
                     truncated=setback.truncated,
-                    native=native,
+                    # Asked again in the same words, a model fails in the same way.
+                    native=native and (self.model.is_frontier or not setback.repeated),
+                    after_results=any(m.role == "tool" for m in self._messages[-1:]),
                     constrained=bool(constraint) and not self._task.schema_output,
                 )
             )
