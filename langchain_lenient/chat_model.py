@@ -169,13 +169,16 @@ class ChatLenient(BaseChatModel):
 
     @property
     def _identifying_params(self) -> dict[str, Any]:
+        return {"model": self._get_ls_params().get("ls_model_name")}
+
+    def _get_llm_string(self, stop: list[str] | None = None, **kwargs: Any) -> str:
         """The cache key. ChatOllama's own is empty, so that different models would share it."""
         policy = {name: value for name, value in self.options if name != "on_event"}
         policy["exact"] = self.options.exact is True or sorted(self.options.exact or ())
         if self.options.fallback is not None:
             policy["fallback"] = _identity(*unwrapped(self.options.fallback, "The fallback"))
         digest = hashlib.sha256(repr((_identity(self.llm, self._bound), policy)).encode())
-        return {"model": self._get_ls_params().get("ls_model_name"), "setup": digest.hexdigest()}
+        return super()._get_llm_string(stop=stop, **kwargs) + digest.hexdigest()
 
     def _get_ls_params(self, stop: list[str] | None = None, **kwargs: Any) -> LangSmithParams:
         params = self.llm._get_ls_params(stop=stop, **kwargs)

@@ -151,9 +151,9 @@ class Collector:
     def add(self, generation: ChatGeneration) -> tuple[Piece, ...]:
         message: Any = generation.message
         is_chunk = type(message) is AIMessageChunk
-        if is_chunk and type(message.content) is str and not _has_more(generation, message):
+        if is_chunk and (plain := _plain_text(generation, message)) is not None:
             self.latest = generation  # type: ignore[assignment]
-            return (message.content,)
+            return (plain,)
         self.latest = None
         if self._whole:
             return ()  # With n > 1, the other choices.
@@ -204,16 +204,19 @@ class Collector:
         self._fragments.append((new, [new["args"] or ""]))
 
 
-def _has_more(generation: ChatGeneration, chunk: AIMessageChunk) -> bool:
-    metadata = chunk.response_metadata
-    return bool(
+def _plain_text(generation: ChatGeneration, chunk: AIMessageChunk) -> str | None:
+    """Return the text of a chunk that holds nothing else."""
+    fields = chunk.__dict__  # This runs for every token, and pydantic's attributes are slow.
+    content, metadata = fields["content"], fields["response_metadata"]
+    more = (
         generation.generation_info
-        or chunk.tool_call_chunks
-        or chunk.additional_kwargs
-        or chunk.usage_metadata
-        or chunk.chunk_position
+        or fields["tool_call_chunks"]
+        or fields["additional_kwargs"]
+        or fields["usage_metadata"]
+        or fields["chunk_position"]
         or (metadata and (len(metadata) > 1 or "model_provider" not in metadata))
     )
+    return content if type(content) is str and not more else None
 
 
 def _generations(result: ChatResult) -> Iterator[ChatGeneration]:

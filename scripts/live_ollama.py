@@ -28,7 +28,8 @@ SIZES = {
 }
 
 # ChatML with tools in the Hermes convention, which is what SmolLM2 was trained on.
-# Ollama learns the opening tag from the text that follows `if .ToolCalls`.
+# Ollama learns the opening tag from the text that follows `if .ToolCalls`. A result comes in plain
+# words: given <tool_response> tags, this model imitates them or makes its call again.
 TOOL_TEMPLATE = """\
 {{- if or .System .Tools }}<|im_start|>system
 {{ .System }}
@@ -55,10 +56,9 @@ To call one, answer with its name and arguments as JSON inside <tool_call></tool
 {{ range .ToolCalls }}{"name": "{{ .Function.Name }}", "arguments": {{ json .Function.Arguments }}}
 {{ end }}</tool_call>
 {{- end }}<|im_end|>
-{{ else if eq .Role "tool" }}<|im_start|>user
-<tool_response>
-{{ .Content }}
-</tool_response><|im_end|>
+{{ else if eq .Role "tool" }}<|im_start|>system
+The function returned: {{ .Content }}
+Tell the user.<|im_end|>
 {{ end }}
 {{- end }}<|im_start|>assistant
 """

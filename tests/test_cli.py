@@ -26,7 +26,7 @@ def lenient(capsys, monkeypatch):
 def test_the_demo_replays_a_real_agent(lenient):
     status, out, _ = lenient("demo")
     assert status == 0
-    for part in ("recorded", "does not support tools", "Result: 's' occurs 4 times", "is 699678"):
+    for part in ("recorded", "does not support tools", "on its way to 5 Elm Road", "is 699678"):
         assert part in out
 
 

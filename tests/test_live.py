@@ -18,6 +18,7 @@ pytestmark = pytest.mark.live
 PLAIN, WITH_TEMPLATE = "smollm2-1.7b", "smollm2-1.7b-tools"
 QUESTION = "What is the temperature in Oslo?"
 ASKED = {"messages": [("user", QUESTION)]}
+FEW_STEPS = {"recursion_limit": 10}  # A model that goes round in circles must fail, not hang.
 SENTENCE = (
     "Extract the person: Ada Lovelace lives in the city of London, in the country of England."
 )
@@ -69,11 +70,11 @@ def test_without_the_wrapper_the_agent_fails(chat):
 def test_an_agent_answers_from_its_tool(chat, model, mode, streamed):
     agent = create_agent(ChatLenient(chat(model)), [get_temperature])
     if streamed:
-        steps = list(agent.stream(ASKED, stream_mode=["messages", "values"]))
+        steps = list(agent.stream(ASKED, FEW_STEPS, stream_mode=["messages", "values"]))
         assert "<" not in "".join(step[0].text for kind, step in steps if kind == "messages")
         messages = [step for kind, step in steps if kind == "values"][-1]["messages"]
     else:
-        messages = agent.invoke(ASKED)["messages"]
+        messages = agent.invoke(ASKED, FEW_STEPS)["messages"]
     assert "Oslo" in messages[1].tool_calls[0]["args"]["city"]
     assert messages[1].response_metadata["lenient"]["mode"] == mode
     assert "37" in messages[-1].text
@@ -82,7 +83,8 @@ def test_an_agent_answers_from_its_tool(chat, model, mode, streamed):
 def test_the_openai_route_refuses_tools_and_takes_a_constraint(ollama_url):
     inner = ChatOpenAI(model=PLAIN, base_url=f"{ollama_url}/v1", api_key="none", temperature=0)
     llm = ChatLenient(inner)
-    assert "37" in create_agent(llm, [get_temperature]).invoke(ASKED)["messages"][-1].text
+    agent = create_agent(llm, [get_temperature])
+    assert "37" in agent.invoke(ASKED, FEW_STEPS)["messages"][-1].text
     result = llm.with_structured_output(Person, method="json_schema", include_raw=True).invoke(
         SENTENCE
     )
@@ -95,7 +97,8 @@ def test_with_structured_output(chat):
 
 def test_an_agent_with_a_response_format(chat):
     agent = create_agent(ChatLenient(chat(PLAIN)), response_format=Person)
-    assert_is_ada(agent.invoke({"messages": [("user", SENTENCE)]})["structured_response"])
+    state = agent.invoke({"messages": [("user", SENTENCE)]}, FEW_STEPS)
+    assert_is_ada(state["structured_response"])
 
 
 def test_structured_predict(llm):
@@ -103,6 +106,6 @@ def test_structured_predict(llm):
 
 
 async def test_a_function_agent_answers_from_its_tool(llm):
-    result = await FunctionAgent(tools=[get_temperature], llm=llm).run(QUESTION)
+    result = await FunctionAgent(tools=[get_temperature], llm=llm).run(QUESTION, max_iterations=5)
     assert result.tool_calls[0].tool_name == "get_temperature"
     assert "37" in str(result)

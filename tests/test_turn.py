@@ -478,3 +478,25 @@ def test_prompt_mode_never_sends_two_user_messages_in_a_row(server, wrap):
     wrap(tool_mode="prompt").ask(TOOLS, history)
     assert roles(server.requests[0]) == ["system", "user", "assistant", "user"]
     assert server.said(0).endswith("</function_results>\n\nWell?")
+
+
+@pytest.mark.parametrize("mode", ["prompt", "native"])
+def test_results_written_as_text_are_followed_by_a_request_to_go_on(server, wrap, mode):
+    history = [("user", "Add."), ("calls", [("c1", "add", {"a": 1, "b": 2})]), ("tool", "c1", "3")]
+    server.script("It is 3.")
+    wrap(tool_mode=mode).ask(TOOLS, history)
+    assert server.said(0).endswith("If not, go on.") == (mode == "prompt")
+
+
+def test_an_invention_after_real_results_is_not_told_to_call_again(server, wrap):
+    history = [("user", "Add."), ("calls", [("c1", "add", {"a": 1, "b": 2})]), ("tool", "c1", "3")]
+    server.script(INVENTED, "It is 3.")
+    assert wrap().ask(TOOLS, history).text == "It is 3."
+    assert "Do not repeat a call" in server.said(1)
+    assert "Make the call" not in server.said(1)
+
+
+def test_a_second_native_retry_shows_the_text_form(server, wrap):
+    server.script(sentinel("nope"), sentinel("nope"), ADD)
+    assert wrap().ask(TOOLS).calls == ADDED
+    assert ["in this form" in server.said(number) for number in (1, 2)] == [False, True]

@@ -1,12 +1,13 @@
 """`lenient demo`: one real agent, run without the wrapper and with it."""
 
 import json
+import textwrap
 from typing import Any
 
 from langchain.agents import create_agent
 from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import AIMessage, BaseMessage, ToolMessage
-from langchain_core.tools import tool
+from langchain_core.tools import BaseTool, tool
 from langgraph.errors import GraphRecursionError
 from ollama import ResponseError
 from rich.console import Console
@@ -16,13 +17,14 @@ from rich.text import Text
 from langchain_lenient import ChatLenient
 from langchain_lenient.cli import UserError, recorded
 from langchain_lenient.cli.connection import chat_model, reaching
+from langchain_lenient.cli.probes import Address
 from lenient_core.turn.report import KEY, transcript_of
 
 
 @tool
-def count_letter(word: str, letter: str) -> str:
-    """Count how many times a letter occurs in a word."""
-    return f"'{letter}' occurs {word.lower().count(letter.lower())} times in '{word}'"
+def send_parcel(to: Address) -> str:
+    """Send a parcel."""
+    return f"The parcel is on its way to {to.street}, {to.city}."
 
 
 @tool
@@ -32,8 +34,8 @@ def multiply(a: float, b: float) -> str:
 
 
 SCENES = (
-    (recorded.MODEL, "What is 1234 times 567?"),
-    (recorded.MODEL_WITH_TEMPLATE, "How many times does the letter s occur in Mississippi?"),
+    (recorded.MODEL, multiply, "What is 1234 times 567?"),
+    (recorded.MODEL_WITH_TEMPLATE, send_parcel, "Send a parcel to 5 Elm Road, Leeds."),
 )
 
 
@@ -41,8 +43,8 @@ def run(model: str | None, base_url: str | None, console: Console | None = None)
     console = console or Console()
     if model:
         with reaching(model, base_url):
-            for _, question in SCENES:
-                console.print(_scene(chat_model(model, base_url), question, console))
+            for _, offered, question in SCENES:
+                console.print(_scene(console, chat_model(model, base_url), offered, question))
         return
     if base_url:
         raise UserError("--base-url needs --model: without it, the demo replays recorded replies.")
@@ -51,14 +53,15 @@ def run(model: str | None, base_url: str | None, console: Console | None = None)
         "and the tools run for real.\nFor your own model: lenient demo --model NAME\n",
         highlight=False,
     )
-    for name, question in SCENES:
-        console.print(_scene(chat_model(name, None, **recorded.recorded()[1]), question, console))
+    for name, offered, question in SCENES:
+        replayed = chat_model(name, None, **recorded.recorded()[1])
+        console.print(_scene(console, replayed, offered, question))
 
 
-def _scene(model: Any, question: str, console: Console) -> Table:
+def _scene(console: Console, model: Any, offered: BaseTool, question: str) -> Table:
     with console.status(f"Asking {model.model}"):
-        _, without = _converse(model, question)
-        messages, wrapped = _converse(ChatLenient(model), question)
+        _, without = _converse(model, offered, question)
+        messages, wrapped = _converse(ChatLenient(model), offered, question)
     title = Text.assemble((f"{model.model}: ", "dim"), (question, "bold"))
     table = Table(title=title, title_justify="left", title_style="", expand=True)
     for heading in ("What the model wrote", "Without the wrapper", "With ChatLenient"):
@@ -67,8 +70,10 @@ def _scene(model: Any, question: str, console: Console) -> Table:
     return table
 
 
-def _converse(model: BaseChatModel, question: str) -> tuple[list[BaseMessage], Text]:
-    agent = create_agent(model, [count_letter, multiply])
+def _converse(
+    model: BaseChatModel, offered: BaseTool, question: str
+) -> tuple[list[BaseMessage], Text]:
+    agent = create_agent(model, [offered])
     asked: Any = {"messages": [("user", question)]}
     try:
         messages = agent.invoke(asked, {"recursion_limit": 10})["messages"]
@@ -79,15 +84,16 @@ def _converse(model: BaseChatModel, question: str) -> tuple[list[BaseMessage], T
     lines = []
     for message in messages[1:]:
         if isinstance(message, ToolMessage):
-            lines.append(Text(f"Result: {message.text}", "green"))
+            lines.append(
+                Text(f"Result: {message.text}", "red" if message.status == "error" else "green")
+            )
         for call in getattr(message, "tool_calls", ()):
             arguments = ", ".join(f"{key}={value!r}" for key, value in call["args"].items())
             lines.append(Text(f"Call: {call['name']}({arguments})", "cyan"))
     if not lines:
         lines.append(Text("No tool ran.", "red"))
-    return messages, Text("\n").join(
-        [*lines, Text(f"Answer: {messages[-1].text.strip() or '(empty)'}")]
-    )
+    answer = textwrap.shorten(messages[-1].text, 160) or "(empty)"
+    return messages, Text("\n").join([*lines, Text(f"Answer: {answer}")])
 
 
 def _written(messages: list[BaseMessage]) -> list[str]:

@@ -43,12 +43,12 @@ def _answer(request: httpx.Request) -> httpx.Response:
 
 
 def _key(body: dict[str, Any]) -> str:
-    """Name a request by its place in a conversation: call ids differ from run to run."""
+    """Name a request by what led to it. Call ids and the frameworks' own words may differ."""
     asked = [message["content"] for message in body["messages"] if message["role"] == "user"]
     questions = [text.partition("\n")[0] for text in asked if not text.startswith("<")]
     how = "native" if body.get("tools") else "constrained" if body.get("format") else "plain"
-    correction = asked[-1].partition("No tool was run")[2]
-    retry = f", retry {zlib.crc32(correction.encode()):x}" if correction else ""
-    return (
-        f"{body['model']}, {how}{retry}, {len(body['messages'])} messages: {' / '.join(questions)}"
-    )
+    replies = [message for message in body["messages"] if message["role"] == "assistant"]
+    calls = [[call["function"] for call in reply.get("tool_calls") or ()] for reply in replies]
+    so_far = json.dumps([calls, asked[-1].partition("No tool was run")[2]], sort_keys=True)
+    place = f"{len(body['messages'])} messages, {zlib.crc32(so_far.encode()):08x}"
+    return f"{body['model']}, {how}, {place}: {' / '.join(questions)}"

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from lenient_core.events import Event, Progress, Reason, Reasoning, Suspect, Text
 from lenient_core.parsing import harmony, quotation, unmarked
 from lenient_core.parsing.calls import SEPARATORS, CallReader
-from lenient_core.parsing.cursor import INDENT, Cursor, Markers, Steps
+from lenient_core.parsing.cursor import INDENT, SPACE, Cursor, Markers, Steps, end_of
 from lenient_core.parsing.dialects import FRAMING, OBSERVATION, PYTHONIC, REACT, REASONING
 from lenient_core.parsing.grammar import SENTENCE_ENDS, Grammar
 from lenient_core.parsing.output import Output
@@ -75,9 +75,11 @@ class Scanner:
             self._cursor.base += len(chunk)
             self.output.tape.append(chunk)
             return [Reasoning(chunk) if self.output.in_reasoning else Text(chunk)]
-        for start in range(0, len(chunk), _SLICE):  # In slices, so that limits stop us early.
-            self._cursor.extend(chunk[start : start + _SLICE])
+        rest = chunk
+        while rest:  # In slices, so that limits stop us early.
+            self._cursor.extend(rest[:_SLICE])
             self._resume()
+            rest = rest[_SLICE:]
         events = self.output.drain()
         if self._call_start is not None:
             size = self._cursor.offset - self._call_start
@@ -126,10 +128,13 @@ class Scanner:
                 sentence_start = yield from self._sentence_start()
                 continue
             match = trigger.search(cursor.text, cursor.pos)
-            end = match.start() if match else len(cursor.text)
+            stop = match and match[0] in self._grammar.plain_stops
+            end = (match.end() if stop else match.start()) if match else len(cursor.text)
             show(cursor.text[cursor.pos : end])
             cursor.pos = end
-            if match:
+            if stop:
+                sentence_start = True
+            elif match:
                 sentence_start = yield from self._sign(match[0])
             elif cursor.ended:
                 return
@@ -143,13 +148,21 @@ class Scanner:
         """Deal with what can only begin a sentence; return whether another begins after it."""
         cursor, start = self._cursor, self._cursor.offset
         if self.output.in_prose():
-            yield from self._showing(cursor.skip())
+            while True:  # This is `_showing(cursor.skip())`, spelt out for speed.
+                end = end_of(SPACE, cursor.text, cursor.pos)
+                self.output.show(cursor.text[cursor.pos : end])
+                cursor.pos = end
+                if end < len(cursor.text) or cursor.ended:
+                    break
+                yield
         else:
             yield from cursor.skip()
             self.output.hold(cursor.since(start))
         char = cursor.text[cursor.pos : cursor.pos + 1]
         if not (char.isalpha() or char in ("*", "_")):
             return False
+        if not self._grammar.anything.first.match(char):
+            return unmarked.could_begin_call(char, self._tools) and (yield from self._candidates())
         marker = yield from cursor.peek(self._grammar.at_sentence_start)
         if marker in OBSERVATION:
             return self._after_action and (yield from self._invention(marker))

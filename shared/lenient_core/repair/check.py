@@ -41,7 +41,8 @@ class Checker:
         return name in self._tools
 
     def could_name(self, prefix: str) -> bool:
-        aliased = any(alias.startswith(prefix) for alias in self._options.aliases)
+        aliases = self._options.aliases
+        aliased = bool(aliases) and any(alias.startswith(prefix) for alias in aliases)
         return aliased or resolver_of(self._catalog).could_name(prefix)
 
     def keys_of(self, name: str) -> Collection[str]:

@@ -13,6 +13,9 @@ DIRECTIVE = (
     "and are sent to you."
 )
 
+# Left with bare results, a small model often makes its call again; more so if told about calls.
+GO_ON = "If that settles my request, tell me the answer in your own words. If not, go on."
+
 _NOTHING_NEW = "No tool was run since the results above. Do not repeat a call that has its result."
 _USE_RESULTS = (
     "If a result is still missing, call its tool. Otherwise, what is the answer to my question? "

@@ -4,16 +4,19 @@ import json
 import re
 import threading
 from collections import OrderedDict
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from functools import lru_cache
+from typing import Any, TypeVar, cast
 
 from lenient_core.repair.catalog import Catalog
 from lenient_core.repair.schema import Json, closed
 
 WEAK_FAMILIES = ("kimi", "moonshotai", "qwen", "qwq", "llama3", "mistral", "mixtral", "deepseekr")
 _FRONTIER = re.compile(r"(?:^|[/.])(?:gpt-[3-9]|chatgpt|o[1-9](?:$|-)|claude|gemini|grok)")
-_CATALOGS_KEPT = 16
+_MOST_KEPT = 32
+
+T = TypeVar("T")
 
 
 def sets_format(client: object, settings: Mapping[str, Any]) -> bool:
@@ -27,7 +30,12 @@ def sets_format(client: object, settings: Mapping[str, Any]) -> bool:
 
 def api_of(client: object) -> str | None:
     """Return which of the two protocols that we know a framework's model speaks."""
-    modules = [cls.__module__ for cls in type(client).__mro__]
+    return _api_of_class(type(client))
+
+
+@lru_cache
+def _api_of_class(kind: type) -> str | None:
+    modules = [cls.__module__ for cls in kind.__mro__]
     for api in ("ollama", "openai"):
         if any(m.startswith((f"langchain_{api}.", f"llama_index.llms.{api}.")) for m in modules):
             return api
@@ -66,7 +74,7 @@ class Memo:
 
     def __init__(self) -> None:
         self.refusals: set[tuple[str, ...]] = set()
-        self._catalogs: OrderedDict[str, Catalog] = OrderedDict()
+        self._kept: OrderedDict[Hashable, object] = OrderedDict()
         self._lock = threading.Lock()
 
     def __reduce__(self) -> tuple[type["Memo"], tuple[()]]:
@@ -78,13 +86,17 @@ class Memo:
     def catalog(self, tools: Sequence[tuple[Json, bool]]) -> Catalog:
         """Compile each OpenAI-format tool, paired with whether undeclared keys would be lost."""
         key = json.dumps(tools, default=repr)
+        return self.kept(key, lambda: Catalog(_closed(t) if lost else t for t, lost in tools))
+
+    def kept(self, key: Hashable, make: Callable[[], T]) -> T:
+        """Return what `make` gives, which is called only if `key` has not been used lately."""
         with self._lock:
-            if key not in self._catalogs:
-                self._catalogs[key] = Catalog(_closed(t) if lost else t for t, lost in tools)
-                if len(self._catalogs) > _CATALOGS_KEPT:
-                    self._catalogs.popitem(last=False)
-            self._catalogs.move_to_end(key)
-            return self._catalogs[key]
+            if key not in self._kept:
+                self._kept[key] = make()
+                if len(self._kept) > _MOST_KEPT:
+                    self._kept.popitem(last=False)
+            self._kept.move_to_end(key)
+            return cast(T, self._kept[key])
 
 
 def _closed(tool: Json) -> Json:

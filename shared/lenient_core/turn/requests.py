@@ -68,6 +68,7 @@ class Composer:
         messages = self.conversation(native=native)
         if instructions := self._instructions(native, names):
             messages = history.with_system_note(messages, instructions)
+        after_results = bool(self._messages) and self._messages[-1].role == "tool"
         notes = [corrections.DIRECTIVE] if directive else []
         if setback:
             messages += self._said(setback, names, native=native)
@@ -80,12 +81,14 @@ class Composer:
                     truncated=setback.truncated,
                     # Asked again in the same words, a model fails in the same way.
                     native=native and (self.model.is_frontier or not setback.repeated),
-                    after_results=any(m.role == "tool" for m in self._messages[-1:]),
+                    after_results=after_results,
                     constrained=bool(constraint) and not self._task.schema_output,
                 )
             )
         elif self._choice.forced and (not native or self.model.api == "ollama"):
             notes.append(corrections.demand(self._choice, names))
+        elif not native and after_results:
+            notes.append(corrections.GO_ON)
         note = "\n".join(notes)
         messages = history.with_user_note(messages, note) if note else messages
         return Request(messages, self._fallback, native, constraint), note
@@ -98,7 +101,9 @@ class Composer:
         if self._task.schema_output:
             tool = tools_of(catalog)[self._choice.allowed[0]]
             return prompt.object_prompt(tool)
-        text = prompt.tool_prompt(catalog, {name: names[name] for name in self._choice.allowed})
+        shown = {name: names[name] for name in self._choice.allowed}
+        key = (catalog, *shown.items())
+        text = self._memo.kept(key, lambda: prompt.tool_prompt(catalog, shown))
         prompt.warn_if_crowded(text, self.model)
         return text
 
