@@ -6,6 +6,6 @@ from pathlib import Path
 
 project = tomllib.loads((Path(__file__).parents[1] / "pyproject.toml").read_text())["project"]
 extras = project["optional-dependencies"].values()
-frameworks = [each for extra in extras for each in extra if re.match("langchain|llama-index", each)]
+frameworks = [each for extra in extras for each in extra if re.match("lang|llama-index", each)]
 for requirement in project["dependencies"] + frameworks:
     print(requirement.replace(">=", "=="))

@@ -19,14 +19,14 @@ def lenient(capsys, monkeypatch):
         status = main([*map(str, args)])
         return status, *capsys.readouterr()
 
-    monkeypatch.setenv("COLUMNS", "200")
+    monkeypatch.setenv("COLUMNS", "400")
     return run
 
 
 def test_the_demo_replays_a_real_agent(lenient):
     status, out, _ = lenient("demo")
     assert status == 0
-    for part in ("recorded", "does not support tools", "on its way to 5 Elm Road", "is 699678"):
+    for part in ("recorded", "does not support tools", "parcel is on its way", "is 699678"):
         assert part in out
 
 

@@ -6,6 +6,7 @@ import re
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
+import openai
 import pytest
 from llama_index.core.base.llms.types import ChatMessage
 
@@ -82,7 +83,13 @@ async def test_cancellation_closes_the_connection(server, wrap, way, no_collecto
     assert await asyncio.to_thread(server.client_left.wait, 3)
 
 
-def test_a_consumer_that_stops_reading_closes_the_connection(server, wrap, no_collector):
+def skip_if_out_of_reach(client, way):
+    if (client, way) == ("llamaindex-openai", "stream") and int(openai.VERSION.split(".")[0]) < 3:
+        pytest.skip("this client never closes its sync stream, and openai 2 keeps it in a cycle")
+
+
+def test_a_consumer_that_stops_reading_closes_the_connection(server, wrap, client, no_collector):
+    skip_if_out_of_reach(client, "stream")
     server.script(Say(HALF, then="stall"))
     stream = wrap().start(TOOLS, "Go.", "stream")
     next(stream)
@@ -102,7 +109,8 @@ async def test_an_async_consumer_that_stops_reading_closes_the_connection(
 
 
 @pytest.mark.parametrize("way", ["stream", "astream"])
-def test_a_stream_is_closed_at_an_invented_result(server, wrap, way, no_collector):
+def test_a_stream_is_closed_at_an_invented_result(server, wrap, client, way, no_collector):
+    skip_if_out_of_reach(client, way)
     server.script(Say(sentinel("run", command="ls") + "<tool_response>a.txt, b", then="stall"))
     assert wrap(tool_mode="prompt").ask(TOOLS, way=way).calls == [("run", {"command": "ls"})]
     assert server.client_left.wait(3)

@@ -30,7 +30,8 @@ def sets_format(client: object, settings: Mapping[str, Any]) -> bool:
 
 def api_of(client: object) -> str | None:
     """Return which of the two protocols that we know a framework's model speaks."""
-    return _api_of_class(type(client))
+    kind: type = type(client)
+    return _api_of_class(kind)
 
 
 @lru_cache
