@@ -1,8 +1,10 @@
 """Scripted models that answer at once, so that only the framework and the wrapper cost anything."""
 
+import json
 from collections.abc import Iterator
 from typing import Any
 
+import httpx
 from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import AIMessage, AIMessageChunk
 from langchain_core.outputs import ChatGeneration, ChatGenerationChunk, ChatResult
@@ -47,3 +49,11 @@ class InstantLLM(CustomLLM):
                 yield CompletionResponse(text=text, delta=chunk)
 
         return responses()
+
+
+def instant_ollama(chunks: list[str]) -> httpx.MockTransport:
+    """Return a transport that streams `chunks` to a real Ollama client, with no socket."""
+    parts = [{"message": {"role": "assistant", "content": chunk}} for chunk in [*chunks, ""]]
+    parts[-1] |= {"done": True, "done_reason": "stop"}
+    body = "\n".join(map(json.dumps, parts))
+    return httpx.MockTransport(lambda request: httpx.Response(200, text=body))

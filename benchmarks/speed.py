@@ -125,40 +125,34 @@ def catalog() -> None:
 
 
 def wrappers() -> None:
+    from langchain_ollama import ChatOllama
     from llama_index.core.llms import ChatMessage
+    from llama_index.llms.ollama import Ollama
+    from ollama import Client
 
-    from benchmarks.instant import InstantChat, InstantLLM
+    from benchmarks.instant import InstantChat, InstantLLM, instant_ollama
     from langchain_lenient import ChatLenient
     from llamaindex_lenient import LenientLLM
 
-    def drain(start: Callable[..., Iterator[Any]], *args: Any, **kwargs: Any) -> None:
-        deque(start(*args, **kwargs), maxlen=0)
+    def job(model: Any) -> Callable[[], object]:
+        if hasattr(model, "stream_chat"):
+            return lambda: deque(model.stream_chat([ChatMessage("Go.")], tools=TOOLS), maxlen=0)
+        bound = model.bind(tools=TOOLS) if type(model) is InstantChat else model.bind_tools(TOOLS)
+        return lambda: deque(bound.stream("Go."), maxlen=0)
 
+    print("| Model | Chunks | Unwrapped | Wrapped | Ratio |")
     for size in (400, 4000):
         pieces = list(chunks(fill(PROSE, size) + CALL))
-        chat, llm, asked = (
-            InstantChat(chunks=pieces),
-            InstantLLM(chunks=pieces),
-            [ChatMessage("Go.")],
-        )
-        pairs = {
-            "LangChain": [
-                partial(drain, m.stream, "Go.")
-                for m in (chat.bind(tools=TOOLS), ChatLenient(chat).bind_tools(TOOLS))
-            ],
-            "LlamaIndex": [
-                partial(drain, m.stream_chat, asked, tools=TOOLS) for m in (llm, LenientLLM(llm))
-            ],
-        }
-        for name, pair in pairs.items():
-            plain, wrapped = cpu(*pair, times=5, rounds=25)
-            row(
-                name,
-                len(pieces),
-                f"{plain * 1e3:.1f} ms",
-                f"{wrapped * 1e3:.1f} ms",
-                wrapped / plain,
-            )
+        http = {"transport": instant_ollama(pieces)}
+        for wrap, model in (
+            (ChatLenient, InstantChat(chunks=pieces)),
+            (LenientLLM, InstantLLM(chunks=pieces)),
+            (ChatLenient, ChatOllama(model="instant", client_kwargs=http)),
+            (LenientLLM, Ollama("instant", context_window=4096, client=Client(**http))),
+        ):
+            plain, wrapped = cpu(job(model), job(wrap(model)), times=2, rounds=20)
+            times = (f"{seconds * 1e3:.1f} ms" for seconds in (plain, wrapped))
+            row(type(model).__name__, len(pieces), *times, wrapped / plain)
 
 
 if __name__ == "__main__":

@@ -51,8 +51,9 @@ class Grammar:
         self.in_prose = Markers(signs)
         self.at_sentence_start = Markers([*words - self.closers, *REACT.openers, *OBSERVATION])
         starts = "".join({marker[0] for marker in signs})
+        self.initials = frozenset(m[0] for m in (*every, *REACT.openers, *OBSERVATION))
+        self.sign = re.compile(f"[{re.escape(starts + '{[`~')}]")
         self.trigger = re.compile(f"[{re.escape(starts + '{[`~' + SENTENCE_ENDS)}]")
-        self.plain_stops = frozenset(SENTENCE_ENDS) - set(starts)  # no marker begins with these
 
         tagged = [dialect for dialect in dialects if dialect.tags]
         self.tagged = {d.tags: self._tag_markers(d, d.tags, signs) for d in tagged if d.tags}

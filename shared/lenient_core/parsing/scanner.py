@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from lenient_core.events import Event, Progress, Reason, Reasoning, Suspect, Text
 from lenient_core.parsing import harmony, quotation, unmarked
 from lenient_core.parsing.calls import SEPARATORS, CallReader
-from lenient_core.parsing.cursor import INDENT, SPACE, Cursor, Markers, Steps, end_of
+from lenient_core.parsing.cursor import INDENT, SPACE, Cursor, Markers, Steps
 from lenient_core.parsing.dialects import FRAMING, OBSERVATION, PYTHONIC, REACT, REASONING
 from lenient_core.parsing.grammar import SENTENCE_ENDS, Grammar
 from lenient_core.parsing.output import Output
@@ -19,6 +19,7 @@ _REASONING_CLOSERS = frozenset(REASONING.values())
 _REASONING_ENDS = Markers(_REASONING_CLOSERS)
 _OBSERVATION_ENDS = Markers(["\nThought", "\nAction", "\nAnswer", "\nFinal Answer", "\n\n"])
 _SPAN_ENDS = Markers(["`", "\n"])
+_INITIALS = re.compile(f"[{re.escape(SENTENCE_ENDS)}]{SPACE.pattern}(?=(.?))")
 _LANGUAGE = re.compile(r"[\w+#.-]*")
 _DATA_FENCES = frozenset(
     ("", "json", "jsonc", "json5", "jsonl", "xml", "text", "txt", "plain", "plaintext")
@@ -67,11 +68,19 @@ class Scanner:
         self._draft_undone = False
         self._in_final_channel = False
         self._call_start: int | None = None
-        self._idle = False  # in the middle of a sentence, with nothing held
+        self._idle = False  # in prose, with nothing held
+        self._at_start = True  # of a sentence
         self._steps: Iterator[None] = self._scan()
 
     def feed(self, chunk: str) -> list[Event]:
-        if self._idle and chunk and not self._grammar.trigger.search(chunk):
+        if (
+            self._idle
+            and chunk
+            and (
+                not (self._at_start or self._grammar.trigger.search(chunk))
+                or self._pass_stops(chunk)
+            )
+        ):
             self._cursor.base += len(chunk)
             self.output.tape.append(chunk)
             return [Reasoning(chunk) if self.output.in_reasoning else Text(chunk)]
@@ -99,6 +108,23 @@ class Scanner:
         self.suspects += self.output.unknown_formats(self._tools)
         return events + self.output.drain()
 
+    def _pass_stops(self, chunk: str) -> bool:
+        """Move past the sentence ends in a chunk, unless something in it may begin markup."""
+        if self._grammar.sign.search(chunk):
+            return False
+        initials = _INITIALS.findall(f".{chunk}" if self._at_start else chunk)
+        for char in initials:
+            if char and self._may_open(char):
+                return False
+        self._at_start = not initials[-1]
+        return True
+
+    def _may_open(self, char: str) -> bool:
+        """Whether a sentence that begins with this character could be a call or a label."""
+        if not (char.isalpha() or char in ("*", "_")):
+            return False
+        return char in self._grammar.initials or unmarked.could_begin_call(char, self._tools)
+
     def _resume(self) -> None:
         try:
             next(self._steps, None)
@@ -122,20 +148,16 @@ class Scanner:
 
     def _scan(self) -> Steps[None]:
         cursor, show, trigger = self._cursor, self.output.show, self._grammar.trigger
-        sentence_start = True
         while not self.stopped:
-            if sentence_start:
-                sentence_start = yield from self._sentence_start()
+            if self._at_start:
+                self._at_start = yield from self._sentence_start()
                 continue
             match = trigger.search(cursor.text, cursor.pos)
-            stop = match and match[0] in self._grammar.plain_stops
-            end = (match.end() if stop else match.start()) if match else len(cursor.text)
+            end = match.start() if match else len(cursor.text)
             show(cursor.text[cursor.pos : end])
             cursor.pos = end
-            if stop:
-                sentence_start = True
-            elif match:
-                sentence_start = yield from self._sign(match[0])
+            if match:
+                self._at_start = yield from self._sign(match[0])
             elif cursor.ended:
                 return
             else:
@@ -148,21 +170,12 @@ class Scanner:
         """Deal with what can only begin a sentence; return whether another begins after it."""
         cursor, start = self._cursor, self._cursor.offset
         if self.output.in_prose():
-            while True:  # This is `_showing(cursor.skip())`, spelt out for speed.
-                end = end_of(SPACE, cursor.text, cursor.pos)
-                self.output.show(cursor.text[cursor.pos : end])
-                cursor.pos = end
-                if end < len(cursor.text) or cursor.ended:
-                    break
-                yield
+            yield from self._showing(cursor.skip())
         else:
             yield from cursor.skip()
             self.output.hold(cursor.since(start))
-        char = cursor.text[cursor.pos : cursor.pos + 1]
-        if not (char.isalpha() or char in ("*", "_")):
+        if not self._may_open(cursor.text[cursor.pos : cursor.pos + 1]):
             return False
-        if not self._grammar.anything.first.match(char):
-            return unmarked.could_begin_call(char, self._tools) and (yield from self._candidates())
         marker = yield from cursor.peek(self._grammar.at_sentence_start)
         if marker in OBSERVATION:
             return self._after_action and (yield from self._invention(marker))
