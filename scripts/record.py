@@ -5,6 +5,7 @@ python scripts/live_ollama.py -- python scripts/record.py
 
 import io
 import os
+import re
 from pathlib import Path
 
 import nbformat
@@ -20,7 +21,8 @@ recorded.PATH.write_text("{}")
 
 console = Console(record=True, width=110, file=io.StringIO())
 demo.run(None, None, console)
-console.save_svg(str(ROOT / "docs/demo.svg"), title="lenient demo")
+picture = console.export_svg(title="lenient demo")
+(ROOT / "docs/demo.svg").write_text(re.sub(r"@font-face \{.*?\}", "", picture, flags=re.S), "utf-8")
 
 for path in sorted(ROOT.glob("notebooks/*.ipynb")):
     notebook = nbformat.read(path, as_version=4)

@@ -49,8 +49,8 @@ def run(model: str | None, base_url: str | None, console: Console | None = None)
     if base_url:
         raise UserError("--base-url needs --model: without it, the demo replays recorded replies.")
     console.print(
-        "These replies were recorded from SmolLM2-1.7B-Instruct on Ollama. The client, the agent "
-        "and the tools run for real.\nFor your own model: lenient demo --model NAME\n",
+        "These replies were recorded from SmolLM2-1.7B-Instruct on Ollama.\nThe client, the agent "
+        "and the tools run for real. For your own model: lenient demo --model NAME\n",
         highlight=False,
     )
     for name, offered, question in SCENES:

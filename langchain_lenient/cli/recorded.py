@@ -29,7 +29,8 @@ def _answer(request: httpx.Request) -> httpx.Response:
     key = _key(body)
     if key not in saved and (url := os.environ.get(RECORD_FROM)):
         live = httpx.post(url + request.url.path, json=body | {"stream": False}, timeout=600)
-        saved[key] = {"status": live.status_code, "reply": live.json()}
+        text = re.sub(r"[\w.]+/library/", "", live.text)  # Errors give a model's full address.
+        saved[key] = {"status": live.status_code, "reply": json.loads(text)}
         PATH.write_text(json.dumps(saved, indent=1) + "\n", "utf-8")
     if key not in saved:
         return httpx.Response(404, json={"error": "This was not recorded. Switch to a live model."})
