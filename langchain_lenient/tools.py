@@ -6,6 +6,7 @@ from typing import Any, TypeGuard
 
 from langchain_core.tools import BaseTool
 from langchain_core.utils.function_calling import convert_to_openai_tool
+from langchain_core.utils.pydantic import is_basemodel_subclass
 from pydantic import BaseModel
 
 from lenient_core.turn.models import Memo
@@ -16,7 +17,7 @@ ORIGINALS = "lenient_tools"  # the keyword under which a `Toolset` is bound
 class Toolset:
     def __init__(self, tools: Sequence[Any], memo: Memo) -> None:
         # A model and its own JSON schema are one tool given twice, not two with one name.
-        schemas = [tool.model_json_schema() for tool in tools if _is_model(tool)]
+        schemas = [_json_schema(tool) for tool in tools if is_basemodel_subclass(tool)]
         self.originals = [t for t in tools if not (isinstance(t, dict) and t in schemas)]
         self.specs = [_spec(tool) for tool in self.originals]
         pairs = zip(self.specs, self.originals, strict=True)
@@ -43,6 +44,10 @@ def as_openai_tool(tool: Any) -> Any:
 
 def _is_model(thing: Any) -> TypeGuard[type[BaseModel]]:
     return isinstance(thing, type) and issubclass(thing, BaseModel)
+
+
+def _json_schema(model: Any) -> Any:
+    return model.model_json_schema() if _is_model(model) else model.schema()  # or pydantic 1
 
 
 def _spec(tool: Any) -> dict[str, Any]:

@@ -60,6 +60,10 @@ class TestIntegration(Wrapped, ChatModelIntegrationTests):
         server.script(skilful_model)
         self.url = server.url
 
+    @pytest.fixture
+    def vcr(self):
+        """Use no cassettes. The recorder that the oldest suite pins cannot load today's aiohttp."""
+
     @property
     def supports_json_mode(self):
         return True
