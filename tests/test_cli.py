@@ -92,6 +92,16 @@ def test_parse_takes_tools_as_people_save_them(lenient, tmp_path, monkeypatch, s
     assert (status, 'arguments  {"a": 1}' in out, "name_cleaned" in out) == (0, True, True)
 
 
+@pytest.mark.parametrize("encoding", ["ascii", "cp1252"])
+def test_output_escapes_what_its_encoding_lacks(tmp_path, monkeypatch, encoding):
+    (tmp_path / "tools.json").write_text(json.dumps([ADD]))
+    (tmp_path / "reply.txt").write_bytes("In 東京.".encode())
+    pipe = io.BytesIO()
+    monkeypatch.setattr("sys.stdout", io.TextIOWrapper(pipe, encoding, write_through=True))
+    assert main(["parse", f"{tmp_path}/reply.txt", "--tools", f"{tmp_path}/tools.json"]) == 0
+    assert rb"In \u6771\u4eac." in pipe.getvalue()
+
+
 @pytest.mark.parametrize(
     ("saved", "cause"),
     [

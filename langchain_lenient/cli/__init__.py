@@ -2,6 +2,7 @@
 
 import argparse
 import importlib
+import io
 import logging
 import sys
 from collections.abc import Sequence
@@ -16,6 +17,8 @@ class UserError(Exception):
 def main(argv: Sequence[str] | None = None) -> int:
     args = vars(_parser().parse_args(argv))
     logging.getLogger("lenient").setLevel(logging.ERROR)  # The output says it all.
+    if isinstance(sys.stdout, io.TextIOWrapper):  # A model writes any script; not every pipe does.
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         importlib.import_module(f"{__name__}.{args.pop('command')}").run(**args)
     except UserError as error:
