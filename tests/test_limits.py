@@ -1,9 +1,12 @@
-"""Input past a limit is refused by name, in a process whose memory is capped."""
+"""Input past a limit is refused by name, and input within them takes little memory."""
 
 import subprocess
 import sys
+import tracemalloc
 
 import pytest
+
+from benchmarks.speed import SHAPES, chunks, stream
 
 PROGRAM = """
 import resource, sys
@@ -28,3 +31,15 @@ def test_refused_by_name(name, reason, pytestconfig):
     command = [sys.executable, "-c", PROGRAM, name]
     done = subprocess.run(command, capture_output=True, text=True, cwd=pytestconfig.rootpath)
     assert done.stdout.strip() == reason, done.stderr
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+def test_a_stream_keeps_no_object_for_each_chunk(shape):
+    text = SHAPES[shape](20_000)
+    stream(chunks(text[:500]))  # Patterns are compiled on first use.
+    tracemalloc.start()
+    try:
+        stream(chunks(text))
+        assert tracemalloc.get_traced_memory()[1] <= 10 * len(text)
+    finally:
+        tracemalloc.stop()

@@ -71,10 +71,11 @@ class Tape:
         self.size -= count
         while count > 0:
             piece = self._pieces.pop()
-            self._loose = max(self._loose - 1, 0)
             count -= len(piece)
             if count < 0:
                 self._pieces.append(piece[:-count])
+            elif self._loose:
+                self._loose -= 1
 
     def __str__(self) -> str:
         return "".join(self._pieces)
