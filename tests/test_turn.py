@@ -467,6 +467,16 @@ def test_a_response_format_on_the_model_turns_unmarked_parsing_off(server, wrap,
     assert wrap(inner=inner, tool_mode="prompt").ask(TOOLS).text == text
 
 
+@pytest.mark.parametrize(
+    ("required", "line"), [(["a"], "\n  required: a"), ([], "\n  required: none"), (["a", "b"], "")]
+)
+def test_the_prompt_says_which_arguments_are_required(server, wrap, required, line):
+    server.script("Hi.")
+    wrap(tool_mode="prompt").ask([tool("add", required, "Add", a="integer", b="integer")])
+    system = server.requests[0]["messages"][0]["content"]
+    assert f"\nadd(a: integer, b: integer): Add{line}\n\n" in system
+
+
 def test_prompt_mode_never_sends_two_user_messages_in_a_row(server, wrap):
     server.script("Hi.")
     history = [

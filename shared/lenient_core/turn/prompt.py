@@ -12,19 +12,21 @@ from lenient_core.repair.schema import Schema
 from lenient_core.turn.models import Model
 
 # Tuned with benchmarks/live.py and `lenient doctor`: measure again after any change. Shown a list,
-# a small model makes parallel calls. No tag stands in the closing sentences, because Ollama
-# penalises the last 64 tokens, which is enough to keep a model from opening a call.
+# a small model makes parallel calls; shown a list of two, it stops at two. No tag stands in the
+# closing sentences, because Ollama penalises the last 64 tokens, which is enough to keep a model
+# from opening a call.
 FORM = (
     '<tool_call>[{"name": "tool_1", "arguments": {"key_1": "value_1", "key_2": "value_2"}}, '
-    '{"name": "tool_2", "arguments": {"key": "value"}}]</tool_call>'
+    "... (more calls as needed)]</tool_call>"
 )
 _BEFORE_TOOLS = (
-    "You are a helpful assistant. Most requests need no tool: answer those yourself, in plain "
-    "words. Through these tools you can also act, and get live data:"
+    "You are a helpful assistant. A request that no tool fits, you answer yourself, in plain "
+    "words. Through these tools you can act, calculate and get live data:"
 )
 _AFTER_TOOLS = (
-    "Use a tool whenever it does exactly what the user asks. Write a list with one call for each "
-    f"thing that is asked:\n{FORM}\nThe results will be sent to you; never write them yourself. "
+    "If a tool does exactly what the user asks, do not explain or work it out: reply with only a "
+    "list of calls, one for each thing that is asked, with every detail that the user gives:\n"
+    f"{FORM}\nThe results will be sent to you; never write them yourself. "
     "Once you have them, tell the user the answer in plain words.\nA tool does only what its "
     "description says. If the request is about anything else, even something similar, no tool "
     "can be used: point that out, and answer from your own knowledge."
@@ -72,11 +74,19 @@ def hint(catalog: Catalog, model: Model) -> str:
 
 
 def describe(tool: Tool, name: str) -> str:
-    """Write a tool as a signature. Shown JSON schemas, small models echo them."""
-    lines = [f"{name}({_fields(tool.schema, ())})"]
+    """Write a tool as a signature. Shown JSON schemas, small models echo them.
+
+    They also skip an argument that is marked as optional, so the required ones are listed apart.
+    """
+    fields = tool.schema.properties
+    lines = [f"{name}({', '.join(f'{key}: {_type(each, ())}' for key, each in fields.items())})"]
     if tool.description:
         lines[0] += f": {tool.description.strip()}"
-    return "\n".join([*lines, *_notes(tool.schema, "", ())])
+    lines += _notes(tool.schema, "", ())
+    required = [key for key in fields if key in tool.schema.required]
+    if len(required) < len(fields):
+        lines.append(f"  required: {', '.join(required) or 'none'}")
+    return "\n".join(lines)
 
 
 def written_call(name: str, args: Any) -> str:
