@@ -79,7 +79,7 @@ def describe(tool: Tool, name: str) -> str:
     They also skip an argument that is marked as optional, so the required ones are listed apart.
     """
     fields = tool.schema.properties
-    lines = [f"{name}({', '.join(f'{key}: {_type(each, ())}' for key, each in fields.items())})"]
+    lines = [f"{name}({_fields(tool.schema, (), optional='')})"]
     if tool.description:
         lines[0] += f": {tool.description.strip()}"
     lines += _notes(tool.schema, "", ())
@@ -105,9 +105,9 @@ def warn_if_crowded(prompt: str, model: Model) -> None:
         )
 
 
-def _fields(schema: Schema, path: tuple[Any, ...]) -> str:
+def _fields(schema: Schema, path: tuple[Any, ...], optional: str = "?") -> str:
     return ", ".join(
-        f"{key}{'' if key in schema.required else '?'}: {_type(field, path)}"
+        f"{key}{'' if key in schema.required else optional}: {_type(field, path)}"
         for key, field in schema.properties.items()
     )
 
