@@ -12,7 +12,7 @@ from typing import Any
 from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import AIMessage, AIMessageChunk, BaseMessage
 from langchain_core.messages.ai import add_usage
-from langchain_core.outputs import ChatGeneration, ChatGenerationChunk, ChatResult
+from langchain_core.outputs import ChatGeneration, ChatResult
 from langchain_core.runnables import RunnableBinding
 from langchain_core.utils._merge import merge_dicts, merge_lists
 
@@ -143,17 +143,19 @@ class Collector:
     def __init__(self) -> None:
         self.calls: list[NativeCall] = []
         self.extras = Extras()
-        self.latest: ChatGenerationChunk | None = None  # if it holds text and nothing else
+        self.latest: ChatGeneration | None = None  # if it holds text and nothing else
         self._fragments: list[tuple[dict[str, Any], list[str]]] = []
         self._usage: Any = None
         self._whole = False
 
     def add(self, generation: ChatGeneration) -> tuple[Piece, ...]:
         message: Any = generation.message
-        is_chunk = type(message) is AIMessageChunk
-        if is_chunk and (plain := _plain_text(generation, message)) is not None:
-            self.latest = generation  # type: ignore[assignment]
-            return (plain,)
+        if type(message) is AIMessageChunk and not generation.generation_info:
+            fields = message.__dict__  # This runs for every token, and pydantic's setters are slow.
+            if _holds_only_text(fields):
+                fields["id"], fields["response_metadata"] = None, {}
+                self.latest = generation
+                return (fields["content"],)
         self.latest = None
         if self._whole:
             return ()  # With n > 1, the other choices.
@@ -204,19 +206,15 @@ class Collector:
         self._fragments.append((new, [new["args"] or ""]))
 
 
-def _plain_text(generation: ChatGeneration, chunk: AIMessageChunk) -> str | None:
-    """Return the text of a chunk that holds nothing else."""
-    fields = chunk.__dict__  # This runs for every token, and pydantic's attributes are slow.
-    content, metadata = fields["content"], fields["response_metadata"]
-    more = (
-        generation.generation_info
-        or fields["tool_call_chunks"]
-        or fields["additional_kwargs"]
-        or fields["usage_metadata"]
-        or fields["chunk_position"]
+def _holds_only_text(chunk: dict[str, Any]) -> bool:
+    metadata = chunk["response_metadata"]
+    return type(chunk["content"]) is str and not (
+        chunk["tool_call_chunks"]
+        or chunk["additional_kwargs"]
+        or chunk["usage_metadata"]
+        or chunk["chunk_position"]
         or (metadata and (len(metadata) > 1 or "model_provider" not in metadata))
     )
-    return content if type(content) is str and not more else None
 
 
 def _generations(result: ChatResult) -> Iterator[ChatGeneration]:

@@ -94,16 +94,14 @@ class Run:
 
     def _generation(self, step: Any) -> ChatGeneration:
         collector = self._collector
-        if type(step) is Text:
-            chunk, collector.latest = collector.latest, None
+        if type(step) is str and collector.latest and not collector.extras.blocks:
+            return collector.latest  # A new chunk would cost more than the parsing did.
+        if isinstance(step, str | Text):
+            text = step if isinstance(step, str) else step.text
             if blocks := collector.extras.blocks:  # Signed thinking has to precede the text.
                 collector.extras.blocks = []
-                return ChatGenerationChunk(message=AIMessageChunk(content=[*blocks, step.text]))
-            if chunk and chunk.text == step.text:  # A new one would cost more than the parsing did.
-                if chunk.message.id or chunk.message.response_metadata:
-                    chunk.message.id, chunk.message.response_metadata = None, {}
-                return chunk
-            return ChatGenerationChunk(message=AIMessageChunk(content=step.text))
+                return ChatGenerationChunk(message=AIMessageChunk(content=[*blocks, text]))
+            return ChatGenerationChunk(message=AIMessageChunk(content=text))
         if isinstance(step, Reasoning):
             message = AIMessageChunk(content="", additional_kwargs={REASONING: step.text})
             return ChatGenerationChunk(message=message)

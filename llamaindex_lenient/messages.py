@@ -34,9 +34,11 @@ def text_of(message: ChatMessage) -> str:
     return "\n".join(block.text for block in message.blocks if isinstance(block, TextBlock))
 
 
-def holds_only(message: ChatMessage, text: str) -> bool:
+def is_step(response: ChatResponse, text: str, delta: str) -> bool:
+    """Whether a response is the step of a stream that has reached `text`, and holds no more."""
+    message = response.message
     blocks = message.blocks
-    alone = len(blocks) == 1 and not message.additional_kwargs
+    alone = len(blocks) == 1 and not message.additional_kwargs and response.delta == delta
     return alone and type(blocks[0]) is TextBlock and blocks[0].text == text
 
 

@@ -117,13 +117,14 @@ class Run:
         return llm, {**rest, **kwargs, **constraint}
 
     def _response(self, step: Any) -> ChatResponse:
-        if isinstance(step, Text):
-            self._text += step.text
+        if type(step) is Text:
+            step = step.text
+        if isinstance(step, str):
+            self._text += step
             latest = self._collector.latest
-            same = latest and latest.delta == step.text and not self._reasoning
-            if latest and same and convert.holds_only(latest.message, self._text):
+            if latest and not self._reasoning and convert.is_step(latest, self._text, step):
                 return latest  # A new one would cost more than the parsing did.
-            return convert.so_far(self._text, self._reasoning, delta=step.text)
+            return convert.so_far(self._text, self._reasoning, delta=step)
         if isinstance(step, Reasoning):
             self._reasoning += step.text
             return convert.so_far(self._text, self._reasoning, thinking=step.text)
@@ -140,12 +141,15 @@ class _Collector:
         self._usage: dict[str, int] = {}
 
     def add(self, response: ChatResponse) -> tuple[Piece, ...]:
-        self._note(response)
-        thinking, text = response.additional_kwargs.get("thinking_delta"), response.delta or ""
+        self.latest, fields = response, response.__dict__  # Per token, attributes are too slow.
+        if fields["raw"] is not None:
+            self._note(fields["raw"])
+        thinking, text = fields["additional_kwargs"].get("thinking_delta"), fields["delta"] or ""
         return (Reasoning(thinking), text) if thinking else (text,)
 
     def add_whole(self, response: ChatResponse) -> tuple[Piece, ...]:
-        self._note(response)
+        self.latest = response
+        self._note(response.raw)
         thoughts = [b.content for b in response.message.blocks if isinstance(b, ThinkingBlock)]
         return (*map(Reasoning, filter(None, thoughts)), convert.text_of(response.message))
 
@@ -153,18 +157,17 @@ class _Collector:
         calls = self._ollama_calls or (convert.calls_in(self.latest.message) if self.latest else ())
         return Ending(calls, self._finish_reason, self._usage, self.latest)
 
-    def _note(self, response: ChatResponse) -> None:
-        self.latest, raw = response, response.raw
-        if raw is None:
-            return
-        if choices := part(raw, "choices"):
+    def _note(self, raw: Any) -> None:
+        fields = raw if isinstance(raw, dict) else getattr(raw, "__dict__", {})
+        if choices := fields.get("choices"):
             reason = part(choices[0], "finish_reason")
         else:
-            reason = part(raw, "done_reason") or part(raw, "stop_reason")
+            reason = fields.get("done_reason") or fields.get("stop_reason")
             # From the wire, since the client keeps only one of two equal calls.
-            self._ollama_calls += listed_calls(part(part(raw, "message"), "tool_calls"))
+            if calls := part(fields.get("message"), "tool_calls"):
+                self._ollama_calls += listed_calls(calls)
         self._finish_reason = reason or self._finish_reason
-        if usage := part(raw, "usage"):
+        if usage := fields.get("usage"):
             self._usage = {key: count for key in _USAGE if (count := part(usage, key)) is not None}
 
 

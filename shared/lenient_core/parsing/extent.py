@@ -46,6 +46,7 @@ class Extents:
         brackets = "|".join(re.escape(marker) for marker in literals if marker[0] in "[{(")
         opening = rf"(?!{brackets})[{{\[]"
         inner = rf"{opening}(?:{flat})*+[}}\]]"
+        self._may_end = re.compile(rf"[}}\])]|{self.markers.first.pattern}")
         self._member = re.compile(f"(?:[^,{stops}]++|{string})*+")
         self._flat = re.compile(f"(?:{flat})*+")
         self._nested = re.compile(rf"(?:{flat}|{opening}(?:{flat}|{inner})*+[}}\]])*+")
@@ -56,7 +57,7 @@ class Extents:
         With `member`, consume instead up to the next comma or closer of the enclosing value.
         With `data`, the value is only being shown, so a string left open ends with its line.
         """
-        depth = 0
+        depth, may_end = 0, None if member or data else self._may_end
         while True:
             if depth or member:
                 # Whole small values go by in one match, unless they could hide the depth limit.
@@ -65,7 +66,7 @@ class Extents:
             if cursor.pos == len(cursor.text):
                 if cursor.ended:
                     return Stop.END
-                yield
+                yield may_end
                 continue
             char = cursor.text[cursor.pos]
             if char in "}])" or (char == "," and member):
@@ -83,10 +84,10 @@ class Extents:
                 if depth > MAX_DEPTH + 3 and not data:  # An envelope adds levels of its own.
                     return Stop.DEEP
             else:
-                yield from _skip_opaque(cursor, data)
+                yield from _skip_opaque(cursor, data, may_end)
 
 
-def _skip_opaque(cursor: Cursor, one_line: bool) -> Steps[None]:
+def _skip_opaque(cursor: Cursor, one_line: bool, may_end: re.Pattern[str] | None) -> Steps[None]:
     """Consume a string or a comment, or else one character."""
     opener = yield from cursor.peek(_OPAQUE)
     before = cursor.since(cursor.offset - 2)
@@ -94,12 +95,14 @@ def _skip_opaque(cursor: Cursor, one_line: bool) -> Steps[None]:
         yield from cursor.find(_COMMENTS[opener])
     elif opener in QUOTES and not (opener[0] == "'" and _APOSTROPHE.search(before)):
         cursor.pos += len(opener)
-        yield from _skip_string(cursor, opener, one_line)
+        yield from _skip_string(cursor, opener, one_line, may_end)
     else:
         cursor.pos += 1
 
 
-def _skip_string(cursor: Cursor, quote: str, one_line: bool) -> Steps[None]:
+def _skip_string(
+    cursor: Cursor, quote: str, one_line: bool, may_end: re.Pattern[str] | None
+) -> Steps[None]:
     run, escapes = _STRING_RUNS[quote], quote[0] != "<"
     while True:
         cursor.pos = end_of(run, cursor.text, cursor.pos)
@@ -108,7 +111,7 @@ def _skip_string(cursor: Cursor, quote: str, one_line: bool) -> Steps[None]:
             if cursor.ended:
                 cursor.pos = len(cursor.text)
                 return
-            yield
+            yield may_end
         elif rest[0] == "\n":
             if one_line:
                 return

@@ -1,7 +1,6 @@
 """The one pass over a reply: shows prose as it comes, and sets calls and inventions aside."""
 
 import re
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 from lenient_core.events import Event, Progress, Reason, Reasoning, Suspect, Text
@@ -15,6 +14,7 @@ from lenient_core.parsing.raw import LIMITS, MAX_CALL_SIZE, MAX_CALLS, Marking, 
 
 _PROGRESS_STEP = 4096
 _SLICE = 1 << 20
+_MOST_DEFERRED = 256
 _REASONING_CLOSERS = frozenset(REASONING.values())
 _REASONING_ENDS = Markers(_REASONING_CLOSERS)
 _OBSERVATION_ENDS = Markers(["\nThought", "\nAction", "\nAnswer", "\nFinal Answer", "\n\n"])
@@ -70,20 +70,30 @@ class Scanner:
         self._call_start: int | None = None
         self._idle = False  # in prose, with nothing held
         self._at_start = True  # of a sentence
-        self._steps: Iterator[None] = self._scan()
+        self._awaited: re.Pattern[str] | None = None  # until it comes, reading can be put off
+        self._deferred = ""
+        self._steps = self._scan()
 
     def feed(self, chunk: str) -> list[Event]:
-        if (
-            self._idle
-            and chunk
-            and (
-                not (self._at_start or self._grammar.trigger.search(chunk))
-                or self._pass_stops(chunk)
-            )
-        ):
-            self._cursor.base += len(chunk)
-            self.output.tape.append(chunk)
+        if self.passes(chunk):
             return [Reasoning(chunk) if self.output.in_reasoning else Text(chunk)]
+        return self.read(chunk)
+
+    def passes(self, chunk: str) -> bool:
+        """Take a chunk if it is plainly more of the prose, as most are. If not, `read` it."""
+        if not (self._idle and chunk):
+            return False
+        if (self._at_start or self._grammar.trigger.search(chunk)) and not self._pass_stops(chunk):
+            return False
+        self._cursor.base += len(chunk)
+        self.output.tape.append(chunk)
+        return True
+
+    def read(self, chunk: str) -> list[Event]:
+        chunk, self._deferred, latest = self._deferred + chunk, "", chunk
+        if self._awaited and len(chunk) < _MOST_DEFERRED and not self._awaited.search(latest):
+            self._deferred = chunk
+            return []
         rest = chunk
         while rest:  # In slices, so that limits stop us early.
             self._cursor.extend(rest[:_SLICE])
@@ -100,7 +110,7 @@ class Scanner:
         events = []
         if len(last_chunk) > _SLICE:
             events, last_chunk = self.feed(last_chunk), ""
-        self._cursor.extend(last_chunk)
+        self._cursor.extend(self._deferred + last_chunk)
         self._cursor.ended, self._cursor.truncated = True, truncated
         self._resume()
         self._idle = False
@@ -127,7 +137,7 @@ class Scanner:
 
     def _resume(self) -> None:
         try:
-            next(self._steps, None)
+            self._awaited = next(self._steps, None)
             self._check_size()
         except _OverLimit as over:
             detail = LIMITS[over.reason]

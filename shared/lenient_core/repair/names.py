@@ -51,7 +51,7 @@ class Resolver:
         self._vocabulary = {word for parts in self._names.values() for word in parts.words}
 
     def could_name(self, prefix: str) -> bool:
-        squashed = words.squash(prefix)
+        squashed = prefix.casefold() if prefix.isalpha() else words.squash(prefix)
         index = bisect_left(self._sorted, squashed)
         return index < len(self._sorted) and self._sorted[index].startswith(squashed)
 

@@ -8,7 +8,6 @@ from lenient_core.coercers import ToolResult
 from lenient_core.events import Call, Event, Progress, Reason, Reasoning, Rejection, Text
 from lenient_core.options import Options
 from lenient_core.parsing.call_objects import guess_name
-from lenient_core.parsing.cursor import Tape
 from lenient_core.parsing.raw import Marking
 from lenient_core.reading import DRAFTED, Reading, Reply, Verdict, parse
 from lenient_core.turn.choice import Choice
@@ -39,7 +38,7 @@ class Attempt:
         self.ending = Ending()
         self.hung_up = False  # the rest of the reply is not worth its tokens
         self.recovered = False  # the reply came out of a server error
-        self.written = Tape()
+        self.written: list[str] = []
         self.correction = correction
         self.live = live  # prose is shown as it comes
         self.shown = ""
@@ -49,7 +48,8 @@ class Attempt:
         self.verdicts: list[Verdict] = []
         self.ignored: list[Rejection] = []  # calls past the one that was allowed
         self.names_written: list[str | None] = []
-        self._separator = self._pending_separator = separator
+        self._separator = separator
+        self._direct = live and not separator  # prose is shown, with nothing to put before it
         self._task = task
         self._results = results
         self._may_hang_up = may_hang_up
@@ -58,13 +58,18 @@ class Attempt:
         self._scanner = self._reading.scanner
         self._swallowed = False  # the server had a call, and kept it
         self._late: list[Event] = []
-        self._reasoning = Tape()  # what the server itself has set apart
+        self._reasoning: list[str] = []  # what the server itself has set apart
 
-    def feed(self, piece: Piece) -> Sequence[Event]:
-        """Return what the user may see now."""
+    def feed(self, piece: Piece) -> Sequence[Event | str]:
+        """Return what the user may see now. Text that passes unchanged is returned as it came."""
         if isinstance(piece, str):
             self.written.append(piece)
-            events = self._scanner.feed(piece)
+            if self._direct and not self._scanner.output.in_reasoning:
+                if self._scanner.passes(piece):
+                    return (piece,)
+                events = self._scanner.read(piece)
+            else:
+                events = self._scanner.feed(piece)
             if self._scanner.stopped:
                 self.hung_up = self._may_hang_up
             elif events and type(events[-1]) is Progress:
@@ -74,7 +79,7 @@ class Attempt:
             events = [piece]
         else:
             self.ending, events = piece, []
-        return events if self.live and not self._pending_separator else self._visible(events)
+        return events if self._direct else self._visible(events)
 
     def recover(self, text: str | None) -> None:
         """Read as the reply what a server's error quotes of it; with nothing, the error stands."""
@@ -105,8 +110,8 @@ class Attempt:
     def _visible(self, events: list[Event]) -> Sequence[Event]:
         if not self.live:
             return ()
-        if self._pending_separator and any(isinstance(event, Text) for event in events):
-            events, self._pending_separator = [Text(self._separator), *events], ""
+        if not self._direct and any(isinstance(event, Text) for event in events):
+            events, self._direct = [Text(self._separator), *events], True
         return events
 
     def judge(self, choice: Choice, *, confirming: bool, call_owed: bool) -> Reply:
@@ -118,7 +123,7 @@ class Attempt:
                 call.marking = Marking.MARKED
         self.names_written = [call.name for call in (*native, *self._scanner.calls)]
         reply = self._reading.conclude(native, confirming=confirming)
-        reply.reasoning = str(self._reasoning) + reply.reasoning
+        reply.reasoning = "".join(self._reasoning) + reply.reasoning
         verdicts = self._reading.verdicts
         answered = reply.fabricated or self.truncated or reply.text.strip()
         self.is_empty = not verdicts and (self._swallowed or not answered)
@@ -148,7 +153,7 @@ class Attempt:
             return "cut_off", "The reply was cut off."
         if self._swallowed:
             return "syntax", "The call could not be read."
-        if not text and parse(str(self._reasoning), self._task.catalog).calls:
+        if not text and parse("".join(self._reasoning), self._task.catalog).calls:
             return "drafted", DRAFTED
         owed |= self._unsure and not self.request.native_tools  # Natively, it counts as emptied.
         return ("no_call", "The reply held no call.") if forced or (owed and not text) else None

@@ -11,7 +11,7 @@ from lenient_core.turn.ladder import Turn
 
 def drive(
     turn: Turn, send: Callable[[Request], Generator[Piece, None, None]]
-) -> Generator[Event | Outcome, None, None]:
+) -> Generator[str | Event | Outcome, None, None]:
     for step in turn:
         if not isinstance(step, Attempt):
             yield step
@@ -28,7 +28,7 @@ def drive(
 
 async def adrive(
     turn: Turn, send: Callable[[Request], AsyncGenerator[Piece, None]]
-) -> AsyncGenerator[Event | Outcome, None]:
+) -> AsyncGenerator[str | Event | Outcome, None]:
     for step in turn:
         if not isinstance(step, Attempt):
             yield step

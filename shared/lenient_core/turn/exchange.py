@@ -25,7 +25,7 @@ def listed_calls(calls: Any) -> list[NativeCall]:
 
 def part(holder: Any, name: str) -> Any:
     """Read from a dict or an object: the clients use both."""
-    return holder.get(name) if isinstance(holder, Mapping) else getattr(holder, name, None)
+    return holder.get(name) if isinstance(holder, dict) else getattr(holder, name, None)
 
 
 @dataclass(frozen=True, slots=True)

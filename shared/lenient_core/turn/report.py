@@ -59,7 +59,7 @@ class Record:
                 _log.warning("on_event raised an exception", exc_info=True)
 
     def add(self, attempt: Attempt, reply: Reply, mode: str) -> None:
-        written = str(attempt.written)
+        written = "".join(attempt.written)
         native = [{"name": call.name, "arguments": call.args} for call in attempt.ending.calls]
         self.replies.append(written + (json.dumps(native, default=str) if native else ""))
         self.usage = _sum(self.usage, attempt.ending.usage)
@@ -96,7 +96,8 @@ class Record:
         if facts["outcome"] == "failed":
             reasons = sorted({entry["reason"] for entry in self._rejected})
             _log.warning("No usable call in %d replies: %s", len(self.replies), ", ".join(reasons))
-        packed = zlib.compress(json.dumps(self._transcript).encode())
+        packer = zlib.compressobj(wbits=12, memLevel=4)  # Full-sized tables take long to set up.
+        packed = packer.compress(json.dumps(self._transcript).encode()) + packer.flush()
         return {
             "version": VERSION,
             **facts,
