@@ -106,7 +106,7 @@ def main() -> None:
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--count", type=int, default=130, help="shared among the categories")
     parser.add_argument("--split", choices=["odd", "even"], default="odd")
-    parser.add_argument("--only", default="", help="run the methods whose name starts with this")
+    parser.add_argument("--only", nargs="+", metavar="METHOD", help="as named in the table")
     parser.add_argument("--replies", type=Path, default=bfcl.CACHE / "replies")
     args = parser.parse_args()
 
@@ -124,7 +124,10 @@ def main() -> None:
         )
         for name in (args.model, args.tools_model or f"{args.model}-tools")
     ]
-    chosen = {name: arm for name, arm in arms(*models).items() if name.startswith(args.only)}
+    every = arms(*models)
+    if unknown := set(args.only or ()) - every.keys():
+        parser.error(f"There is no method {unknown.pop()!r}. Choose from {[*every]}.")
+    chosen = {name: every[name] for name in args.only or every}
     marks: dict[str, list[Mark]] = {name: [] for name in chosen}
     questions = bfcl.sample(args.categories, args.count, args.seed, odd=args.split == "odd")
     for question in track(questions, f"Asking {args.model}"):

@@ -21,7 +21,7 @@ from langchain_lenient.messages import REASONING, Extras, from_core, split_conte
 from langchain_lenient.tools import ORIGINALS, Toolset
 from lenient_core.events import Reasoning
 from lenient_core.turn.exchange import Ending, NativeCall, Piece, Request
-from lenient_core.turn.models import Model, api_of
+from lenient_core.turn.models import Model, api_of, no_repeat_penalty
 
 _TOOL_SETTINGS = ("tool_choice", "parallel_tool_calls", "strict")
 _FINISH_KEYS = ("finish_reason", "done_reason", "stop_reason", "stopReason", "status")
@@ -93,6 +93,11 @@ class InnerCall:
                 **body,
                 "response_format": self._kwargs.pop("response_format"),
             }
+        if request.unpenalised:
+            if (options := self._kwargs.get("options")) is None:
+                model = model.model_copy(update=no_repeat_penalty(vars(model)))
+            else:  # These replace all the options that are set on the model.
+                self._kwargs["options"] = dict(options) | no_repeat_penalty(dict(options))
         self._kwargs["stop"] = stop
         self._model = model
         self.collector = Collector()

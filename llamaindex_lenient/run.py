@@ -15,7 +15,7 @@ from lenient_core.options import Options
 from lenient_core.turn.drivers import adrive, drive
 from lenient_core.turn.exchange import Ending, NativeCall, Piece, Request, Task, listed_calls, part
 from lenient_core.turn.ladder import Turn
-from lenient_core.turn.models import Memo, Model, api_of, sets_format
+from lenient_core.turn.models import Memo, Model, api_of, no_repeat_penalty, sets_format
 from llamaindex_lenient import messages as convert
 from llamaindex_lenient.tools import TOOLSET, Toolset
 
@@ -114,7 +114,7 @@ class Run:
         if constraint and not llm.metadata.is_chat_model:  # The SDK has no such keyword there.
             constraint = {"extra_body": {**self._kwargs.get("extra_body", {}), **constraint}}
         rest = {key: value for key, value in self._kwargs.items() if key not in settings}
-        return llm, {**rest, **kwargs, **constraint}
+        return _unpenalised(llm) if request.unpenalised else llm, {**rest, **kwargs, **constraint}
 
     def _response(self, step: Any) -> ChatResponse:
         if type(step) is Text:
@@ -181,6 +181,15 @@ async def _hang_up(responses: AsyncGenerator[ChatResponse, None]) -> None:
         async with asyncio.timeout(0):
             async for _ in responses:
                 pass
+
+
+def _unpenalised(llm: Any) -> Any:
+    """Return a copy of an `Ollama`, which takes no options with a request."""
+    options = llm.additional_kwargs | no_repeat_penalty(llm.additional_kwargs)
+    copy = llm.model_copy(update={"additional_kwargs": options})
+    # Clients are made on first use, and must belong to the original to outlive the request.
+    copy._client, copy._async_client = llm.client, llm.async_client
+    return copy
 
 
 def _described(llm: LLM) -> Model:

@@ -15,6 +15,7 @@ from lenient_core.turn.exchange import Ending, Piece, Request, Task
 from lenient_core.turn.native import bare_arguments, native_calls
 
 _TOKEN_LIMIT = {"length", "max_tokens", "max_output_tokens", "model_length"}
+_OPENING = 40
 
 
 class Attempt:
@@ -147,6 +148,9 @@ class Attempt:
         text = reply.text.strip()
         if reply.fabricated:
             return "invented_result", "A tool's result was made up."
+        if self.correction and _opening(text) == _opening(self.correction):
+            reply.text = ""
+            return "no_call", "The reply only repeated the correction."
         if self.request.constraint and text.startswith(("{", "[")):
             reply.text, self._swallowed = "", True
         if self.truncated and (self._swallowed or not text):
@@ -186,3 +190,7 @@ class Attempt:
                 message = " ".join(problems).replace("``: ", "")
                 return Rejection(verdict.name, "", "invalid_arguments", message, verdict.args)
         return verdict
+
+
+def _opening(text: str) -> str:
+    return "".join(text[: _OPENING * 4].split())[:_OPENING]

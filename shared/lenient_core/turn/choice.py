@@ -44,8 +44,8 @@ class Choice:
         return verdict
 
 
-def call_schema(catalog: Catalog, names: Mapping[str, str], *, most: int | None) -> Json:
-    """Return the schema of one call to any of `names`, or of an array of up to `most` calls."""
+def call_schema(catalog: Catalog, names: Mapping[str, str], *, count: int | None) -> Json:
+    """Return the schema of `count` calls to any of `names`, or of any number of them."""
     definitions: Json = {}
     shapes = []
     for index, (name, shown) in enumerate(names.items()):
@@ -60,9 +60,9 @@ def call_schema(catalog: Catalog, names: Mapping[str, str], *, most: int | None)
             }
         )
     schema: Json = shapes[0] if len(shapes) == 1 else {"anyOf": shapes}
-    if most != 1:
-        schema = {"type": "array", "items": schema, "minItems": 1}
-        schema |= {"maxItems": most} if most else {}
+    if count != 1:
+        schema = {"type": "array", "items": schema, "minItems": count or 1}
+        schema |= {"maxItems": count} if count else {}
     return schema | ({"$defs": definitions} if definitions else {})
 
 

@@ -1,12 +1,13 @@
 """What the model is told after a rejected attempt, and what the user is told after the last."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
+from dataclasses import dataclass
 
 from lenient_core.events import Call, Rejection
 from lenient_core.reading import Verdict
 from lenient_core.repair.catalog import Catalog, tools_of
 from lenient_core.turn.choice import Choice
-from lenient_core.turn.prompt import FORM, describe
+from lenient_core.turn.prompt import describe
 
 DIRECTIVE = (
     "Never write a tool's result yourself. Results come only from real tool calls, "
@@ -20,6 +21,10 @@ _NOTHING_NEW = "No tool was run since the results above. Do not repeat a call th
 _USE_RESULTS = (
     "If a result is still missing, call its tool. Otherwise, what is the answer to my question? "
     "Say it in a plain sentence, with no tags and no JSON."
+)
+_OTHER_TOOL = (
+    "If one of the available tools does what I asked, call it by that name. "
+    "If not, tell me so, and answer my question in your own words."
 )
 _MOST_NAMED = 5
 _BRIEFLY = {
@@ -42,18 +47,28 @@ _BRIEFLY = {
 }
 
 
+@dataclass(slots=True)
+class Setback:
+    """The attempt before this one."""
+
+    verdicts: list[Verdict]
+    prose: str
+    truncated: bool
+    repeated: bool  # it was a retry itself
+
+
 def correction(
-    verdicts: Sequence[Verdict],
+    setback: Setback,
     catalog: Catalog,
     names: Mapping[str, str],
     choice: Choice,
     *,
-    truncated: bool,
-    native: bool,
+    form: str | None,
     after_results: bool,
     constrained: bool,
 ) -> str:
     """Say what was wrong and what is wanted. Broken markup is not quoted: models imitate it."""
+    verdicts = setback.verdicts
     rejections = [verdict for verdict in verdicts if isinstance(verdict, Rejection)][:_MOST_NAMED]
     lines = [_NOTHING_NEW if after_results else "No tool was run."]
     if not choice.forced and rejections[0].reason == "no_call":
@@ -65,16 +80,23 @@ def correction(
         lines.append(f"{names[known]}: {rejection.message}" if known else rejection.message)
     meant = dict.fromkeys(r.name for r in rejections if r.name and r.name in choice.allowed)
     lines += [describe(tools_of(catalog)[name], names[name]) for name in meant]
-    if truncated:
+    if setback.truncated:
         lines.append("Your reply reached the token limit. Make it shorter, with the call first.")
+    several = len(verdicts) > 1  # Asked for "the call", a model leaves out the others.
     if any(isinstance(verdict, Call) for verdict in verdicts):
         lines.append("Send all the calls again, the correct ones too.")
+    calls = "all the calls, one for each thing that I asked," if several else "the call"
+    way = f"in this form: {form}" if form else "through the tool-calling interface"
+    how = f"Make {calls} {way}"
     if constrained:
-        lines.append('Reply with only the call, as JSON with "name" and "arguments".')
+        lines.append(f'Reply with only {calls.rstrip(",")}, as JSON with "name" and "arguments".')
+    elif choice.forced:
+        lines += [how, demand(choice, names)]
+    elif all(rejection.reason == "unknown_tool" for rejection in rejections):
+        # The form was right. Told to make the call, a small model makes up the same tool again.
+        lines += [how, _OTHER_TOOL] if setback.repeated else [_OTHER_TOOL]
     else:
-        how = "through the tool-calling interface" if native else f"in this form: {FORM}"
-        lines.append(f"Make the call {how}")
-        lines.append(demand(choice, names) if choice.forced else "Or answer without a tool.")
+        lines += [how, "Or answer without a tool."]
     return "\n".join(dict.fromkeys(lines))
 
 

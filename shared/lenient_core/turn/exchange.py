@@ -61,6 +61,7 @@ class Request:
     fallback: bool  # for the second model
     native_tools: bool
     constraint: Mapping[str, Any]  # further fields for the body of the request
+    unpenalised: bool = False  # Ollama's options are to be extended by `no_repeat_penalty`
 
 
 @dataclass(slots=True)

@@ -20,10 +20,11 @@ from lenient_core.repair.schema import Json
 from lenient_core.turn import corrections, server_errors
 from lenient_core.turn.attempt import Attempt
 from lenient_core.turn.choice import Choice, call_schema, tool_to_constrain
+from lenient_core.turn.corrections import Setback
 from lenient_core.turn.exchange import InvalidCall, Outcome, Request, Task
 from lenient_core.turn.models import Memo, Model
 from lenient_core.turn.report import Record, ToolCallError
-from lenient_core.turn.requests import Composer, Setback
+from lenient_core.turn.requests import Composer
 
 Step = Attempt | Event | Outcome
 
@@ -150,11 +151,11 @@ class Turn:
             return None
         if choice.forced:
             names = {name: composer.names[name] for name in choice.allowed}
-            return call_schema(task.catalog, names, most=None if task.parallel else 1)
+            return call_schema(task.catalog, names, count=None if task.parallel else 1)
         name = tool_to_constrain(failed.verdicts, failed.names_written, composer.names)
         if name is None or failed.truncated:
             return None
-        return call_schema(task.catalog, {name: composer.names[name]}, most=len(failed.verdicts))
+        return call_schema(task.catalog, {name: composer.names[name]}, count=len(failed.verdicts))
 
     def _is_refusal_of_tools(self, attempt: Attempt, composer: Composer) -> bool:
         assert attempt.error

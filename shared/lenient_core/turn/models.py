@@ -14,6 +14,7 @@ from lenient_core.repair.schema import Json, closed
 
 WEAK_FAMILIES = ("kimi", "moonshotai", "qwen", "qwq", "llama3", "mistral", "mixtral", "deepseekr")
 _FRONTIER = re.compile(r"(?:^|[/.])(?:gpt-[3-9]|chatgpt|o[1-9](?:$|-)|claude|gemini|grok)")
+_UNDER_A_BILLION = re.compile(r"(?<![a-z0-9.])(?:\d{3}m|0[._]\d+b)(?![a-z0-9])")
 _MOST_KEPT = 32
 
 T = TypeVar("T")
@@ -26,6 +27,16 @@ def sets_format(client: object, settings: Mapping[str, Any]) -> bool:
     holders = [settings, settings.get("extra_body"), fields, *nested]
     keys = ("response_format", "format", "json_mode")
     return any(holder.get(key) for holder in holders if isinstance(holder, Mapping) for key in keys)
+
+
+def no_repeat_penalty(options: Mapping[str, Any]) -> dict[str, float]:
+    """Return the option that switches Ollama's penalty off, unless the caller's `options` tune it.
+
+    A call repeats the question's values and the tool's names. Ollama's default of 1.1 steers the
+    model off them, so that 30 becomes 29.
+    """
+    tuned = any(options.get(key) is not None for key in ("repeat_penalty", "repeat_last_n"))
+    return {} if tuned else {"repeat_penalty": 1.0}
 
 
 def api_of(client: object) -> str | None:
@@ -55,6 +66,10 @@ class Model:
     def is_weak(self) -> bool:
         letters = re.sub(r"[^a-z0-9]", "", self.name.lower())
         return any(family in letters for family in WEAK_FAMILIES)
+
+    @property
+    def is_tiny(self) -> bool:
+        return bool(_UNDER_A_BILLION.search(self.name.lower()))
 
     @property
     def is_frontier(self) -> bool:

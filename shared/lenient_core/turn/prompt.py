@@ -12,25 +12,44 @@ from lenient_core.repair.schema import Schema
 from lenient_core.turn.models import Model
 
 # Tuned with benchmarks/live.py and `lenient doctor`: measure again after any change. Shown a list,
-# a small model makes parallel calls; shown a list of two, it stops at two. No tag stands in the
-# closing sentences, because Ollama penalises the last 64 tokens, which is enough to keep a model
-# from opening a call.
+# a small model makes parallel calls; shown a list of two, it stops at two. Unless plain words are
+# a numbered choice of their own, it answers "Hello!" with a call. No tag stands in the closing
+# sentences, because a repeat penalty on the last 64 tokens can keep a model from opening a call.
 FORM = (
     '<tool_call>[{"name": "tool_1", "arguments": {"key_1": "value_1", "key_2": "value_2"}}, '
     "... (more calls as needed)]</tool_call>"
 )
 _BEFORE_TOOLS = (
-    "You are a helpful assistant. A request that no tool fits, you answer yourself, in plain "
-    "words. Through these tools you can act, calculate and get live data:"
+    "You are a helpful assistant. Most requests need no tool: answer those yourself, in plain "
+    "words. Through these tools you can also act, calculate and get live data:"
 )
 _AFTER_TOOLS = (
-    "If a tool does exactly what the user asks, do not explain or work it out: reply with only a "
-    "list of calls, one for each thing that is asked, with every detail that the user gives:\n"
-    f"{FORM}\nThe results will be sent to you; never write them yourself. "
-    "Once you have them, tell the user the answer in plain words.\nA tool does only what its "
-    "description says. If the request is about anything else, even something similar, no tool "
-    "can be used: point that out, and answer from your own knowledge."
+    "There are two ways to reply.\n"
+    "1. A tool does what the user asks. Reply with only a list of calls, one for each thing that "
+    f"is asked, with every detail that the user gives:\n{FORM}\n"
+    "The results will be sent to you; never write them yourself. "
+    "Once you have them, tell the user the answer in plain words.\n"
+    "2. No tool does what the user asks, or the user is only talking. Reply in plain words."
 )
+
+# A model of under a billion parameters follows examples and not rules. It copies placeholders, and
+# once it has opened a list of calls it does not stop.
+TINY_FORM = '<tool_call>{"name": ..., "arguments": {...}}</tool_call>'
+_TINY_BEFORE_TOOLS = """\
+You turn the user's request into a tool call.
+
+Tools:
+get_time(city: string): Get the time in a city.
+convert(amount: number, unit: string): Convert a length.
+User: Hi there!
+You: Hello! How can I help?
+User: What time is it in Lima?
+You: <tool_call>{"name": "get_time", "arguments": {"city": "Lima"}}</tool_call>
+User: Convert 12 miles to km.
+You: <tool_call>{"name": "convert", "arguments": {"amount": 12, "unit": "km"}}</tool_call>
+
+Tools:"""
+_TINY_AFTER_TOOLS = f"Do not answer the request yourself. Reply with only {TINY_FORM}"
 
 _BOUNDS = (
     *("default", "format", "pattern", "minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum"),
@@ -50,9 +69,11 @@ def shown_names(catalog: Catalog, options: Options) -> dict[str, str]:
     return names
 
 
-def tool_prompt(catalog: Catalog, names: Mapping[str, str]) -> str:
+def tool_prompt(catalog: Catalog, names: Mapping[str, str], *, by_example: bool) -> str:
     tools = tools_of(catalog)
     listing = "\n".join(describe(tools[name], shown) for name, shown in names.items())
+    if by_example:
+        return f"{_TINY_BEFORE_TOOLS}\n{listing}\n\n{_TINY_AFTER_TOOLS}"
     return f"{_BEFORE_TOOLS}\n\n{listing}\n\n{_AFTER_TOOLS}"
 
 
