@@ -39,6 +39,10 @@ DELETE = [("delete", {"path": "a"})]
         'def clean():\n    delete(path="a")',
         "I can do two things:\n1. ping()",
         "delete(path)",
+        "delete(path: string)",
+        'delete(path: "a" | "b")',
+        'delete(path: "a"): Deletes a file.',
+        "ping(10:30)",
         f'{{"example": {BARE}}}',
         f"[1, {BARE}]",
         '{"name": "delete"}',
@@ -68,6 +72,7 @@ def test_quotation_stays_text(text):
         (f"{BARE}\n</tool_call>", ""),
         (f"<tool_call>```json\n{BARE}\n```</tool_call>", ""),
         ('Sure. delete(path="a")', "Sure. "),
+        ('delete(path: "a")', ""),
         ('```\ndelete("a")\n```\nDone.', "Done."),
         ('<tool_call>delete\n{"path": "a"}</tool_call>', ""),
         ('<tool_call>{"name": "delete", "path": "a"}</tool_call>', ""),
@@ -320,3 +325,11 @@ def test_keywords_are_not_taken_for_a_bare_value():
 def test_more_spellings_of_an_invented_result(text):
     reply = read(text, TOOLS)
     assert (called(reply), reply.text, reply.fabricated) == ([("ping", {})], "", 1)
+
+
+@pytest.mark.parametrize("size", [1, 4, 17])
+def test_prose_after_a_long_call_leaves_before_the_reply_ends(size):
+    text = sentinel("write", path="a", text="word " * 300) + "\nDone"
+    parser = StreamParser(TOOLS)
+    events = [event for piece in pieces(text, size) for event in parser.feed(piece)]
+    assert "".join(event.text for event in events).strip() == "Done"

@@ -1,6 +1,6 @@
 """A position in text that is still arriving.
 
-Readers are generators over a cursor: a bare `yield` means "wake me when there is more", and to
+Readers are generators over a cursor: to yield None means "wake me when there is more", and to
 yield a pattern adds "there is no hurry until this comes". Every method here waits until more text
 could not change its answer, so a reader written with them gives the same result for any chunking.
 They also consume as they wait, so nothing is searched twice.
@@ -126,7 +126,7 @@ class Cursor:
     def char(self) -> Steps[str]:
         """Return the next character, or "" at the end, without consuming it."""
         while self.pos == len(self.text) and not self.ended:
-            yield
+            yield None
         return self.text[self.pos : self.pos + 1]
 
     def skip(self, run: re.Pattern[str] = SPACE, limit: int = sys.maxsize) -> Steps[str]:
@@ -137,7 +137,7 @@ class Cursor:
             limit -= self.pos - start
             if self.pos < len(self.text) or self.ended:
                 return self.text[self.pos : self.pos + 1]
-            yield
+            yield None
 
     def take(self, run: re.Pattern[str], limit: int = sys.maxsize) -> Steps[str]:
         """Consume a run of one class of characters, and return it."""
@@ -148,7 +148,7 @@ class Cursor:
     def peek(self, markers: Markers) -> Steps[str]:
         """Return the marker that starts here, or "", without consuming it."""
         while not self.ended and self.within(markers):
-            yield
+            yield None
         match = markers.pattern.match(self.text, self.pos)
         return match[0] if match else ""
 
@@ -173,7 +173,7 @@ class Cursor:
             self.pos = stop
             if self.ended or self.offset == deadline:
                 return ""
-            yield
+            yield None
 
     def _certain_until(self, markers: Markers) -> int:
         """Return where a marker may have begun whose end has not arrived."""

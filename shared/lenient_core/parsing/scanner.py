@@ -150,7 +150,7 @@ class Scanner:
     def _discard(self) -> Steps[None]:
         while not self._cursor.ended:
             self._cursor.pos = len(self._cursor.text)
-            yield
+            yield None
 
     def _check_size(self) -> None:
         if self._call_start is not None and self._cursor.offset - self._call_start > MAX_CALL_SIZE:
@@ -173,7 +173,7 @@ class Scanner:
             else:
                 cursor.forget()
                 self._idle = not self.output.waiting
-                yield
+                yield None
                 self._idle = False
 
     def _sentence_start(self) -> Steps[bool]:
@@ -494,7 +494,7 @@ class Scanner:
         for _ in steps:
             self.output.show(cursor.since(shown))
             shown = cursor.offset
-            yield
+            yield None
         self.output.show(cursor.since(shown))
 
 

@@ -30,7 +30,7 @@ _SURROGATES = re.compile("[\ud800-\udbff][\udc00-\udfff]")
 _BARE_KEY = re.compile(r"""[^\s:,{}\[\]"'<][^:,{}\[\]"'<\n]*""")
 _BARE_VALUE = re.compile(r"[^,{}\[\]()\n#<\\]*?(?=[,}\])\n#\\]|//|/\*|\Z)")
 _BARE_WORDS = re.compile(r"\w[\w .:@/+-]*")
-_KEYWORD = re.compile(r"(\w[\w-]*)\s*[=:]")  # With a colon, it imitates a signature.
+_KEYWORD = re.compile(r"(\w[\w-]*)\s*(?:=|:\s)")  # With a colon, it imitates a signature.
 _LITERALS = {"true": True, "false": False, "null": None}
 _PYTHON_LITERALS = {"True": True, "False": False, "None": None}
 NUMBER = re.compile(r"-?(?:0|[1-9][0-9]*)(\.[0-9]+)?([eE][+-]?[0-9]+)?")

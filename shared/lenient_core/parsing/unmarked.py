@@ -145,4 +145,4 @@ def _tool_name(reader: CallReader) -> Steps[str]:
         if end < len(cursor.text) or cursor.ended:
             cursor.pos = end
             return word
-        yield
+        yield None

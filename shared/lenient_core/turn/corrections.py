@@ -82,10 +82,10 @@ def correction(
     lines += [describe(tools_of(catalog)[name], names[name]) for name in meant]
     if setback.truncated:
         lines.append("Your reply reached the token limit. Make it shorter, with the call first.")
-    several = len(verdicts) > 1  # Asked for "the call", a model leaves out the others.
     if any(isinstance(verdict, Call) for verdict in verdicts):
         lines.append("Send all the calls again, the correct ones too.")
-    calls = "all the calls, one for each thing that I asked," if several else "the call"
+    # Asked for "the call", a model leaves out the others.
+    calls = "all the calls, one for each thing that I asked," if verdicts[1:] else "the call"
     way = f"in this form: {form}" if form else "through the tool-calling interface"
     how = f"Make {calls} {way}"
     if constrained:

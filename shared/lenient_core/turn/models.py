@@ -32,8 +32,8 @@ def sets_format(client: object, settings: Mapping[str, Any]) -> bool:
 def no_repeat_penalty(options: Mapping[str, Any]) -> dict[str, float]:
     """Return the option that switches Ollama's penalty off, unless the caller's `options` tune it.
 
-    A call repeats the question's values and the tool's names. Ollama's default of 1.1 steers the
-    model off them, so that 30 becomes 29.
+    A call repeats the question's values and the tool's names. The default of 1.1, which Ollama
+    0.24 still has, steers the model off them: 30 can become 29.
     """
     tuned = any(options.get(key) is not None for key in ("repeat_penalty", "repeat_last_n"))
     return {} if tuned else {"repeat_penalty": 1.0}
