@@ -104,16 +104,21 @@ class InnerCall:
 
     def pieces(self, *, streaming: bool) -> Generator[Piece, None, None]:
         self._model = raw_calls.tapped(self._model, self.collector.calls)
+        plain_text = self.collector.plain_text
         with closing(self.generations(streaming=streaming)) as generations:
             for generation in generations:
-                yield from self.collector.add(generation)
+                if text := plain_text(generation):
+                    yield text
+                else:
+                    yield from self.collector.add(generation)
         yield self.collector.ending(self._model)
 
     async def apieces(self, *, streaming: bool) -> AsyncGenerator[Piece, None]:
         self._model = raw_calls.tapped(self._model, self.collector.calls)
         async with aclosing(self.agenerations(streaming=streaming)) as generations:
             async for generation in generations:
-                for piece in self.collector.add(generation):
+                text = self.collector.plain_text(generation)
+                for piece in (text,) if text else self.collector.add(generation):
                     yield piece
         yield self.collector.ending(self._model)
 
@@ -148,19 +153,35 @@ class Collector:
     def __init__(self) -> None:
         self.calls: list[NativeCall] = []
         self.extras = Extras()
-        self.latest: ChatGeneration | None = None  # if it holds text and nothing else
+        self.latest: ChatGeneration | None = None  # if it is fit to be passed on as it is
         self._fragments: list[tuple[dict[str, Any], list[str]]] = []
         self._usage: Any = None
         self._whole = False
 
+    def plain_text(self, generation: ChatGeneration) -> str | None:
+        """Take a chunk if it holds text and nothing else, as most do. If not, `add` it."""
+        outer = (
+            generation.__dict__
+        )  # This runs for every token, and pydantic's attributes are slow.
+        fields = outer["message"].__dict__
+        text, metadata = fields["content"], fields["response_metadata"]
+        if (
+            type(outer["message"]) is not AIMessageChunk
+            or type(text) is not str
+            or outer["generation_info"]
+            or fields["tool_call_chunks"]
+            or fields["additional_kwargs"]
+            or fields["usage_metadata"]
+            or fields["chunk_position"]
+            or (metadata and (len(metadata) > 1 or "model_provider" not in metadata))
+        ):
+            return None
+        fields["id"], fields["response_metadata"] = None, {}
+        self.latest = None if self.extras.blocks else generation
+        return text
+
     def add(self, generation: ChatGeneration) -> tuple[Piece, ...]:
         message: Any = generation.message
-        if type(message) is AIMessageChunk and not generation.generation_info:
-            fields = message.__dict__  # This runs for every token, and pydantic's setters are slow.
-            if _holds_only_text(fields):
-                fields["id"], fields["response_metadata"] = None, {}
-                self.latest = generation
-                return (fields["content"],)
         self.latest = None
         if self._whole:
             return ()  # With n > 1, the other choices.
@@ -209,17 +230,6 @@ class Collector:
                     return
                 break
         self._fragments.append((new, [new["args"] or ""]))
-
-
-def _holds_only_text(chunk: dict[str, Any]) -> bool:
-    metadata = chunk["response_metadata"]
-    return type(chunk["content"]) is str and not (
-        chunk["tool_call_chunks"]
-        or chunk["additional_kwargs"]
-        or chunk["usage_metadata"]
-        or chunk["chunk_position"]
-        or (metadata and (len(metadata) > 1 or "model_provider" not in metadata))
-    )
 
 
 def _generations(result: ChatResult) -> Iterator[ChatGeneration]:

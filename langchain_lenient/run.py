@@ -62,27 +62,27 @@ class Run:
         self._collector = Collector()
 
     def generations(self) -> Generator[Any, None, None]:
-        streaming = self._streaming
-        steps: Generator[Any, None, None]
         if request := self._turn.plain_request():
-            steps, convert = self._call(request).generations(streaming=streaming), self._as_asked
-        else:
-            steps = drive(self._turn, lambda r: self._call(r).pieces(streaming=streaming))
-            convert = self._generation
-        with closing(steps):
-            yield from map(convert, steps)
+            return self._passed_through(request)
+        return drive(
+            self._turn, lambda r: self._call(r).pieces(streaming=self._streaming), self._generation
+        )
 
-    async def agenerations(self) -> AsyncGenerator[Any, None]:
-        streaming = self._streaming
-        steps: AsyncGenerator[Any, None]
+    def agenerations(self) -> AsyncGenerator[Any, None]:
         if request := self._turn.plain_request():
-            steps, convert = self._call(request).agenerations(streaming=streaming), self._as_asked
-        else:
-            steps = adrive(self._turn, lambda r: self._call(r).apieces(streaming=streaming))
-            convert = self._generation
-        async with aclosing(steps):
+            return self._apassed_through(request)
+        return adrive(
+            self._turn, lambda r: self._call(r).apieces(streaming=self._streaming), self._generation
+        )
+
+    def _passed_through(self, request: Request) -> Generator[ChatGeneration, None, None]:
+        with closing(self._call(request).generations(streaming=self._streaming)) as steps:
+            yield from map(self._as_asked, steps)
+
+    async def _apassed_through(self, request: Request) -> AsyncGenerator[ChatGeneration, None]:
+        async with aclosing(self._call(request).agenerations(streaming=self._streaming)) as steps:
             async for step in steps:
-                yield convert(step)
+                yield self._as_asked(step)
 
     def _call(self, request: Request) -> InnerCall:
         model, settings = self._models[request.fallback]
@@ -94,7 +94,7 @@ class Run:
 
     def _generation(self, step: Any) -> ChatGeneration:
         collector = self._collector
-        if type(step) is str and collector.latest and not collector.extras.blocks:
+        if type(step) is str and collector.latest is not None:
             return collector.latest  # A new chunk would cost more than the parsing did.
         if isinstance(step, str | Text):
             text = step if isinstance(step, str) else step.text

@@ -36,10 +36,11 @@ def text_of(message: ChatMessage) -> str:
 
 def is_step(response: ChatResponse, text: str, delta: str) -> bool:
     """Whether a response is the step of a stream that has reached `text`, and holds no more."""
-    message = response.message
-    blocks = message.blocks
-    alone = len(blocks) == 1 and not message.additional_kwargs and response.delta == delta
-    return alone and type(blocks[0]) is TextBlock and blocks[0].text == text
+    fields = response.__dict__  # This runs for every token, and pydantic's attributes are slow.
+    message = fields["message"].__dict__
+    blocks = message["blocks"]
+    alone = len(blocks) == 1 and not message["additional_kwargs"] and fields["delta"] == delta
+    return bool(alone and type(blocks[0]) is TextBlock and blocks[0].text == text)
 
 
 def media_of(message: ChatMessage) -> list[Any]:

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncGenerator, Generator, Sequence
-from contextlib import aclosing, closing, suppress
+from contextlib import closing, suppress
 from functools import partial
 from typing import Any
 
@@ -61,13 +61,10 @@ class Run:
         return self._prepare(request)[1] if request else None
 
     def responses(self) -> Generator[ChatResponse, None, None]:
-        with closing(drive(self._turn, self._send)) as steps:
-            yield from map(self._response, steps)
+        return drive(self._turn, self._send, self._response)
 
-    async def aresponses(self) -> AsyncGenerator[ChatResponse, None]:
-        async with aclosing(adrive(self._turn, self._asend)) as steps:
-            async for step in steps:
-                yield self._response(step)
+    def aresponses(self) -> AsyncGenerator[ChatResponse, None]:
+        return adrive(self._turn, self._asend, self._response)
 
     def _send(self, request: Request) -> Generator[Piece, None, None]:
         llm, kwargs = self._prepare(request)

@@ -33,7 +33,7 @@ def has_words(lead: str) -> bool:
 
 def is_embedded(lead: str) -> bool:
     """Whether what follows `lead` is part of an expression, a quoted string or a block quote."""
-    return bool(_EMBEDDED.search(lead))
+    return bool(_EMBEDDED.search(lead, lead.rstrip().rfind("\n")))
 
 
 def starts_statement(lead: str) -> bool:

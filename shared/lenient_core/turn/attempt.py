@@ -65,13 +65,14 @@ class Attempt:
         """Return what the user may see now. Text that passes unchanged is returned as it came."""
         if isinstance(piece, str):
             self.written.append(piece)
-            if self._direct and not self._scanner.output.in_reasoning:
-                if self._scanner.passes(piece):
-                    return (piece,)
-                events = self._scanner.read(piece)
+            scanner = self._scanner
+            if not self._direct or scanner.output.in_reasoning:
+                events = scanner.feed(piece)
+            elif scanner.passes(piece):
+                return (piece,)
             else:
-                events = self._scanner.feed(piece)
-            if self._scanner.stopped:
+                events = scanner.read(piece)
+            if scanner.stopped:
                 self.hung_up = self._may_hang_up
             elif events and type(events[-1]) is Progress:
                 self._notify(events.pop())

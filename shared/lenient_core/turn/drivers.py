@@ -1,25 +1,33 @@
-"""Runs a turn, given a function that sends one request. The two differ only in `async`."""
+"""Runs a turn. The two drivers differ only in `async`.
+
+`send` carries out one request, and `convert` turns a step into what the framework's user gets.
+"""
 
 from collections.abc import AsyncGenerator, Callable, Generator
 from contextlib import aclosing, closing
+from typing import TypeVar
 
 from lenient_core.events import Event
 from lenient_core.turn.attempt import Attempt
 from lenient_core.turn.exchange import Outcome, Piece, Request
 from lenient_core.turn.ladder import Turn
 
+T = TypeVar("T")
+Convert = Callable[[str | Event | Outcome], T]
+
 
 def drive(
-    turn: Turn, send: Callable[[Request], Generator[Piece, None, None]]
-) -> Generator[str | Event | Outcome, None, None]:
+    turn: Turn, send: Callable[[Request], Generator[Piece, None, None]], convert: Convert[T]
+) -> Generator[T, None, None]:
     for step in turn:
         if not isinstance(step, Attempt):
-            yield step
+            yield convert(step)
             continue
         try:
             with closing(send(step.request)) as pieces:
                 for piece in pieces:
-                    yield from step.feed(piece)
+                    for event in step.feed(piece):
+                        yield convert(event)
                     if step.hung_up:
                         break
         except Exception as error:
@@ -27,17 +35,17 @@ def drive(
 
 
 async def adrive(
-    turn: Turn, send: Callable[[Request], AsyncGenerator[Piece, None]]
-) -> AsyncGenerator[str | Event | Outcome, None]:
+    turn: Turn, send: Callable[[Request], AsyncGenerator[Piece, None]], convert: Convert[T]
+) -> AsyncGenerator[T, None]:
     for step in turn:
         if not isinstance(step, Attempt):
-            yield step
+            yield convert(step)
             continue
         try:
             async with aclosing(send(step.request)) as pieces:
                 async for piece in pieces:
                     for event in step.feed(piece):
-                        yield event
+                        yield convert(event)
                     if step.hung_up:
                         break
         except Exception as error:
