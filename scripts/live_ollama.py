@@ -11,6 +11,7 @@ Ollama parses calls itself. Downloads are kept in ~/.cache/lenient-tool-calls.
 import argparse
 import os
 import shutil
+import signal
 import socket
 import subprocess
 import sys
@@ -143,6 +144,7 @@ def main() -> int:
     parser.add_argument("command", nargs="*", help="run this, then stop the server")
     args = parser.parse_args()
 
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # Or the server would outlive us.
     CACHE.mkdir(parents=True, exist_ok=True)
     ollama = Ollama()
     with ollama.serving():
