@@ -104,21 +104,16 @@ class InnerCall:
 
     def pieces(self, *, streaming: bool) -> Generator[Piece, None, None]:
         self._model = raw_calls.tapped(self._model, self.collector.calls)
-        plain_text = self.collector.plain_text
         with closing(self.generations(streaming=streaming)) as generations:
             for generation in generations:
-                if text := plain_text(generation):
-                    yield text
-                else:
-                    yield from self.collector.add(generation)
+                yield from self.collector.add(generation)
         yield self.collector.ending(self._model)
 
     async def apieces(self, *, streaming: bool) -> AsyncGenerator[Piece, None]:
         self._model = raw_calls.tapped(self._model, self.collector.calls)
         async with aclosing(self.agenerations(streaming=streaming)) as generations:
             async for generation in generations:
-                text = self.collector.plain_text(generation)
-                for piece in (text,) if text else self.collector.add(generation):
+                for piece in self.collector.add(generation):
                     yield piece
         yield self.collector.ending(self._model)
 
@@ -158,11 +153,9 @@ class Collector:
         self._usage: Any = None
         self._whole = False
 
-    def plain_text(self, generation: ChatGeneration) -> str | None:
-        """Take a chunk if it holds text and nothing else, as most do. If not, `add` it."""
-        outer = (
-            generation.__dict__
-        )  # This runs for every token, and pydantic's attributes are slow.
+    def add(self, generation: ChatGeneration) -> tuple[Piece, ...]:
+        """Most chunks hold text and nothing else, and take a short way."""
+        outer = generation.__dict__  # This runs for every token; pydantic's attributes are slow.
         fields = outer["message"].__dict__
         text, metadata = fields["content"], fields["response_metadata"]
         if (
@@ -175,12 +168,12 @@ class Collector:
             or fields["chunk_position"]
             or (metadata and (len(metadata) > 1 or "model_provider" not in metadata))
         ):
-            return None
+            return self._take_apart(generation)
         fields["id"], fields["response_metadata"] = None, {}
-        self.latest = None if self.extras.blocks else generation
-        return text
+        self.latest = None if self.extras.blocks or not text else generation
+        return (text,)
 
-    def add(self, generation: ChatGeneration) -> tuple[Piece, ...]:
+    def _take_apart(self, generation: ChatGeneration) -> tuple[Piece, ...]:
         message: Any = generation.message
         self.latest = None
         if self._whole:
