@@ -43,6 +43,11 @@ def is_step(response: ChatResponse, text: str, delta: str) -> bool:
     return bool(alone and type(blocks[0]) is TextBlock and blocks[0].text == text)
 
 
+def fields_of(raw: Any) -> Mapping[str, Any]:
+    """Return what a response's `raw` holds: the clients use both dicts and objects."""
+    return raw if type(raw) is dict or isinstance(raw, Mapping) else getattr(raw, "__dict__", {})
+
+
 def media_of(message: ChatMessage) -> list[Any]:
     return [
         b for b in message.blocks if not isinstance(b, TextBlock | ThinkingBlock | ToolCallBlock)
@@ -122,6 +127,5 @@ def _call_blocks(calls: Any) -> list[ToolCallBlock]:
 
 
 def _without_text(raw: Any) -> dict[str, Any]:
-    fields = raw if isinstance(raw, Mapping) else getattr(raw, "__dict__", {})
     simple = (str, int, float, bool)
-    return {k: v for k, v in fields.items() if k not in _RAW_TEXT and isinstance(v, simple)}
+    return {k: v for k, v in fields_of(raw).items() if k not in _RAW_TEXT and isinstance(v, simple)}

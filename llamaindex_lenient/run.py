@@ -155,7 +155,7 @@ class _Collector:
         return Ending(calls, self._finish_reason, self._usage, self.latest)
 
     def _note(self, raw: Any) -> None:
-        fields = raw if isinstance(raw, dict) else getattr(raw, "__dict__", {})
+        fields = convert.fields_of(raw)
         if choices := fields.get("choices"):
             reason = part(choices[0], "finish_reason")
         else:
