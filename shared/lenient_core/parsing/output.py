@@ -3,7 +3,7 @@
 import re
 
 from lenient_core.events import Event, Reasoning, Suspect, Text
-from lenient_core.parsing.cursor import Tape
+from lenient_core.parsing.cursor import Cursor, Steps, Tape
 from lenient_core.parsing.quotation import LEAD
 from lenient_core.parsing.raw import Tools
 
@@ -33,6 +33,15 @@ class Output:
             text, self.waiting = self.waiting + text, ""
             self.tape.append(text)
             self._unsent.append(text)
+
+    def showing(self, cursor: Cursor, steps: Steps[object]) -> Steps[None]:
+        """Run a reader, and show what it consumes as it goes."""
+        shown = cursor.offset
+        for _ in steps:
+            self.show(cursor.since(shown))
+            shown = cursor.offset
+            yield None
+        self.show(cursor.since(shown))
 
     def hold(self, text: str) -> None:
         if self.tape.size or self.waiting or not self.after_markup or text.strip():

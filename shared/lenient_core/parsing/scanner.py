@@ -1,12 +1,12 @@
 """The one pass over a reply: shows prose as it comes, and sets calls and inventions aside."""
 
 import re
-from dataclasses import dataclass
 
 from lenient_core.events import Event, Progress, Reason, Reasoning, Suspect, Text
 from lenient_core.parsing import harmony, quotation, unmarked
 from lenient_core.parsing.calls import SEPARATORS, CallReader
-from lenient_core.parsing.cursor import INDENT, SPACE, Cursor, Markers, Steps
+from lenient_core.parsing.code_blocks import CodeBlocks
+from lenient_core.parsing.cursor import SPACE, Cursor, Markers, Steps
 from lenient_core.parsing.dialects import FRAMING, OBSERVATION, PYTHONIC, REACT, REASONING
 from lenient_core.parsing.grammar import SENTENCE_ENDS, Grammar
 from lenient_core.parsing.output import Output
@@ -18,25 +18,12 @@ _MOST_DEFERRED = 256
 _REASONING_CLOSERS = frozenset(REASONING.values())
 _REASONING_ENDS = Markers(_REASONING_CLOSERS)
 _OBSERVATION_ENDS = Markers(["\nThought", "\nAction", "\nAnswer", "\nFinal Answer", "\n\n"])
-_SPAN_ENDS = Markers(["`", "\n"])
 _INITIALS = re.compile(f"[{re.escape(SENTENCE_ENDS)}]{SPACE.pattern}(?=(.?))")
-_LANGUAGE = re.compile(r"[\w+#.-]*")
-_DATA_FENCES = frozenset(
-    ("", "json", "jsonc", "json5", "jsonl", "xml", "text", "txt", "plain", "plaintext")
-) | {"tool", "tools", "function", "function_call"}
 
 
 class _OverLimit(Exception):
     def __init__(self, reason: Reason) -> None:
         self.reason = reason
-
-
-@dataclass(slots=True)
-class _Fence:
-    """An open fence that may hold a call."""
-
-    run: str
-    hidden: bool = False
 
 
 class Scanner:
@@ -62,8 +49,7 @@ class Scanner:
         self._cut_at_invention = cut_at_invention
         self._cursor = Cursor()
         self._reader = CallReader(self._cursor, grammar, tools)
-        self._fence: _Fence | None = None
-        self._fence_verdict = (False, -1)  # whether fences are quoted, and up to which offset
+        self._code = CodeBlocks(self._cursor, grammar, self.output)
         self._after_action = False
         self._draft_undone = False
         self._in_final_channel = False
@@ -180,7 +166,7 @@ class Scanner:
         """Deal with what can only begin a sentence; return whether another begins after it."""
         cursor, start = self._cursor, self._cursor.offset
         if self.output.in_prose():
-            yield from self._showing(cursor.skip())
+            yield from self.output.showing(cursor, cursor.skip())
         else:
             yield from cursor.skip()
             self.output.hold(cursor.since(start))
@@ -208,7 +194,7 @@ class Scanner:
             if (yield from self._structure(marker)):
                 return True
         elif char in "`~" and not output.in_reasoning:
-            return (yield from self._code(char))
+            return (yield from self._code.read(char))
         if cursor.offset == start:
             if char in "<[" and not marker:
                 output.note_unknown_marker()
@@ -317,14 +303,18 @@ class Scanner:
         if first.marking < Marking.TOKEN and lead:
             if (yield from quotation.mid_sentence(cursor, lead, marked=not bare)):
                 return True
-            if not self._fence and quotation.is_embedded(lead):
+            if not self._code.fence and quotation.is_embedded(lead):
                 return True
         if first.marking < Marking.MARKED and any(c.problem == "definition_echo" for c in calls):
             listed = len(calls) > 1 or self.output.has_text()
             return listed or (yield from self._prose_follows())
         if not bare:
-            return (yield from self._in_quoting_fence())
-        if first.dialect == PYTHONIC.name and not self._fence and cursor.since(start)[0] != "[":
+            return (yield from self._code.is_quoting())
+        if (
+            first.dialect == PYTHONIC.name
+            and not self._code.fence
+            and cursor.since(start)[0] != "["
+        ):
             return (yield from quotation.prose_follows(cursor, grammar))
         asked = lead.rstrip().endswith(("?", "？"))
         if asked or (
@@ -335,16 +325,9 @@ class Scanner:
         return False
 
     def _prose_follows(self) -> Steps[bool]:
-        if self._fence:
-            return (yield from self._in_quoting_fence())
+        if self._code.fence:
+            return (yield from self._code.is_quoting())
         return (yield from quotation.prose_follows(self._cursor, self._grammar))
-
-    def _in_quoting_fence(self) -> Steps[bool]:
-        if self._fence and self._cursor.offset > self._fence_verdict[1]:
-            self._fence_verdict = yield from quotation.prose_follows_fence(
-                self._cursor, self._grammar, self._fence.run
-            )
-        return bool(self._fence) and self._fence_verdict[0]
 
     def _take(self, calls: list[RawCall]) -> None:
         self.calls += calls
@@ -352,12 +335,7 @@ class Scanner:
             raise _OverLimit("too_deep")
         if len(self.calls) > MAX_CALLS:
             raise _OverLimit("too_many_calls")
-        self._hide()
-
-    def _hide(self) -> None:
-        if self._fence and self.output.waiting.strip():
-            self._fence.hidden = True
-        self.output.hide()
+        self._code.hide()
 
     def _data(self) -> Steps[None]:
         """Show a JSON object that is no call, so that nothing inside it is taken for one."""
@@ -367,7 +345,7 @@ class Scanner:
         cursor.back_to(start)
         if quoted_key:
             self.output.note_unknown_marker()
-            yield from self._showing(self._grammar.extents.skip(cursor, data=True))
+            yield from self.output.showing(cursor, self._grammar.extents.skip(cursor, data=True))
 
     def _invention(self, opener: str) -> Steps[bool]:
         """Drop the result that the model made up, unless it is only quoting the marker."""
@@ -378,7 +356,7 @@ class Scanner:
         if self.output.in_reasoning or (yield from self._quotes_result(opener, ends)):
             cursor.back_to(start)
             return False
-        self._hide()
+        self._code.hide()
         if not (yield from cursor.skip()) and self.calls:
             return True  # Some models end their turn with the opener, to ask for the result.
         self.inventions.append(start)
@@ -394,7 +372,7 @@ class Scanner:
     def _quotes_result(self, opener: str, ends: Markers) -> Steps[bool]:
         cursor, lead, after_opener = self._cursor, self.output.lead(), self._cursor.offset
         if opener in OBSERVATION:
-            return (yield from self._in_quoting_fence())
+            return (yield from self._code.is_quoting())
         if quotation.has_words(lead) and opener[1] not in "|｜`":
             yield from cursor.find(ends, quotation.LEAD)
             if "\n" in cursor.since(after_opener) or not (yield from cursor.accept(ends)):
@@ -402,7 +380,7 @@ class Scanner:
             if (yield from quotation.mid_sentence(cursor, lead)):
                 return True
             cursor.back_to(after_opener)
-        return (yield from self._in_quoting_fence())
+        return (yield from self._code.is_quoting())
 
     def _structure(self, marker: str) -> Steps[bool]:
         """Act on a marker of reasoning, a channel or a stray closer, unless it is quoted."""
@@ -417,7 +395,7 @@ class Scanner:
             acts = False
         else:
             acts = not (yield from quotation.mid_sentence(cursor, output.lead()))
-            acts = acts and not (yield from self._in_quoting_fence())
+            acts = acts and not (yield from self._code.is_quoting())
         if not acts:
             cursor.back_to(start)
             return False
@@ -432,7 +410,7 @@ class Scanner:
         kind = yield from harmony.read_header(cursor)
         if kind is None:
             return False
-        if kind != "call" and (yield from self._in_quoting_fence()):
+        if kind != "call" and (yield from self._code.is_quoting()):
             self.output.show(cursor.since(start))
             return False
         calls = []
@@ -443,7 +421,7 @@ class Scanner:
             calls = calls or (yield from self._reader.broken(start))
             self._check_size()
             self._call_start = None
-            if not calls or (yield from self._in_quoting_fence()):
+            if not calls or (yield from self._code.is_quoting()):
                 self.output.show(cursor.since(start))
                 return False
             self._take(calls)
@@ -456,50 +434,3 @@ class Scanner:
         """The template had opened the reasoning, so the calls so far were only drafts."""
         self.drafts, self.calls = self.drafts or self.calls, []
         self.output.end_unopened_reasoning()
-
-    def _code(self, char: str) -> Steps[bool]:
-        """Deal with a run of backticks or tildes: a code span, or either end of a fence."""
-        cursor, output, start = self._cursor, self.output, self._cursor.offset
-        run = yield from cursor.take(quotation.RUNS[char], 64)
-        if self._fence and run.startswith(self._fence.run):
-            if self._fence.hidden:
-                output.hide()
-            else:
-                output.show(run)
-            self._fence = None
-            return True
-        if (
-            len(run) < 3
-            or self._fence
-            or (char == "~" and output.lead().rpartition("\n")[2].strip())
-        ):
-            output.show(run)
-            if char == "`":
-                yield from self._showing(_skip_span(cursor, run))
-            return False
-        language = yield from cursor.take(_LANGUAGE, 64)
-        after = yield from cursor.skip(INDENT)
-        if language.lower() in _DATA_FENCES and after in "\r\n{[<":
-            self._fence = _Fence(run)
-            output.hold(cursor.since(start))
-            return True
-        inline = after not in "\r\n" and quotation.has_words(output.lead())
-        output.show(cursor.since(start))
-        yield from self._showing((_skip_span if inline else quotation.skip_fenced)(cursor, run))
-        return not inline
-
-    def _showing(self, steps: Steps[object]) -> Steps[None]:
-        """Run a reader, and show what it consumes as it goes."""
-        cursor, shown = self._cursor, self._cursor.offset
-        for _ in steps:
-            self.output.show(cursor.since(shown))
-            shown = cursor.offset
-            yield None
-        self.output.show(cursor.since(shown))
-
-
-def _skip_span(cursor: Cursor, run: str) -> Steps[None]:
-    """Consume the rest of an inline code span, which ends with its line at the latest."""
-    while (yield from cursor.find(_SPAN_ENDS)) == "`":
-        if (yield from cursor.take(quotation.RUNS["`"])) == run:
-            return
