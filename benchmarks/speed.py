@@ -150,7 +150,7 @@ def wrappers() -> None:
             (ChatLenient, ChatOllama(model="instant", client_kwargs=http)),
             (LenientLLM, Ollama("instant", context_window=4096, client=Client(**http))),
         ):
-            plain, wrapped = cpu(job(model), job(wrap(model)), times=2, rounds=20)
+            plain, wrapped = cpu(job(model), job(wrap(model)), times=2, rounds=100)
             times = (f"{seconds * 1e3:.1f} ms" for seconds in (plain, wrapped))
             row(type(model).__name__, len(pieces), *times, wrapped / plain)
 
