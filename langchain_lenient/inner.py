@@ -20,7 +20,7 @@ from langchain_lenient import raw_calls
 from langchain_lenient.messages import REASONING, Extras, from_core, split_content
 from langchain_lenient.tools import ORIGINALS, Toolset
 from lenient_core.events import Reasoning
-from lenient_core.turn.exchange import Ending, NativeCall, Piece, Request
+from lenient_core.messages import Ending, NativeCall, Piece, Request
 from lenient_core.turn.models import Model, api_of, no_repeat_penalty
 
 _TOOL_SETTINGS = ("tool_choice", "parallel_tool_calls", "strict")

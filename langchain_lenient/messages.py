@@ -14,8 +14,8 @@ from langchain_core.messages import (
     ToolMessage,
 )
 
-from lenient_core.turn.exchange import Message, NativeCall, Outcome
-from lenient_core.turn.report import KEY
+from lenient_core.messages import Message, NativeCall, Outcome
+from lenient_core.report.record import KEY
 
 REASONING = "reasoning_content"
 

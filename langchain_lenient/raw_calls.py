@@ -11,7 +11,7 @@ from typing import Any
 
 from langchain_core.language_models import BaseChatModel
 
-from lenient_core.turn.exchange import NativeCall, listed_calls, part
+from lenient_core.messages import NativeCall, listed_calls, part
 from lenient_core.turn.models import api_of
 
 

@@ -13,9 +13,9 @@ from langchain_lenient.inner import Collector, InnerCall, described
 from langchain_lenient.messages import REASONING, to_core, to_last_chunk, to_message
 from langchain_lenient.tools import ORIGINALS, Toolset
 from lenient_core.events import Reasoning, Text
+from lenient_core.messages import Request, Task
 from lenient_core.options import Options
 from lenient_core.turn.drivers import adrive, drive
-from lenient_core.turn.exchange import Request, Task
 from lenient_core.turn.ladder import Turn
 from lenient_core.turn.models import Memo, sets_format
 

@@ -8,7 +8,7 @@ from langchain_core.runnables import Runnable, RunnableConfig, RunnableLambda
 from pydantic import BaseModel
 
 from lenient_core import ToolCallError
-from lenient_core.turn.report import KEY
+from lenient_core.report.record import KEY
 
 
 def with_parser(

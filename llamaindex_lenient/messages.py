@@ -12,8 +12,8 @@ from llama_index.core.base.llms.types import (
     ToolCallBlock,
 )
 
-from lenient_core.turn.exchange import Message, NativeCall, Outcome, listed_calls
-from lenient_core.turn.report import KEY, carried
+from lenient_core.messages import Message, NativeCall, Outcome, listed_calls
+from lenient_core.report.record import KEY, carried
 
 _ROLES: dict[str, Literal["system", "assistant", "tool"]] = {
     **dict.fromkeys(("system", "developer"), "system"),

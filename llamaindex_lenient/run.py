@@ -11,9 +11,9 @@ from llama_index.core.llms import LLM
 from llama_index.core.llms.function_calling import FunctionCallingLLM
 
 from lenient_core.events import Reasoning, Text
+from lenient_core.messages import Ending, NativeCall, Piece, Request, Task, listed_calls, part
 from lenient_core.options import Options
 from lenient_core.turn.drivers import adrive, drive
-from lenient_core.turn.exchange import Ending, NativeCall, Piece, Request, Task, listed_calls, part
 from lenient_core.turn.ladder import Turn
 from lenient_core.turn.models import Memo, Model, api_of, no_repeat_penalty, sets_format
 from llamaindex_lenient import messages as convert

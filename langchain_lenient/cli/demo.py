@@ -18,7 +18,7 @@ from langchain_lenient import ChatLenient
 from langchain_lenient.cli import UserError, recorded
 from langchain_lenient.cli.connection import chat_model, reaching
 from langchain_lenient.cli.probes import Address
-from lenient_core.turn.report import KEY, transcript_of
+from lenient_core.report.record import KEY, transcript_of
 
 
 @tool

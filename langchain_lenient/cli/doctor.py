@@ -13,7 +13,7 @@ from rich.table import Table
 from langchain_lenient import ChatLenient, ToolCallError
 from langchain_lenient.cli.connection import chat_model, reaching
 from langchain_lenient.cli.probes import PROBES, TOOLS, Probe
-from lenient_core.turn.report import KEY
+from lenient_core.report.record import KEY
 
 _COLOURS = {"pass": "green", "fail": "red", "error": "red"}
 

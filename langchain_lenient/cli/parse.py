@@ -10,7 +10,7 @@ from langchain_lenient.cli import UserError
 from lenient_core import Catalog, parse
 from lenient_core.parsing.tolerant_json import Unreadable, read_json
 from lenient_core.repair.values import plain
-from lenient_core.turn.explain import explain_parsed
+from lenient_core.report.explain import explain_parsed
 
 
 def run(file: str, tools: str, truncated: bool) -> None:

@@ -6,8 +6,8 @@ from lenient_core.options import Options
 from lenient_core.parsing.dialects import Dialect
 from lenient_core.reading import StreamParser, parse
 from lenient_core.repair.catalog import Catalog
-from lenient_core.turn.explain import explain
-from lenient_core.turn.report import ToolCallError
+from lenient_core.report.explain import explain
+from lenient_core.report.record import ToolCallError
 
 __all__ = [
     "Catalog",

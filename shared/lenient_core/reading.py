@@ -6,9 +6,11 @@ from dataclasses import dataclass, replace
 
 from lenient_core.coercers import ToolResult
 from lenient_core.events import Call, Event, Rejection, Repair, Suspect
+from lenient_core.messages import NativeCall
 from lenient_core.options import DEFAULTS, Options, grammar_of
 from lenient_core.parsing.dialects import NATIVE
 from lenient_core.parsing.lone_call import lone_call
+from lenient_core.parsing.native import bare_arguments, native_calls
 from lenient_core.parsing.raw import LIMITS, MAX_CALLS, Marking, RawCall
 from lenient_core.parsing.scanner import Scanner
 from lenient_core.repair.catalog import Catalog
@@ -32,50 +34,83 @@ class Reply:
     fabricated: int
 
 
+@dataclass(frozen=True, slots=True)
+class Context:
+    """What the conversation and the request say about the reply that is being read."""
+
+    results: Sequence[ToolResult] = ()
+    ran: frozenset[str] = frozenset()  # the tools that have run since the user last spoke
+    user_text: str = ""  # what the user last said
+    confirming: bool = False  # the model has been asked whether it meant its call
+    constrained: bool = False  # a grammar leaves the model nothing to write but calls
+    only_tool: str | None = None  # the reply has to call this, so bare JSON is its arguments
+
+
+@dataclass(frozen=True, slots=True)
+class Conclusion:
+    reply: Reply
+    verdicts: Sequence[Verdict]  # in the order of the reply
+    names_written: Sequence[str | None]  # before any was resolved
+    invented_from: int | None  # the offset at which the first invention begins
+
+
 class Reading:
     """A `StreamParser` with the further steps that a turn needs."""
 
-    def __init__(
-        self,
-        catalog: Catalog,
-        options: Options,
-        history: Sequence[ToolResult],
-        starts_in_reasoning: bool,
-    ) -> None:
-        self.checker = Checker(catalog, options, history)
-        self.scanner = Scanner(
+    def __init__(self, catalog: Catalog, options: Options, context: Context) -> None:
+        self._checker = Checker(catalog, options, context.results)
+        self._scanner = Scanner(
             grammar_of(options),
-            self.checker,
+            self._checker,
             allow_unmarked=options.unmarked is not False,
             cut_at_invention=options.after_fabrication == "cut",
-            starts_in_reasoning=starts_in_reasoning or options.starts_in_reasoning,
+            starts_in_reasoning=options.starts_in_reasoning,
         )
-        self.verdicts: list[Verdict] = []  # in the order of the reply
         self._catalog = catalog
-        self._history = history
+        self._context = context
+        self._truncated = False
 
-    def conclude(self, native: Sequence[RawCall] = (), *, confirming: bool = False) -> Reply:
-        """Judge the calls, once the scanner has finished.
+    def passes(self, chunk: str) -> bool:
+        """Take a chunk if it is plainly more of the visible prose. If not, `feed` it."""
+        return not self._scanner.output.in_reasoning and self._scanner.passes(chunk)
 
-        `confirming` says that the model has been asked about a call that it seemed to be quoting.
-        """
-        scanner = self.scanner
+    def feed(self, chunk: str) -> list[Event]:
+        return self._scanner.feed(chunk)
+
+    @property
+    def stopped(self) -> bool:
+        """Whether nothing that is still to come will be used."""
+        return self._scanner.stopped
+
+    def finish(self, last_chunk: str = "", *, truncated: bool) -> list[Event]:
+        self._truncated = truncated
+        return self._scanner.finish(last_chunk, truncated=truncated)
+
+    def conclude(self, native: Sequence[NativeCall] = ()) -> Conclusion:
+        """Judge the calls, after `finish`. Each native call has an id of its own."""
+        scanner, context = self._scanner, self._context
         text = str(scanner.output.text)
-        calls = scanner.calls
-        if text.strip() or native or len(calls) > 1:  # An empty list beside an answer is no fault.
+        calls, sent = scanner.calls, native_calls(native, cut=self._truncated)
+        names = [call.name for call in (*sent, *calls)]
+        if context.constrained:
+            for call in calls:
+                call.marking = Marking.MARKED
+        if text.strip() or sent or len(calls) > 1:  # An empty list beside an answer is no fault.
             calls = [call for call in calls if call.problem != "no_call"]
         written = [*map(self._checked, calls)]
-        if native:
-            written = self._beside_native(written, native)
-        verdicts = self.verdicts
+        if sent:
+            written = self._beside_native(written, sent)
+        verdicts: list[Verdict] = []
         for call, verdict in written:
-            confirmed = confirming and call.marking >= Marking.MARKED and not text.strip()
-            verdicts.append(verdict if confirmed else self.unless_quoted(call, verdict))
+            confirmed = context.confirming and call.marking >= Marking.MARKED and not text.strip()
+            verdicts.append(verdict if confirmed else self._unless_quoted(call, verdict))
         if len(verdicts) > MAX_CALLS:
-            verdicts[:] = [Rejection(None, "", "too_many_calls", LIMITS["too_many_calls"])]
+            verdicts = [Rejection(None, "", "too_many_calls", LIMITS["too_many_calls"])]
         if scanner.drafts and not verdicts and not scanner.output.text_after_reasoning().strip():
             verdicts += [Rejection(d.name, d.raw, "drafted", DRAFTED) for d in scanner.drafts]
-        return Reply(
+        if context.only_tool and not verdicts and not scanner.suspects:
+            verdicts, text = self._bare_arguments(text, context.only_tool)
+        reply = Reply(
             text,
             str(scanner.output.reasoning),
             [verdict for verdict in verdicts if isinstance(verdict, Call)],
@@ -83,16 +118,31 @@ class Reading:
             scanner.suspects,
             len(scanner.inventions),
         )
+        return Conclusion(reply, verdicts, names, next(iter(scanner.inventions), None))
+
+    def _bare_arguments(self, text: str, name: str) -> tuple[list[Verdict], str]:
+        """Take the JSON object in `text` as the arguments of `name`; also return the prose left."""
+        found = bare_arguments(text, name, self._checker.keys_of(name))
+        if not found:
+            return [], text
+        call, prose = found
+        call.marking = Marking.MARKED if self._context.constrained else call.marking
+        verdict = self._checker.check(call)
+        if isinstance(verdict, Call):
+            unknown = {repair.path for repair in verdict.repairs if repair.kind == "unknown_key"}
+            if unknown and unknown >= {f"/{key}" for key in verdict.args}:
+                return [], text  # It shares no key with the tool: {"error": "I cannot"}.
+        return [self._unless_quoted(call, verdict) if prose else verdict], prose
 
     def _checked(self, call: RawCall) -> tuple[RawCall, Verdict]:
         name = call.name or ""
-        if name not in self.checker and not call.problem and _HOLDS_ARGUMENTS.search(name):
+        if name not in self._checker and not call.problem and _HOLDS_ARGUMENTS.search(name):
             call = self._read_from_name(call)
-        return call, self.checker.check(call)
+        return call, self._checker.check(call)
 
     def _read_from_name(self, call: RawCall) -> RawCall:
         """Read `add<arg_key>a</arg_key>...` or `add(a=1)`, which was taken for a name."""
-        scanner = Reading(self._catalog, DEFAULTS, (), starts_in_reasoning=False).scanner
+        scanner = Reading(self._catalog, DEFAULTS, Context())._scanner
         scanner.finish(f"<tool_call>{call.name}</tool_call>", truncated=False)
         if call.args or len(scanner.calls) != 1 or scanner.calls[0].problem:
             return replace(call, problem="syntax")
@@ -118,17 +168,21 @@ class Reading:
                 unpaired.remove(empty[0])
                 merged[empty[0]] = (call, verdict)
             elif any_valid and call.marking < Marking.MARKED:
-                self.scanner.suspects.append(Suspect(verdict.name or "", call.raw, "beside_native"))
+                self._scanner.suspects.append(
+                    Suspect(verdict.name or "", call.raw, "beside_native")
+                )
             else:
                 added.append((call, verdict))
         return added + merged
 
-    def unless_quoted(self, call: RawCall, verdict: Verdict) -> Verdict:
-        if not self._history or call.dialect == NATIVE or not isinstance(verdict, Call):
+    def _unless_quoted(self, call: RawCall, verdict: Verdict) -> Verdict:
+        if not self._context.results or call.dialect == NATIVE or not isinstance(verdict, Call):
             return verdict
         written = _LAYOUT.sub("", call.raw)
         # Looking for the name first spares squeezing every result for every call.
-        results = (result.text for result in self._history if (call.name or "") in result.text)
+        results = (
+            result.text for result in self._context.results if (call.name or "") in result.text
+        )
         if any(written in _LAYOUT.sub("", text) for text in results):
             return Rejection(verdict.name, call.raw, "quoted", _QUOTED)
         return verdict
@@ -154,22 +208,22 @@ class StreamParser:
         options: Options = DEFAULTS,
         history: Sequence[ToolResult] = (),
     ) -> None:
-        self._reading = Reading(catalog, options, history, starts_in_reasoning)
-        self._scanner = self._reading.scanner
+        self._reading = _reading(catalog, options, history, starts_in_reasoning)
         self._reply: Reply | None = None
 
     def feed(self, chunk: str) -> list[Event]:
         if self._reply is not None:
             raise RuntimeError("This reply is finished. Use a new StreamParser for the next one.")
-        return self._scanner.feed(chunk)
+        return self._reading.feed(chunk)
 
     def finish(self, truncated: bool = False) -> list[Event]:
         """End the reply; `truncated` says that it ended on the token limit."""
         if self._reply is not None:
             return []
-        events = self._scanner.finish("", truncated=truncated)
-        self._reply = self._reading.conclude()
-        return [*events, *self._reading.verdicts, *self._reply.suspects]
+        events = self._reading.finish(truncated=truncated)
+        conclusion = self._reading.conclude()
+        self._reply = conclusion.reply
+        return [*events, *conclusion.verdicts, *self._reply.suspects]
 
     @property
     def reply(self) -> Reply:
@@ -195,6 +249,14 @@ def parse(
             if isinstance(verdict, Call):
                 return Reply("", "", [verdict], [], [], 0)
             return Reply("", "", [], [verdict], [], 0)
-    reading = Reading(catalog, options, history, starts_in_reasoning)
-    reading.scanner.finish(text, truncated=truncated)
-    return reading.conclude()
+    reading = _reading(catalog, options, history, starts_in_reasoning)
+    reading.finish(text, truncated=truncated)
+    return reading.conclude().reply
+
+
+def _reading(
+    catalog: Catalog, options: Options, history: Sequence[ToolResult], starts_in_reasoning: bool
+) -> Reading:
+    if starts_in_reasoning:
+        options = options.model_copy(update={"starts_in_reasoning": True})
+    return Reading(catalog, options, Context(history, frozenset(each.name for each in history)))

@@ -1,18 +1,17 @@
 """One request and its reply: takes the pieces as they arrive, then judges them."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 from pydantic import ValidationError
 
-from lenient_core.coercers import ToolResult
 from lenient_core.events import Call, Event, Progress, Reason, Reasoning, Rejection, Text
+from lenient_core.messages import Ending, Piece, Request, Task
 from lenient_core.options import Options
 from lenient_core.parsing.call_objects import guess_name
-from lenient_core.parsing.raw import Marking
-from lenient_core.reading import DRAFTED, Reading, Reply, Verdict, parse
+from lenient_core.reading import DRAFTED, Context, Reading, Reply, Verdict, parse
+from lenient_core.repair.check import new_id
 from lenient_core.turn.choice import Choice
-from lenient_core.turn.exchange import Ending, Piece, Request, Task
-from lenient_core.turn.native import bare_arguments, native_calls
 
 _TOKEN_LIMIT = {"length", "max_tokens", "max_output_tokens", "model_length"}
 _OPENING = 40
@@ -26,7 +25,7 @@ class Attempt:
         request: Request,
         task: Task,
         options: Options,
-        results: Sequence[ToolResult],
+        context: Context,
         *,
         correction: str,
         live: bool,
@@ -52,11 +51,11 @@ class Attempt:
         self._separator = separator
         self._direct = live and not separator  # prose is shown, with nothing to put before it
         self._task = task
-        self._results = results
+        self._results = context.results
+        self.invented_from = -1
         self._may_hang_up = may_hang_up
         self._notify = notify
-        self._reading = Reading(task.catalog, options, results, starts_in_reasoning=False)
-        self._scanner = self._reading.scanner
+        self._reading = Reading(task.catalog, options, context)
         self._swallowed = False  # the server had a call, and kept it
         self._late: list[Event] = []
         self._reasoning: list[str] = []  # what the server itself has set apart
@@ -65,14 +64,10 @@ class Attempt:
         """Return what the user may see now. Text that passes unchanged is returned as it came."""
         if isinstance(piece, str):
             self.written.append(piece)
-            scanner = self._scanner
-            if not self._direct or scanner.output.in_reasoning:
-                events = scanner.feed(piece)
-            elif scanner.passes(piece):
+            if self._direct and self._reading.passes(piece):
                 return (piece,)
-            else:
-                events = scanner.read(piece)
-            if scanner.stopped:
+            events = self._reading.feed(piece)
+            if self._reading.stopped:
                 self.hung_up = self._may_hang_up
             elif events and type(events[-1]) is Progress:
                 self._notify(events.pop())
@@ -93,21 +88,14 @@ class Attempt:
         self._swallowed = nameless or not text
         self.written.append(text)
         if not nameless:
-            self._late = [e for e in self._scanner.feed(text) if not isinstance(e, Progress)]
+            self._late = [e for e in self._reading.feed(text) if not isinstance(e, Progress)]
 
     def finish(self, *, signal_expected: bool) -> Sequence[Event]:
         reason = self.ending.finish_reason
         self.truncated = str(reason).lower() in _TOKEN_LIMIT
         lost = signal_expected and not (reason or self.hung_up or self.recovered)
         self._unsure = self.truncated or lost
-        events = self._visible(self._late + self._scanner.finish("", truncated=self._unsure))
-        if self.live and self._scanner.output.has_text():
-            self.shown = self._separator + str(self._scanner.output.text)
-        return events
-
-    @property
-    def invented_from(self) -> int:
-        return self._scanner.inventions[0] if self._scanner.inventions else -1
+        return self._visible(self._late + self._reading.finish(truncated=self._unsure))
 
     def _visible(self, events: list[Event]) -> Sequence[Event]:
         if not self.live:
@@ -116,21 +104,24 @@ class Attempt:
             events, self._direct = [Text(self._separator), *events], True
         return events
 
-    def judge(self, choice: Choice, *, confirming: bool, call_owed: bool) -> Reply:
+    def judge(self, choice: Choice, *, call_owed: bool) -> Reply:
         """`call_owed` says that an earlier attempt failed, so that silence is no answer."""
         taken = {result.id for result in self._results}
-        native = native_calls(self.ending.calls, taken, cut=self._unsure)
-        if self.request.constraint:  # The grammar leaves the model nothing to write but calls.
-            for call in self._scanner.calls:
-                call.marking = Marking.MARKED
-        self.names_written = [call.name for call in (*native, *self._scanner.calls)]
-        reply = self._reading.conclude(native, confirming=confirming)
+        native = []
+        for call in self.ending.calls:
+            unique = call.id and call.id not in taken
+            native.append(call if unique else replace(call, id=new_id("call_")))
+            taken.add(native[-1].id or "")
+        conclusion = self._reading.conclude(native)
+        reply, self.names_written = conclusion.reply, [*conclusion.names_written]
+        if conclusion.invented_from is not None:
+            self.invented_from = conclusion.invented_from
+        if self.live and reply.text:
+            self.shown = self._separator + reply.text
         reply.reasoning = "".join(self._reasoning) + reply.reasoning
-        verdicts = self._reading.verdicts
+        verdicts = conclusion.verdicts
         answered = reply.fabricated or self.truncated or reply.text.strip()
         self.is_empty = not verdicts and (self._swallowed or not answered)
-        if not verdicts and choice.forced and len(choice.allowed) == 1 and not reply.suspects:
-            verdicts = self._bare_arguments(reply, choice.allowed[0])
         if not verdicts and (missing := self._missing_call(reply, choice.forced, call_owed)):
             verdicts = [Rejection(None, "", *missing)]
         self.verdicts = [self._validated(choice.enforce(verdict)) for verdict in verdicts]
@@ -162,22 +153,6 @@ class Attempt:
             return "drafted", DRAFTED
         owed |= self._unsure and not self.request.native_tools  # Natively, it counts as emptied.
         return ("no_call", "The reply held no call.") if forced or (owed and not text) else None
-
-    def _bare_arguments(self, reply: Reply, name: str) -> list[Verdict]:
-        """Take the JSON object in a reply that had to call `name` as its arguments."""
-        checker = self._reading.checker
-        found = bare_arguments(reply.text, name, checker.keys_of(name))
-        if not found:
-            return []
-        call, prose = found
-        call.marking = Marking.MARKED if self.request.constraint else call.marking
-        verdict = checker.check(call)
-        if isinstance(verdict, Call):
-            unknown = {repair.path for repair in verdict.repairs if repair.kind == "unknown_key"}
-            if unknown and unknown >= {f"/{key}" for key in verdict.args}:
-                return []  # It shares no key with the tool: {"error": "I cannot"}.
-        reply.text = prose
-        return [self._reading.unless_quoted(call, verdict) if prose else verdict]
 
     def _validated(self, verdict: Verdict) -> Verdict:
         validate = self._task.validators.get(verdict.name or "")

@@ -8,8 +8,8 @@ from contextlib import aclosing, closing
 from typing import TypeVar
 
 from lenient_core.events import Event
+from lenient_core.messages import Outcome, Piece, Request
 from lenient_core.turn.attempt import Attempt
-from lenient_core.turn.exchange import Outcome, Piece, Request
 from lenient_core.turn.ladder import Turn
 
 T = TypeVar("T")

@@ -11,19 +11,20 @@ from dataclasses import dataclass
 from itertools import takewhile
 
 from lenient_core.events import Call, Event, Reasoning, Rejection, Retry, Text
+from lenient_core.messages import InvalidCall, Outcome, Request, Task
 from lenient_core.options import Options
-from lenient_core.reading import Reply
+from lenient_core.prompting import corrections
+from lenient_core.prompting.corrections import Setback
+from lenient_core.reading import Context, Reply
 from lenient_core.repair.catalog import tools_of
 from lenient_core.repair.check import new_id
 from lenient_core.repair.names import clean
 from lenient_core.repair.schema import Json
-from lenient_core.turn import corrections, server_errors
+from lenient_core.report.record import Record, ToolCallError
+from lenient_core.turn import server_errors
 from lenient_core.turn.attempt import Attempt
 from lenient_core.turn.choice import Choice, call_schema, tool_to_constrain
-from lenient_core.turn.corrections import Setback
-from lenient_core.turn.exchange import InvalidCall, Outcome, Request, Task
 from lenient_core.turn.models import Memo, Model
-from lenient_core.turn.report import Record, ToolCallError
 from lenient_core.turn.requests import Composer
 
 Step = Attempt | Event | Outcome
@@ -130,11 +131,18 @@ class Turn:
             options.unmarked == "auto" and composer.model.is_frontier
         ):
             options = options.model_copy(update={"unmarked": False})
+        earlier, choice = setback.verdicts if setback else (), self._choice
+        context = Context(
+            composer.results,
+            confirming=any(isinstance(v, Rejection) and v.reason == "quoted" for v in earlier),
+            constrained=bool(request.constraint),
+            only_tool=choice.allowed[0] if choice.forced and len(choice.allowed) == 1 else None,
+        )
         return Attempt(
             request,
             self._task,
             options,
-            composer.results,
+            context,
             correction=correction,
             live=self._live and not request.constraint,
             separator="\n\n" if self._shown else "",
@@ -179,9 +187,7 @@ class Turn:
         self, attempt: Attempt, composer: Composer, setback: Setback | None
     ) -> Generator[Step, None, _Answer]:
         yield from attempt.finish(signal_expected=composer.model.api is not None)
-        earlier = setback.verdicts if setback else ()
-        confirming = any(isinstance(v, Rejection) and v.reason == "quoted" for v in earlier)
-        reply = attempt.judge(self._choice, confirming=confirming, call_owed=self._call_owed)
+        reply = attempt.judge(self._choice, call_owed=self._call_owed)
         self._call_owed |= bool(attempt.rejections)
         answer = _Answer(attempt, reply, composer.model)
         self._record.add(attempt, answer.reply, answer.mode)

@@ -1,13 +1,13 @@
 """Composes the requests of one turn for one model."""
 
+from lenient_core.messages import Message, Request, Task
 from lenient_core.options import Options
+from lenient_core.prompting import corrections, history, prompt
+from lenient_core.prompting.corrections import Setback
 from lenient_core.repair.catalog import tools_of
 from lenient_core.repair.check import TEXT_ID
 from lenient_core.repair.schema import Json
-from lenient_core.turn import corrections, history, prompt
 from lenient_core.turn.choice import Choice
-from lenient_core.turn.corrections import Setback
-from lenient_core.turn.exchange import Message, Request, Task
 from lenient_core.turn.models import Memo, Model
 
 

@@ -4,24 +4,20 @@ import re
 from collections.abc import Collection, Sequence
 
 from lenient_core.events import Repair
+from lenient_core.messages import NativeCall
 from lenient_core.parsing.call_objects import is_envelope
 from lenient_core.parsing.dialects import BARE_JSON, NATIVE
 from lenient_core.parsing.raw import LIMITS, MAX_CALL_SIZE, Marking, RawCall
 from lenient_core.parsing.tolerant_json import Unreadable, read_json
-from lenient_core.repair.check import new_id
-from lenient_core.turn.exchange import NativeCall
 
 _OPENING_FENCE = re.compile(r"```\w*\Z")
 
 
-def native_calls(calls: Sequence[NativeCall], taken: set[str], *, cut: bool) -> list[RawCall]:
-    """`taken` holds the ids in use, and `cut` says that the reply may have ended early."""
+def native_calls(calls: Sequence[NativeCall], *, cut: bool) -> list[RawCall]:
+    """`cut` says that the reply may have ended early."""
     raws = []
     for call in calls:
-        # The server's id is kept, since some models read it, unless it is not unique.
-        call_id = call.id if call.id and call.id not in taken else new_id("call_")
-        taken = taken | {call_id}
-        raw = RawCall(call.name, call.args, NATIVE, "", Marking.TOKEN, id=call_id)
+        raw = RawCall(call.name, call.args, NATIVE, "", Marking.TOKEN, id=call.id)
         if isinstance(call.args, str) and call.args.strip():
             raw.raw = call.args
             _read_arguments(raw)

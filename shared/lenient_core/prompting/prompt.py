@@ -3,12 +3,12 @@
 import json
 import re
 import warnings
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 from lenient_core.options import Options
+from lenient_core.prompting.listing import describe
 from lenient_core.repair.catalog import Catalog, Tool, tools_of
-from lenient_core.repair.schema import Schema
 from lenient_core.turn.models import Model
 
 # Tuned with benchmarks/live.py and `lenient doctor`: measure again after any change. Shown a list,
@@ -51,13 +51,8 @@ You: <tool_call>{"name": "convert", "arguments": {"amount": 12, "unit": "km"}}</
 Tools:"""
 _TINY_AFTER_TOOLS = f"Do not answer the request yourself. Reply with only {TINY_FORM}"
 
-_BOUNDS = (
-    *("default", "format", "pattern", "minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum"),
-    *("minLength", "maxLength", "minItems", "maxItems"),
-)
 _KEPT_BY_OLLAMA = {"type", "items", "description", "enum", "title", "default"}
 _CHARACTERS_PER_TOKEN = 3.5
-_DEEPEST = 6
 
 
 def shown_names(catalog: Catalog, options: Options) -> dict[str, str]:
@@ -94,22 +89,6 @@ def hint(catalog: Catalog, model: Model) -> str:
     return "\n".join(lines)
 
 
-def describe(tool: Tool, name: str) -> str:
-    """Write a tool as a signature. Shown JSON schemas, small models echo them.
-
-    They also skip an argument that is marked as optional, so the required ones are listed apart.
-    """
-    fields = tool.schema.properties
-    lines = [f"{name}({_fields(tool.schema, (), optional='')})"]
-    if tool.description:
-        lines[0] += f": {tool.description.strip()}"
-    lines += _notes(tool.schema, "", ())
-    required = [key for key in fields if key in tool.schema.required]
-    if len(required) < len(fields):
-        lines.append(f"  required: {', '.join(required) or 'none'}")
-    return "\n".join(lines)
-
-
 def written_call(name: str, args: Any) -> str:
     body = json.dumps({"name": name, "arguments": args}, ensure_ascii=False, default=str)
     return f"<tool_call>{body}</tool_call>"
@@ -124,55 +103,3 @@ def warn_if_crowded(prompt: str, model: Model) -> None:
             "Bind fewer tools, or raise the context size (num_ctx or context_window).",
             stacklevel=2,
         )
-
-
-def _fields(schema: Schema, path: tuple[Any, ...], optional: str = "?") -> str:
-    return ", ".join(
-        f"{key}{'' if key in schema.required else optional}: {_type(field, path)}"
-        for key, field in schema.properties.items()
-    )
-
-
-def _type(schema: Schema, path: tuple[Any, ...]) -> str:
-    return " | ".join(dict.fromkeys(_branch_type(branch, path) for branch in schema.branches))
-
-
-def _branch_type(schema: Schema, path: tuple[Any, ...]) -> str:
-    if schema.choices:
-        return " | ".join(json.dumps(choice, ensure_ascii=False) for choice in schema.choices)
-    kind = next(iter(schema.types), "any")
-    if _is_repeat(schema, path):
-        return kind
-    path = (*path, schema.node)
-    if schema.properties:
-        return f"{{{_fields(schema, path)}}}"
-    if places := len(schema.node.get("prefixItems", ())):
-        return f"[{', '.join(_type(schema.item(i), path) for i in range(places))}]"
-    if schema.node.get("items"):
-        return f"[{_type(schema.item(0), path)}, ...]"
-    if kind == "object" and schema.others and schema.others.types:
-        return f"{{key: {_type(schema.others, path)}}}"
-    return kind
-
-
-def _notes(schema: Schema, prefix: str, path: tuple[Any, ...]) -> Iterable[str]:
-    """Yield a line for each field with a description or bounds, at any depth."""
-    for branch in schema.branches:
-        if _is_repeat(branch, path):
-            continue
-        inside = (*path, branch.node)
-        if branch.node.get("items"):
-            yield from _notes(branch.item(0), prefix, inside)
-        for key, field in branch.properties.items():
-            facts = {k: v for b in field.branches for k, v in b.node.items()} | field.node
-            bounds = [f"{k} {json.dumps(facts[k])}" for k in _BOUNDS if facts.get(k) is not None]
-            note = str(facts.get("description", "")).strip()
-            note += f" ({', '.join(bounds)})" if bounds else ""
-            if note:
-                yield f"  {prefix}{key}: {note.strip()}"
-            yield from _notes(field, f"{prefix}{key}.", inside)
-
-
-def _is_repeat(schema: Schema, path: tuple[Any, ...]) -> bool:
-    fields = schema.node.get("properties")
-    return len(path) > _DEEPEST or bool(fields and any(fields == n.get("properties") for n in path))

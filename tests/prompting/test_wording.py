@@ -3,8 +3,8 @@
 import pytest
 from llama_index.llms.ollama import Ollama
 
+from lenient_core.prompting.prompt import FORM, TINY_FORM
 from lenient_core.turn.models import Model
-from lenient_core.turn.prompt import FORM, TINY_FORM
 from llamaindex_lenient import LenientLLM
 from tests.clients import Wrapper, function_tool
 from tests.helpers import sentinel, tool

@@ -6,14 +6,14 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 
 from lenient_core.coercers import ToolResult
+from lenient_core.messages import Message, NativeCall
 from lenient_core.options import DEFAULTS
 from lenient_core.parsing.dialects import OBSERVATION, RESULTS
 from lenient_core.parsing.tolerant_json import Unreadable, read_json
-from lenient_core.reading import Reading
+from lenient_core.prompting.prompt import written_call
+from lenient_core.reading import Context, Reading
 from lenient_core.repair.catalog import Catalog
 from lenient_core.repair.values import plain
-from lenient_core.turn.exchange import Message, NativeCall
-from lenient_core.turn.prompt import written_call
 
 _MAY_HOLD_INVENTION = re.compile("|".join(map(re.escape, [*RESULTS, *OBSERVATION])))
 _RESULT_TAG = re.compile(r"<(?=/(?:result|function_results)\s*>)", re.IGNORECASE)
@@ -131,6 +131,7 @@ def _well_formed(call: NativeCall) -> NativeCall | None:
 def _without_invention(text: str, catalog: Catalog) -> str:
     if not len(catalog) or not _MAY_HOLD_INVENTION.search(text):
         return text
-    scanner = Reading(catalog, DEFAULTS, (), starts_in_reasoning=False).scanner
-    scanner.finish(text, truncated=False)
-    return text[: scanner.inventions[0]].rstrip() if scanner.inventions else text
+    reading = Reading(catalog, DEFAULTS, Context())
+    reading.finish(text, truncated=False)
+    start = reading.conclude().invented_from
+    return text if start is None else text[:start].rstrip()

@@ -4,10 +4,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from lenient_core.events import Call, Rejection
+from lenient_core.prompting.listing import describe
 from lenient_core.reading import Verdict
 from lenient_core.repair.catalog import Catalog, tools_of
 from lenient_core.turn.choice import Choice
-from lenient_core.turn.prompt import describe
 
 DIRECTIVE = (
     "Never write a tool's result yourself. Results come only from real tool calls, "

@@ -23,8 +23,8 @@ from pydantic import BaseModel, field_validator
 from langchain_lenient import ChatLenient, ToolCallError, explain
 from lenient_core import Options
 from lenient_core.options import OptionKeywords
+from lenient_core.prompting.corrections import DIRECTIVE
 from lenient_core.repair import catalog
-from lenient_core.turn.corrections import DIRECTIVE
 from tests import widgets
 from tests.clients import inner_model
 from tests.helpers import sentinel
@@ -120,7 +120,7 @@ async def test_events_are_clean(agent, version):
 
 RESUME = """
 import sys
-from tests.test_langchain import resume
+from tests.adapters.test_langchain import resume
 print(resume(*sys.argv[1:])[-1].text)
 """
 
@@ -144,7 +144,9 @@ def test_a_checkpoint_resumes_in_another_process_with_its_directive(server, tmp_
 
 
 def test_a_message_stored_in_format_version_1_still_opens(server):
-    stored = AIMessage(**json.loads((Path(__file__).parent / "data/message_v1.json").read_text()))
+    stored = AIMessage(
+        **json.loads((Path(__file__).parents[1] / "data/message_v1.json").read_text())
+    )
     assert "seventy" in str(explain(stored))
     server.script("It is 3.")
     result = ToolMessage("3", tool_call_id=stored.tool_calls[0]["id"])

@@ -6,7 +6,7 @@ import logging
 import pytest
 
 from lenient_core import ToolCallError, explain
-from lenient_core.turn.corrections import DIRECTIVE
+from lenient_core.prompting.corrections import DIRECTIVE
 from tests.clients import inner_model
 from tests.helpers import sentinel, tool
 from tests.server import INPUT_TOKENS, NO_TOOLS, OUTPUT_TOKENS, Fail, Say, constraint_of

@@ -8,7 +8,7 @@ from html import escape
 from typing import Any, Literal, NamedTuple
 
 from lenient_core.reading import Reply
-from lenient_core.turn.report import KEY, call_entry, transcript_of
+from lenient_core.report.record import KEY, call_entry, transcript_of
 
 # Mid-tone borders and see-through fills read well on light and dark themes alike.
 _COLOURS = {

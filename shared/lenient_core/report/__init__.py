@@ -1,0 +1,1 @@
+"""The account of a turn, and how it is shown."""
