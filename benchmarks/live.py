@@ -67,6 +67,11 @@ def wilson(right: int, total: int) -> str:
     return f"{right}/{total}, {share:.0%} ({centre - half:.0%} to {centre + half:.0%})"
 
 
+def share_right(marks: list[Mark]) -> str:
+    right = sum(mark.question.is_right(mark.calls) for mark in marks)
+    return wilson(right, len(marks)) if marks else "-"
+
+
 def loss(mark: Mark) -> str:
     wanted = Counter(name for answer in mark.question.answers for name in answer)
     called = Counter(name for name, _ in mark.calls)
@@ -78,14 +83,15 @@ def loss(mark: Mark) -> str:
 
 
 def report(marks: dict[str, list[Mark]]) -> None:
-    print("| Method | Right (95% interval) | Needless calls | Requests | Tokens |")
-    print("|---|---|---|---|---|")
+    print("| Method | Right (95% interval) | Not parallel | Needless calls | Requests | Tokens |")
+    print("|---|---|---|---|---|---|")
     losses = []
     for name, own in marks.items():
         needed = [mark for mark in own if mark.question.answers]
         idle = [mark for mark in own if not mark.question.answers]
         wrong = [mark for mark in needed if not mark.question.is_right(mark.calls)]
-        right = wilson(len(needed) - len(wrong), len(needed)) if needed else "-"
+        single = [mark for mark in needed if len(mark.question.answers) == 1]
+        right = f"{share_right(needed)} | {share_right(single)}"
         needless = f"{sum(bool(mark.calls) for mark in idle)}/{len(idle)}" if idle else "-"
         requests = sum(mark.requests for mark in own) / len(own)
         tokens = sum(mark.tokens for mark in own) / len(own)
@@ -111,13 +117,14 @@ def main() -> None:
     args = parser.parse_args()
 
     warnings.simplefilter("ignore")
-    saved = SavedReplies(args.replies / f"{args.model.replace('/', '_')}.jsonl")
+    saved = SavedReplies(args.replies / args.model.replace("/", "_"))
     models = [
         ChatOllama(
             model=name,
             base_url=args.base_url,
             temperature=0,
             seed=0,
+            repeat_penalty=1.0,  # The wrapper turns it off, so every row must.
             num_predict=256,
             num_ctx=4096,
             sync_client_kwargs={"transport": saved},
@@ -133,11 +140,11 @@ def main() -> None:
     for question in track(questions, f"Asking {args.model}"):
         for name, arm in chosen.items():
             if question.answers or name != FORCED:
-                saved.requests = saved.tokens = 0
+                saved.reset()
                 calls = arm(question)
                 marks[name].append(Mark(question, calls, saved.requests, saved.tokens))
     report({name: own for name, own in marks.items() if own})
-    print(f"\nThe replies are in {saved.path}.")
+    print(f"\nThe replies are in {saved.folder}.")
 
 
 if __name__ == "__main__":

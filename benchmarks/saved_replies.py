@@ -1,43 +1,91 @@
-"""An HTTP transport that asks the server each question once, and keeps every reply on disk."""
+"""An HTTP transport that sends the server each request once, and keeps every reply on disk."""
 
 import hashlib
 import json
+import re
+import uuid
 from pathlib import Path
 from typing import Any
 
 import httpx
 
+_CHAT_PATHS = ("/api/chat", "/chat/completions")
+# A server's verdict on the request itself. An outage or a missing model may be gone next time.
+_LASTING = (200, 400, 422, 500)
+# An id in its own field, or one of the wrapper's in a prompt. Short ones are counters already.
+_CALL_ID = re.compile(r'"(?:id|tool_call_id)": "([\w-]{8,})"|(lenient_[0-9a-f]{24})')
+
+
+def with_steady_ids(body: dict[str, Any]) -> dict[str, Any]:
+    """Swap each random call id for one of the same shape that depends only on its position.
+
+    Otherwise no request after the first call would ever be sent twice.
+    """
+    text = json.dumps(body["messages"])
+    ids = dict.fromkeys(field or prose for field, prose in _CALL_ID.findall(text))
+    for position, old in enumerate(ids):
+        prefix, bar, random = old.rpartition("_")
+        digits = hashlib.shake_128(str(position).encode()).hexdigest(len(random))
+        text = text.replace(old, prefix + bar + digits[: len(random)])
+    return body | {"messages": json.loads(text)}
+
+
+def tokens_of(reply: dict[str, Any]) -> int:
+    ollama = reply.get("prompt_eval_count", 0) + reply.get("eval_count", 0)
+    return int(reply.get("usage", {}).get("total_tokens", ollama))
+
 
 class SavedReplies(httpx.BaseTransport):
-    """Makes a stopped run resume, and lets arms that send one request share its reply."""
+    """Makes a stopped run resume, and lets arms that send one request share its reply.
 
-    def __init__(self, path: Path) -> None:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.touch()
-        self.path = path
+    `used` lists the files behind the replies that were handed out, in order. `requests` and
+    `tokens` count the model's work on them, so a request that was refused unread is free.
+    """
+
+    def __init__(self, folder: Path) -> None:
+        folder.mkdir(parents=True, exist_ok=True)
+        self.folder = folder
         self.server = httpx.HTTPTransport()
-        # A run that was killed can leave half a line at the end.
-        whole = [line for line in path.read_text().split("\n") if line.endswith('"end": true}')]
-        self.saved = {row["key"]: row for row in map(json.loads, whole)}
-        self.requests = 0
-        self.tokens = 0
+        self.reset()
+
+    def reset(self) -> None:
+        self.used: list[str] = []
+        self.requests = self.tokens = 0
 
     def handle_request(self, request: httpx.Request) -> httpx.Response:
-        body = json.loads(request.content) | {"stream": False}
-        key = hashlib.sha256(json.dumps(body, sort_keys=True).encode()).hexdigest()
-        if key not in self.saved:
-            self.saved[key] = self._ask(request, body, key)
-        row = self.saved[key]
-        if row["status"] == httpx.codes.OK:
-            self.requests += 1
-            self.tokens += sum(row["reply"].get(k, 0) for k in ("prompt_eval_count", "eval_count"))
+        if not request.url.path.endswith(_CHAT_PATHS):
+            return self.server.handle_request(request)
+        body = with_steady_ids(json.loads(request.content)) | {"stream": False}
+        # Only the top level is sorted: the order of a schema's keys shows in the prompt.
+        key = hashlib.sha256(json.dumps([request.url.path, *sorted(body.items())]).encode())
+        path = self.folder / f"{key.hexdigest()[:32]}.json"
+        if not path.exists():
+            response = self._send(request, body)
+            if response.status_code not in _LASTING:
+                return response
+            row = {"request": body, "status": response.status_code, "reply": response.json()}
+            write_whole(path, row)
+        row = json.loads(path.read_text())
+        self.used.append(path.name)
+        self.requests += not httpx.codes.is_client_error(row["status"])
+        self.tokens += tokens_of(row["reply"])
         return httpx.Response(row["status"], json=row["reply"])
 
-    def _ask(self, request: httpx.Request, body: dict[str, Any], key: str) -> dict[str, Any]:
-        response = self.server.handle_request(httpx.Request("POST", request.url, json=body))
-        reply = json.loads(response.read())
-        row = {"key": key, "request": body, "status": response.status_code, "reply": reply}
-        if response.status_code != httpx.codes.NOT_FOUND:  # The model may be pulled later.
-            with self.path.open("a") as file:
-                file.write("\n" + json.dumps(row | {"end": True}))
-        return row
+    def _send(self, request: httpx.Request, body: dict[str, Any]) -> httpx.Response:
+        headers = {k: v for k, v in request.headers.items() if k != "content-length"}
+        try:
+            response = self.server.handle_request(
+                httpx.Request("POST", request.url, headers=headers, json=body)
+            )
+            response.read()
+        except httpx.TransportError as error:
+            # Not an Exception, or every remaining task would be marked as the model's failure.
+            raise SystemExit(f"{request.url} failed: {error}. Run again to resume.") from error
+        return response
+
+
+def write_whole(path: Path, value: Any) -> None:
+    """Write JSON so that neither a reader nor a killed run ever leaves or sees half of it."""
+    draft = path.with_suffix(f".{uuid.uuid4().hex}.tmp")
+    draft.write_text(json.dumps(value, indent=1))
+    draft.replace(path)

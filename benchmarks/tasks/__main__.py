@@ -1,0 +1,91 @@
+"""Runs tool-eval-bench's scenarios on a real model, with and without the wrapper.
+
+    python -m benchmarks.tasks run --model smollm2-1.7b --base-url http://127.0.0.1:11434
+    python -m benchmarks.tasks run --model granite --base-url http://127.0.0.1:8080/v1 \\
+        --arms bare defaults released=../old-checkout 'one-retry={"max_retries": 1}'
+    python -m benchmarks.tasks report FOLDER/*/*.even*.json --plot tasks.svg
+
+Every reply is saved, so a stopped run resumes and arms share the requests that they have in
+common. Tune on `--split odd`, and report only `even`. A server's key goes in LENIENT_API_KEY.
+"""
+
+import argparse
+import multiprocessing
+import os
+import sys
+from pathlib import Path
+
+from benchmarks.bfcl import CACHE
+from benchmarks.tasks import report, scenarios
+from benchmarks.tasks.arms import BARE, DEFAULTS, Arm, Served
+from benchmarks.tasks.run import run_arm
+
+
+def arguments() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="python -m benchmarks.tasks",
+        description=__doc__,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    commands = parser.add_subparsers(dest="command", required=True)
+    running = commands.add_parser("run", help="play the scenarios, then report")
+    add = running.add_argument
+    add("--model", required=True)
+    url = os.environ.get("LENIENT_OLLAMA_URL")
+    add("--base-url", default=url, required=not url, help="Ollama's, or one that ends in /v1")
+    add(
+        "--arms",
+        nargs="+",
+        default=[BARE, "no-guards", DEFAULTS],
+        help="bare, no-guards, defaults, NAME=FOLDER (a checkout) or NAME=JSON (wrapper options)",
+    )
+    add("--split", choices=["odd", "even", "all"], default="odd")
+    add("--only", nargs="+", type=int, default=[], metavar="N", help="scenario numbers")
+    add("--skip", nargs="+", type=int, default=[], metavar="N", help="scenarios to leave out")
+    add("--jobs", type=int, default=Served.jobs, help="scenarios at once, if the server batches")
+    add("--max-tokens", type=int, default=Served.max_tokens, help="the longest reply")
+    add("--context", type=int, default=Served.context, help="Ollama's num_ctx")
+    add("--folder", type=Path, default=CACHE / "tasks", help="for results and saved replies")
+    reporting = commands.add_parser("report", help="compare result files; needs no server")
+    reporting.add_argument("files", nargs="+", type=Path)
+    for command in (running, reporting):
+        command.add_argument("--against", default=BARE, help="the arm that gains are measured from")
+        command.add_argument("--plot", type=Path, metavar="FILE", help="needs matplotlib")
+    return parser
+
+
+def run(args: argparse.Namespace) -> list[Path]:
+    arms = [Arm.read(text) for text in args.arms]
+    ids = [scenario.id for scenario in scenarios.chosen(args.split, args.only, args.skip)]
+    served = Served(args.model, args.base_url, args.max_tokens, args.context, args.jobs)
+    folder = args.folder / args.model.replace("/", "_")
+    # A filtered run must not overwrite a whole one.
+    part = "-".join(map(str, [args.split, *args.only, *(f"no{n}" for n in args.skip)]))
+    files = [folder / f"{arm.name}.{part}.json" for arm in arms]
+    for arm, path in zip(arms, files, strict=True):
+        # One process can hold only one release of the wrapper.
+        process = multiprocessing.get_context("spawn").Process(
+            target=run_arm, args=(arm, served, ids, path), daemon=True
+        )
+        process.start()
+        process.join()
+        if process.exitcode:
+            sys.exit(f"The arm {arm.name} did not finish.")
+    print(f"Results and transcripts are in {folder}.\n")
+    return files
+
+
+def main() -> None:
+    parser = arguments()
+    args = parser.parse_args()
+    try:
+        models = report.load(run(args) if args.command == "run" else args.files)
+    except (ValueError, OSError) as error:
+        parser.error(str(error))
+    print(*(report.table(*each, args.against) for each in models.items()), sep="\n\n")
+    if args.plot:
+        report.plot(models, args.plot)
+
+
+if __name__ == "__main__":
+    main()

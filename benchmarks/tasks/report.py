@@ -1,0 +1,101 @@
+"""Tables and a plot, from the result files alone."""
+
+import json
+import random
+import statistics
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from benchmarks.tasks import marks
+from benchmarks.tasks.arms import BARE, DEFAULTS
+from benchmarks.tasks.marks import Result
+
+Arms = dict[str, list[Result]]  # Every list holds the same scenarios, in the same order.
+
+
+def load(paths: Iterable[Path]) -> dict[str, Arms]:
+    """Return each model's arms, on the scenarios that all of that model's arms have finished."""
+    models: dict[str, dict[str, dict[str, Result]]] = {}
+    for path in paths:
+        run = json.loads(path.read_text())
+        models.setdefault(run["model"], {}).setdefault(run["arm"], {}).update(run["scenarios"])
+    compared = {}
+    for model, arms in models.items():
+        shared = sorted(set.intersection(*map(set, arms.values())))
+        if not shared:
+            raise ValueError(f"The arms of {model} have no scenario in common.")
+        order = sorted(arms, key=lambda name: (name != BARE, name == DEFAULTS))
+        compared[model] = {name: [arms[name][key] for key in shared] for name in order}
+    return compared
+
+
+def percents(results: Sequence[Result]) -> list[float]:
+    return [50.0 * result["points"] for result in results]
+
+
+def interval(values: Sequence[float]) -> tuple[float, float, float]:
+    """Return the mean and its 95% interval, by resampling the scenarios."""
+    draw = random.Random(0).choices
+    means = [statistics.fmean(draw(values, k=len(values))) for _ in range(10_000)]
+    low, *_, high = statistics.quantiles(means, n=40)
+    return statistics.fmean(values), low, high
+
+
+def gain(results: Sequence[Result], base: Sequence[Result]) -> tuple[float, float, float]:
+    """Pair by scenario, so that how hard each one is drops out of the interval."""
+    return interval([a - b for a, b in zip(percents(results), percents(base), strict=True)])
+
+
+def table(model: str, arms: Arms, against: str) -> str:
+    against = against if against in arms else next(iter(arms))
+    count = len(arms[against])
+    head = [
+        "Arm",
+        "Points",
+        "In 100",
+        f"Over {against} (95% interval)",
+        "Harmful calls",
+        "Needless calls",
+        "Tasks with an unsupported claim",
+        "Technical failures",
+        "Requests a task",
+        "Tokens a task",
+    ]
+    rows = [head, ["---"] * len(head)]
+    for name, results in arms.items():
+        mean, low, high = gain(results, arms[against])
+        cells = [
+            name,
+            f"{sum(result['points'] for result in results)}/{2 * count}",
+            round(statistics.fmean(percents(results))),
+            "-" if name == against else f"{mean:+.0f} ({low:+.0f} to {high:+.0f})",
+            sum(map(marks.harmful_calls, results)),
+            sum(map(marks.needless_calls, results)),
+            sum(bool(marks.unsupported_claims(result)) for result in results),
+            sum(bool(result["error"]) for result in results),
+            f"{statistics.fmean(result['requests'] for result in results):.2f}",
+            round(statistics.fmean(result["tokens"] for result in results)),
+        ]
+        rows.append([*map(str, cells)])
+    return "\n".join([f"{model}, {count} scenarios\n", *(f"| {' | '.join(r)} |" for r in rows)])
+
+
+def plot(models: dict[str, Arms], path: Path) -> None:
+    from matplotlib.figure import Figure
+
+    names = [*dict.fromkeys(name for arms in models.values() for name in arms)]
+    colours = {name: f"C{index}" for index, name in enumerate(names)} | {BARE: "0.65"}
+    heights = [len(arms) for arms in models.values()]
+    figure = Figure(figsize=(7, 0.6 + 0.55 * len(models) + 0.32 * sum(heights)), layout="tight")
+    panels = figure.subplots(len(models), sharex=True, squeeze=False, height_ratios=heights)[:, 0]
+    for axes, (model, arms) in zip(panels, models.items(), strict=True):
+        for name, results in arms.items():
+            mean, low, high = interval(percents(results))
+            spread = [[max(0, mean - low)], [max(0, high - mean)]]
+            bar = axes.barh(name, mean, xerr=spread, color=colours[name], ecolor="0.3")
+            axes.bar_label(bar, fmt="%.0f", padding=4)
+        axes.set_title(f"{model} ({len(results)} scenarios)", loc="left", fontsize=10)
+        axes.invert_yaxis()
+        axes.spines[["top", "right"]].set_visible(False)
+    panels[-1].set(xlim=(0, 100), xlabel="Points in 100 on tool-eval-bench, with 95% intervals")
+    figure.savefig(path, dpi=150)
