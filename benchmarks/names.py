@@ -16,7 +16,7 @@ from functools import partial
 from benchmarks import bfcl
 from lenient_core import Catalog
 from lenient_core.repair.catalog import resolver_of
-from lenient_core.repair.names import LEAD, THRESHOLD, Resolver
+from lenient_core.repair.names import LEAD, THRESHOLD, Name, Resolver, score
 
 CATEGORIES = ("multiple", "live_multiple", "parallel_multiple")
 THRESHOLDS = (0.5, 0.6, 0.7, 0.75, 0.8, 0.85, 0.9, 0.95)
@@ -74,8 +74,10 @@ def guarded(resolver: Resolver, name: str, threshold: float, lead: float = LEAD)
 
 
 def best_score(resolver: Resolver, name: str, threshold: float) -> str | None:
-    score, tool = resolver.best_score(name)
-    return tool if score >= threshold else None
+    """The usual rule, with no guards."""
+    given = Name.of(name)
+    best, tool = max((score(given, parts), tool) for tool, parts in resolver.names.items())
+    return tool if best >= threshold else None
 
 
 def measure(cases: list[Trial], rule: Rule) -> dict[str, float]:

@@ -8,8 +8,8 @@ from typing import Any
 
 from langchain_lenient.cli import UserError
 from lenient_core import Catalog, parse
+from lenient_core.parsing.plain import plain
 from lenient_core.parsing.tolerant_json import Unreadable, read_json
-from lenient_core.repair.values import plain
 from lenient_core.report.explain import explain_parsed
 
 

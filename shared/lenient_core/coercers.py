@@ -5,8 +5,8 @@ from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from lenient_core.parsing.plain import plain
 from lenient_core.parsing.tolerant_json import Unreadable, read_json
-from lenient_core.repair.values import plain
 
 __all__ = ["Coercer", "ToolResult", "chain", "derive", "ids_from", "nest", "rename", "slug"]
 

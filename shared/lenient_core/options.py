@@ -14,6 +14,7 @@ from lenient_core.parsing.grammar import BUILT_IN, Grammar
 
 ToolMode = Literal["auto", "native", "prompt"]
 OnFailure = Literal["return", "raise"] | Callable[[dict[str, Any]], str]
+UnknownKeys = Literal["auto", "drop", "reject"]
 Switch = bool | Literal["auto"]
 
 
@@ -29,6 +30,7 @@ class Options(BaseModel):
     coercers: Mapping[str, Coercer] = {}
     aliases: Mapping[str, str] = {}
     exact: frozenset[str] | bool = False
+    unknown_keys: UnknownKeys | Mapping[str, UnknownKeys] = "auto"
     unmarked: Switch = "auto"
     dialects: tuple[InstanceOf[Dialect], ...] = ()
     hold_text: bool = False
@@ -66,6 +68,7 @@ class OptionKeywords(TypedDict, total=False):
     coercers: Mapping[str, Coercer]
     aliases: Mapping[str, str]
     exact: Collection[str] | bool
+    unknown_keys: UnknownKeys | Mapping[str, UnknownKeys]
     unmarked: Switch
     dialects: Sequence[Dialect]
     hold_text: bool

@@ -26,7 +26,9 @@ def resolved(name, names, **args):
         ("get_weather_info", "get_weather get_time"),
         ("weather", "get_weather get_time"),
         ("gcd", "math.gcd math.lcm"),
-        ("github_create_issue", "create_issue close_issue"),
+        ("mcp__github__create_issue", "create_issue close_issue"),
+        ("alarm_set", "set_alarm get_alarm"),
+        ("server_connect_to", "connect_to_server"),
         ("create_markdown_widget", "widget_create widget_delete"),
         ("agent_widget_create", "widget_create widget_delete"),
         ("list_room", "list_rooms book_room"),
@@ -128,7 +130,7 @@ OPTIONAL_INTEGER = {"anyOf": [{"type": "integer"}, {"type": "null"}]}
         ("boolean", '"False"', False, "from_text"),
         (OPTIONAL_INTEGER, '"None"', None, "from_text"),
         ("string", "1.10", "1.10", "to_text"),
-        ("string", '{"a": 1}', '{"a": 1}', "to_text_lossy"),
+        ({"type": "string", "description": "As JSON"}, '{"a": 1}', '{"a": 1}', "to_text_lossy"),
         (STRINGS, '"a"', ["a"], "to_array"),
         (STRINGS, "7", ["7"], "to_array to_text"),
         ({"enum": ["in_progress", "done"]}, '"In Progress"', "in_progress", "enum_case"),
@@ -180,7 +182,9 @@ def test_keys_move_to_their_declared_depth():
     tools = [tool("pin", label="string", at=POINT)]
     wanted = [("pin", {"label": "a", "at": {"lat": 1}})]
     assert called(read(sentinel("pin", label="a", lat=1), tools)) == wanted
-    assert called(read(sentinel("pin", at={"lat": 1, "label": "a"}), tools)) == wanted
+    tools = [tool("pin", label="string", options=POINT)]
+    reply = read(sentinel("pin", options={"lat": 1, "label": "a"}), tools)
+    assert called(reply) == [("pin", {"label": "a", "options": {"lat": 1}})]
 
 
 @pytest.mark.parametrize(

@@ -9,11 +9,11 @@ from lenient_core.coercers import ToolResult
 from lenient_core.messages import Message, NativeCall
 from lenient_core.options import DEFAULTS
 from lenient_core.parsing.dialects import OBSERVATION, RESULTS
+from lenient_core.parsing.plain import plain
 from lenient_core.parsing.tolerant_json import Unreadable, read_json
 from lenient_core.prompting.prompt import written_call
 from lenient_core.reading import Context, Reading
 from lenient_core.repair.catalog import Catalog
-from lenient_core.repair.values import plain
 
 _MAY_HOLD_INVENTION = re.compile("|".join(map(re.escape, [*RESULTS, *OBSERVATION])))
 _RESULT_TAG = re.compile(r"<(?=/(?:result|function_results)\s*>)", re.IGNORECASE)

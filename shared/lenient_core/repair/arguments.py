@@ -2,19 +2,21 @@
 if there is one reading."""
 
 import re
-from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, field
 from typing import Any
 
 from lenient_core.events import Repair
+from lenient_core.parsing.plain import plain
 from lenient_core.parsing.raw import Untyped
 from lenient_core.parsing.tolerant_json import Unreadable, read_json
-from lenient_core.repair import words
+from lenient_core.repair import keys
+from lenient_core.repair.fit import Fit
 from lenient_core.repair.schema import Json, Schema, type_of
-from lenient_core.repair.values import NULL_WORDS, converted, is_schema_like, plain, typed
+from lenient_core.repair.unknown_keys import KeyRule
+from lenient_core.repair.values import NULL_WORDS, box_key, converted, is_blank, json_text, typed
 
-_SURE_WRAPPERS = ("arguments", "args", "parameters", "properties", "kwargs", "tool_input")
-_WRAPPERS = (*_SURE_WRAPPERS, "params", "input", "inputs", "action_input", "payload", "data")
-_EFFORT = 20_000  # Unions inside unions multiply the readings; past this, the rest is left alone.
+REFUSED = "refused_key"  # Logged like a repair, but the call is rejected for it.
 
 
 def as_object(args: Any, schema: Schema, repairs: list[Repair]) -> Any:
@@ -27,7 +29,7 @@ def as_object(args: Any, schema: Schema, repairs: list[Repair]) -> Any:
         value, kinds = read_json(args)
         repairs += [Repair("from_text", "", args, plain(value)), *map(Repair, kinds)]
         return as_object(value, schema, repairs)
-    keyed = isinstance(args, str) and re.match(r"\W*(\w+)\W?\s*[=:]", args)
+    keyed = isinstance(args, str) and re.match(r"\W*(\w+)\W?\s*[=:!<>]", args)
     if len(schema.required) == 1 and not (keyed and keyed[1] in schema.properties):
         repairs.append(Repair("bare_value", "", plain(args), {schema.required[0]: plain(args)}))
         return {schema.required[0]: args}
@@ -46,203 +48,121 @@ def with_types(args: Json, schema: Schema) -> Json:
     }
 
 
-class Repairer:
-    def __init__(self, tool_name: str) -> None:
-        self._tool_name = tool_name
-        self._effort = _EFFORT
+@dataclass(slots=True)
+class Reading:
+    """One way to take a value. Its paths start at the value, so any branch above can reuse it."""
 
-    def repair(self, value: Any, schema: Schema, path: str, log: list[Repair]) -> Any:
-        """Return the repaired value, or the best attempt; the given one is never changed."""
+    value: Any
+    own: list[Repair] = field(default_factory=list)
+    parts: list[tuple[str, "Reading"]] = field(default_factory=list)
+    cost: tuple[int, int] = (0, 0)  # the keys that it loses, and all its repairs
+
+    def priced(self) -> "Reading":
+        lost = sum(repair.kind in ("dropped_key", REFUSED) for repair in self.own)
+        self.cost = (
+            lost + sum(part.cost[0] for _, part in self.parts),
+            len(self.own) + sum(part.cost[1] for _, part in self.parts),
+        )
+        return self
+
+    def repairs(self, path: str = "") -> Iterator[Repair]:
+        for repair in self.own:
+            ends = plain(repair.before), plain(repair.after)
+            if repair.kind == "moved_key":
+                ends = path + repair.before, path + repair.after
+            yield Repair(repair.kind, path + repair.path, *ends)
+        for step, part in self.parts:
+            if part.cost[1]:
+                yield from part.repairs(path + step)
+
+
+class Repairer:
+    """Repairs one call. The values that it is given are never changed."""
+
+    def __init__(self, tool_name: str, rule: KeyRule) -> None:
+        self._tool_name = tool_name
+        self._rule = rule
+        self._fits = Fit()
+        # Every branch of a union reads the same children: without this, depth is an exponent.
+        self._read: dict[tuple[int, Schema, str | None], tuple[Reading, Any]] = {}
+
+    def repair(self, value: Any, schema: Schema, name: str | None = None) -> Reading:
+        """Return the best reading of the value under the key `name`; None is for the arguments."""
+        key = id(value), schema, name
+        if key not in self._read:
+            self._read[key] = Reading(value), value  # The answer if reading it comes back here.
+            self._read[key] = self._best(value, schema, name), value
+        return self._read[key][0]
+
+    def _best(self, value: Any, schema: Schema, name: str | None) -> Reading:
         if isinstance(value, Untyped):
             value = typed(value, schema)
-        fits = schema.fits(plain(value))
-        if self._effort <= 0 or (fits and not isinstance(value, dict | list)):
-            return value
-        branches = schema.branches
+        fits, branches = self._fits(value, schema), schema.branches
+        if fits and not isinstance(value, dict | list):
+            return Reading(value)
         if fits and len(branches) > 1:
-            branches = [branch for branch in branches if branch.fits(plain(value))]
-        self._effort -= max(len(branches) - 1, 0)
-        readings = []
-        for branch in branches:
-            own: list[Repair] = []
-            reading = self._as_branch(value, branch, path, own)
-            copy = plain(reading)
-            failed = not (branch.fits(copy) and schema.fits(copy))
-            readings.append(((failed, len(own)), copy, own))
-        if fits and all(failed for (failed, _), _, _ in readings):
-            return value
-        if all(failed for (failed, _), _, _ in readings):
+            branches = [branch for branch in branches if self._fits(value, branch)]
+        tried = [(self._as_branch(value, branch, name).priced(), branch) for branch in branches]
+        readings = [r for r, b in tried if self._fits(r.value, b) and self._fits(r.value, schema)]
+        if not readings and not fits:
             # A partial repair makes for a sharper error, if it is clear which branch was meant.
-            readings = [reading for reading in readings if reading[2]]
-        if not readings:
-            return value
-        cost, best, own = min(readings, key=lambda reading: reading[0])
-        if any(other_cost == cost and other != best for other_cost, other, _ in readings):
-            return value
-        log += own
+            readings = [reading for reading, _ in tried if reading.cost[1]]
+        best = min(readings, key=lambda reading: reading.cost, default=Reading(value))
+        if any(other.cost == best.cost and other.value != best.value for other in readings):
+            return Reading(value)
         return best
 
-    def _as_branch(self, value: Any, schema: Schema, path: str, log: list[Repair]) -> Any:
-        if not schema.fits(plain(value)):
-            if (box := _box_key(value, path)) and box not in schema.properties:
-                log.append(Repair("unwrapped", path, plain(value), plain(value[box])))
-                return self.repair(value[box], schema, path, log)
+    def _as_branch(self, value: Any, schema: Schema, name: str | None) -> Reading:
+        log: list[Repair] = []
+        if not self._fits(value, schema):
+            if (box := box_key(value, schema, name)) and box not in schema.properties:
+                inner = self.repair(value[box], schema, name)
+                log.append(Repair("unwrapped", "", value, value[box]))
+                return Reading(inner.value, log, [("", inner)])
             container = isinstance(value, dict | list) and type_of(value) in schema.types
             if not container and (found := converted(value, schema)):
-                log.append(Repair(found[1], path, plain(value), plain(found[0])))
+                log.append(Repair(found[1], "", value, found[0]))
                 value = found[0]
         if isinstance(value, dict) and (not schema.types or "object" in schema.types):
-            return self._object(value, schema, path, log)
+            return self._object(value, schema, name is None, log)
         if isinstance(value, list) and (not schema.types or "array" in schema.types):
-            return [
-                self.repair(item, schema.item(index), f"{path}/{index}", log)
-                for index, item in enumerate(value)
-            ]
-        return value
+            items = [self.repair(item, schema.item(at), "") for at, item in enumerate(value)]
+            parts = [(f"/{at}", item) for at, item in enumerate(items)]
+            return Reading([item.value for item in items], log, parts)
+        return Reading(value, log)
 
-    def _object(self, given: Json, schema: Schema, path: str, log: list[Repair]) -> Json:
-        members = given
-        invited = schema.others and schema.fits(plain(given)) and (schema.properties or path)
-        if not (invited and (path or "additionalProperties" in schema.node)):
-            for step in (self._unwrapped, _renamed, _lifted, _sunk):
-                members = step(members, schema, path, log)
-        repaired = {}
+    def _object(self, members: Json, schema: Schema, at_top: bool, log: list[Repair]) -> Reading:
+        # A tool with no declared parameters invites other keys only if it says so.
+        invites = schema.others and (
+            not at_top or schema.properties or "additionalProperties" in schema.node
+        )
+        if not (invites and self._fits(members, schema)):
+            members = self._rearranged(members, schema, at_top, log)
+        reading = Reading({}, log)
         for key, value in members.items():
-            where, field = pointer(path, key), schema.properties.get(key)
-            if field and key not in schema.required and _is_blank(value, field):
-                log.append(Repair("dropped_null", where, plain(value), None))
-            elif field := field or schema.others:
-                repaired[key] = self.repair(value, field, where, log)
+            step, declared = keys.pointer("", key), schema.properties.get(key)
+            if declared and key not in schema.required and is_blank(value, declared):
+                log.append(Repair("dropped_null", step, value, None))
+            elif declared and (text := json_text(value, declared, key, members)):
+                log.append(Repair("to_text_lossy", step, value, text))
+                reading.value[key] = text
+            elif wanted := declared or (invites and schema.others):
+                part = self.repair(value, wanted, key)
+                reading.value[key] = part.value
+                reading.parts.append((step, part))
+            elif (fate := self._rule.fate(key, value, schema, at_top=at_top)) == "drop":
+                log.append(Repair("dropped_key", step, value, None))
             else:
-                repaired[key] = value
-        if not schema.others or not (path or schema.properties):
-            unknown = [key for key in repaired if key not in schema.properties]
-            if "additionalProperties" not in schema.node:
-                kept = ((pointer(path, key), plain(repaired[key])) for key in unknown)
-                log += [Repair("unknown_key", where, value, value) for where, value in kept]
-        return repaired
+                reading.value[key] = value
+                if not schema.is_closed:  # A closed schema refuses it by itself.
+                    log.append(
+                        Repair("unknown_key" if fate == "keep" else REFUSED, step, value, value)
+                    )
+        return reading
 
-    def _unwrapped(self, members: Json, schema: Schema, path: str, log: list[Repair]) -> Json:
-        """Open an undeclared wrapper such as `arguments`, and drop the envelope around it."""
-        for key, inner in members.items():
-            if key in schema.properties or key not in (*_WRAPPERS, self._tool_name):
-                continue
-            inner = _object_in(inner)
-            if inner is None or any(is_schema_like(v) and "value" not in v for v in inner.values()):
-                continue
-            rest = {k: v for k, v in members.items() if k != key}
-            rest = {
-                k: v for k, v in rest.items() if not self._is_envelope(k, v, key, inner, schema)
-            }
-            if rest and key not in _SURE_WRAPPERS:
-                continue  # Beside other arguments, `data` may well be one more.
-            known = inner.keys() & schema.properties.keys() or inner.keys() & _WRAPPERS
-            if rest.keys().isdisjoint(inner) and (known or not inner or schema.required):
-                log.append(Repair("unwrapped", path, plain(members), plain(rest | inner)))
-                return self._unwrapped(rest | inner, schema, path, log)
-        return members
-
-    def _is_envelope(self, key: str, value: Any, wrapper: str, inner: Json, schema: Schema) -> bool:
-        if key in schema.properties and key not in inner:
-            return False
-        if wrapper == "properties" and key == "required":
-            return isinstance(value, list)
-        named = key in ("name", "tool", "function") and value == self._tool_name
-        return named or (key == "type" and value in ("object", "function"))
-
-
-def pointer(path: str, key: object) -> str:
-    return f"{path}/{str(key).replace('~', '~0').replace('/', '~1')}"
-
-
-def _renamed(members: Json, schema: Schema, path: str, log: list[Repair]) -> Json:
-    free = [key for key in schema.properties if key not in members]
-    meant = {key: _meant_by(key, free) for key in members if key not in schema.properties}
-    claims = Counter(target for targets in meant.values() for target in targets)
-    names = {key: to[0] for key, to in meant.items() if len(to) == 1 and claims[to[0]] == 1}
-    log += [Repair("renamed_key", pointer(path, to), key, to) for key, to in names.items()]
-    return {names.get(key, key): value for key, value in members.items()}
-
-
-def _meant_by(key: str, free: list[str]) -> list[str]:
-    given, parts = words.squash(key), words.split(key)
-
-    def misspelt(target: str) -> bool:
-        wanted = words.split(target)
-        differing = [pair for pair in zip(parts, wanted, strict=False) if pair[0] != pair[1]]
-        if len(parts) != len(wanted) or len(differing) != 1:
-            return False
-        return words.is_typo(*differing[0]) or words.is_plural_of(*differing[0])
-
-    def synonymous(target: str) -> bool:
-        return any({given, words.squash(target)} <= group for group in words.SYNONYMS)
-
-    same = [target for target in free if words.squash(target) == given]
-    return same or [*filter(misspelt, free)] or [*filter(synonymous, free)]
-
-
-def _lifted(members: Json, schema: Schema, path: str, log: list[Repair]) -> Json:
-    """Move up the keys that are declared here, but were put inside a declared child."""
-    found = [
-        (key, holder)
-        for holder, child in members.items()
-        if isinstance(child, dict) and holder in schema.properties
-        for key in child
-        if key in schema.properties and key not in members
-        if not any(b.others for b in schema.properties[holder].branches if b.types != {"null"})
-        if key not in schema.properties[holder].properties
-    ]
-    counts = Counter(key for key, _ in found)
-    for key, holder in found:
-        if counts[key] == 1:
-            child = dict(members[holder])
-            members = members | {key: child.pop(key), holder: child}
-            old = pointer(pointer(path, holder), key)
-            log.append(Repair("moved_key", pointer(path, key), old, pointer(path, key)))
-    return members
-
-
-def _sunk(members: Json, schema: Schema, path: str, log: list[Repair]) -> Json:
-    """Move down the keys that are undeclared here, but declared in exactly one child."""
-    for key in [key for key in members if key not in schema.properties]:
-        homes = [name for name, child in schema.properties.items() if key in child.properties]
-        if len(homes) != 1 or not (homes[0] in members or homes[0] in schema.required):
-            continue
-        child = members.get(homes[0], {})
-        if isinstance(child, dict) and key not in child:
-            members = dict(members)
-            members[homes[0]] = child | {key: members.pop(key)}
-            new = pointer(pointer(path, homes[0]), key)
-            log.append(Repair("moved_key", new, pointer(path, key), new))
-    return members
-
-
-def _object_in(value: Any) -> Json | None:
-    if isinstance(value, str) and value.lstrip().startswith("{"):
-        try:
-            value = read_json(value)[0]
-        except Unreadable:
-            return None
-    return value if isinstance(value, dict) else None
-
-
-def _box_key(value: Any, path: str) -> str | None:
-    """Return the key under which a value is boxed: `{"type": ..., "value": x}`, or its own name."""
-    if not isinstance(value, dict):
-        return None
-    if len(value) == 1 and (key := next(iter(value))) in ("value", path.rpartition("/")[2]):
-        return str(key)
-    typed_box = "value" in value and is_schema_like(value) and isinstance(value["type"], str)
-    return "value" if typed_box else None
-
-
-def _is_blank(value: Any, field: Schema) -> bool:
-    """Whether an optional value says "nothing" in a way that its schema does not allow."""
-    if isinstance(value, str):
-        empty = isinstance(value, Untyped) and not value.strip()
-        if not empty and (value.strip() not in NULL_WORDS or "null" in field.types):
-            return False
-    elif value is not None:
-        return False
-    enum_word = any(branch.choices and converted(value, branch) for branch in field.branches)
-    return not enum_word and not field.fits(plain(value))
+    def _rearranged(self, members: Json, schema: Schema, at_top: bool, log: list[Repair]) -> Json:
+        members = keys.unwrapped(members, schema, self._tool_name, log)
+        members = keys.renamed(members, schema, log)
+        members = keys.lifted(members, schema, self._tool_name, log)
+        members = keys.sunk(members, schema, log)
+        return self._rule.to_only_parameter(members, schema, log) if at_top else members

@@ -8,8 +8,9 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+from lenient_core.repair import effects
 from lenient_core.repair.names import Resolver
-from lenient_core.repair.schema import Json, Schema, map_children, regular
+from lenient_core.repair.schema import Json, Schema, compilable, map_children, regular
 
 _SCHEMA_KEYS = ("parameters", "inputSchema", "input_schema")
 
@@ -19,6 +20,8 @@ class Tool:
     name: str
     description: str
     schema: Schema
+    read_only: bool = False  # marked so, or plainly named so
+    hands_off: bool = False  # it passes the conversation to another agent
 
 
 class Catalog:
@@ -27,7 +30,7 @@ class Catalog:
     def __init__(self, tools: Iterable[Mapping[str, Any]]) -> None:
         self._tools: dict[str, Tool] = {}
         for position, given in enumerate(tools, start=1):
-            tool = _compile(_function(given, position))
+            tool = _tool(given, position)
             if tool.name in self._tools:
                 raise ValueError(f"Two tools are named {tool.name!r}. Give each its own name.")
             self._tools[tool.name] = tool
@@ -68,37 +71,55 @@ def resolver_of(catalog: Catalog) -> Resolver:
     return catalog._resolver
 
 
-def _function(given: Any, position: int) -> Mapping[str, Any]:
+def _tool(given: Any, position: int) -> Tool:
     if not isinstance(given, Mapping):
         raise TypeError(f"Tool {position} is a {type(given).__name__}; a dict is wanted.")
     function = given["function"] if isinstance(given.get("function"), Mapping) else given
     if not isinstance(function.get("name"), str) or not function["name"]:
         raise ValueError(f'Tool {position} has no "name".')
-    return function
+    name, schema = function["name"], _schema(function)
+    hints = effects.annotations(given.get("annotations"), function.get("annotations"))
+    return Tool(
+        name,
+        str(function.get("description") or ""),
+        schema,
+        read_only=effects.only_reads(name, hints),
+        hands_off=effects.hands_off(name, schema.properties, hints),
+    )
 
 
-def _compile(function: Mapping[str, Any]) -> Tool:
+def _schema(function: Mapping[str, Any]) -> Schema:
     name = function["name"]
     given: Any = next(
         (function[key] for key in _SCHEMA_KEYS if function.get(key)), {"properties": {}}
     )
+    invalid: list[str] = []
     try:
         node, lost = regular(dict(given))
-        schema = Schema({"type": "object"} | node, node.get("$defs", {}))
-        schema.fits({})
+        try:
+            schema = _compiled(node)
+        except ValueError:
+            schema = _compiled(compilable(node, invalid))
     except (ValueError, TypeError, RecursionError) as error:
         cause = str(error).partition("\n")[0]
         _warn(f"The schema of tool {name!r} is invalid, so its calls are not validated: {cause}")
-        schema = Schema({"type": "object", "properties": _descriptions(given)}, {})
-        schema.node["additionalProperties"] = True
-    else:
-        if lost:
-            _warn(f"Tool {name!r} refers to {lost[0]}, which is not fetched: any value fits there.")
-    return Tool(name, str(function.get("description") or ""), schema)
+        fields = _descriptions(given)
+        return Schema({"type": "object", "properties": fields, "additionalProperties": True}, {})
+    if invalid:
+        _warn(f"The schema of tool {name!r} is invalid in part. Not checked: {', '.join(invalid)}.")
+    if lost:
+        _warn(f"Tool {name!r} refers to {lost[0]}, which is not fetched: any value fits there.")
+    return schema
+
+
+def _compiled(node: Json) -> Schema:
+    schema = Schema({"type": "object"} | node, node.get("$defs", {}))
+    schema.fits({})
+    return schema
 
 
 def _warn(message: str) -> None:
-    warnings.warn(message, stacklevel=4)
+    warnings.warn(message, stacklevel=5)
 
 
 def _descriptions(given: Any) -> Json:

@@ -3,21 +3,29 @@
 import json
 import os
 from collections.abc import Collection, Sequence
+from functools import reduce
 from typing import Any
 
 from lenient_core.coercers import ToolResult
 from lenient_core.events import Call, Reason, Rejection, Repair
 from lenient_core.options import Options
+from lenient_core.parsing.dialects import NATIVE
+from lenient_core.parsing.plain import plain
 from lenient_core.parsing.raw import Marking, RawCall
 from lenient_core.parsing.tolerant_json import Unreadable
-from lenient_core.repair.arguments import Repairer, as_object, with_types
+from lenient_core.repair.arguments import REFUSED, Repairer, as_object, with_types
 from lenient_core.repair.catalog import Catalog, Tool, resolver_of, tools_of
+from lenient_core.repair.keys import pointer
+from lenient_core.repair.leaks import without_leaks
 from lenient_core.repair.names import Match, clean
-from lenient_core.repair.validation import problem_with
-from lenient_core.repair.values import plain
+from lenient_core.repair.schema import Json
+from lenient_core.repair.unknown_keys import KeyRule
+from lenient_core.repair.validation import problem_with, problem_with_key
+from lenient_core.repair.values import inexact_numbers
 
 TEXT_ID = "lenient_"  # Stored histories rely on this prefix to tell a call recovered from text.
 _MOST_OFFERED = 20
+_ABOUT_UNKNOWN_KEYS = ("unknown_key", "dropped_key", "only_key")
 _EXPLANATIONS: dict[Reason, str] = {
     "cut_off": "The call was cut off before its end.",
     "syntax": "The call could not be read.",
@@ -88,44 +96,62 @@ class Checker:
         schema = tool.schema
         try:
             given = with_types(as_object(call.args, schema, repairs), schema)
-            if tool.name in self._options.coercers:
-                given = self._coerced(given, tool.name, repairs)
             args = plain(given)
+            if (
+                call.dialect == NATIVE
+                and (cleaned := without_leaks(given, schema.properties, repairs)) != given
+            ):
+                given, args = cleaned, plain(cleaned)
+            if (
+                tool.name in self._options.coercers
+                and (coerced := self._coerced(args, tool.name, repairs)) is not None
+            ):
+                _check_digits(given, call, repairs)
+                given = args = coerced
             declared = args.keys() <= schema.properties.keys()
             if not (declared and schema.fits(args) and schema.strict_validator.is_valid(args)):
-                args = plain(Repairer(tool.name).repair(given, schema, "", repairs))
+                reading = Repairer(tool.name, KeyRule(tool, self._options)).repair(given, schema)
+                given, args = reading.value, plain(reading.value)
                 if not schema.fits(args):
                     return Rejection(tool.name, call.raw, *problem_with(args, schema), args)
+                repairs += reading.repairs()
+                if refused := [repair.path for repair in repairs if repair.kind == REFUSED]:
+                    return Rejection(
+                        tool.name, call.raw, *problem_with_key(refused[0], schema), args
+                    )
+            _check_digits(given, call, repairs)
         except Unreadable as error:
             return Rejection(tool.name, call.raw, error.reason, str(error))
         except (UnicodeError, RecursionError):
             return Rejection(tool.name, call.raw, "syntax", "The arguments are not valid JSON.")
         return Call(call.id or new_id(), tool.name, args, call.dialect, repairs)
 
-    def _coerced(self, given: dict[str, Any], name: str, repairs: list[Repair]) -> dict[str, Any]:
-        before = plain(given)
+    def _coerced(self, before: Json, name: str, repairs: list[Repair]) -> Json | None:
+        """Return what the tool's coercer makes of the arguments, if it changes them."""
         try:
-            after = plain(self._options.coercers[name](plain(given), self._history))
+            after = plain(self._options.coercers[name](plain(before), self._history))
             if not isinstance(after, dict):
                 raise TypeError(f"it returned {type(after).__name__}, not a dict")
         except Exception as error:
             repairs.append(Repair("coercer_failed", "", None, f"{type(error).__name__}: {error}"))
-            return given
+            return None
         if repr(after) == repr(before):
-            return given
+            return None
         repairs.append(Repair("coercer", "", before, after))
         return after
 
     @staticmethod
     def _fits_well(verdict: Call | Rejection) -> bool:
         """A guessed name needs arguments that bear it out."""
-        return isinstance(verdict, Call) and all(r.kind != "unknown_key" for r in verdict.repairs)
+        return isinstance(verdict, Call) and not any(
+            r.kind in _ABOUT_UNKNOWN_KEYS for r in verdict.repairs
+        )
 
     def _is_exact(self, checked: Call, call: RawCall) -> bool:
         exact = self._options.exact
         if exact is not True and checked.name not in (exact or ()):
             return True
-        harmless = ("coercer", "coercer_failed", "unknown_key")
+        harmless = ("coercer", "coercer_failed", "unknown_key", "rounded")
         reshaped = any(
             r.before is not None or r.path for r in checked.repairs if r.kind not in harmless
         )
@@ -140,3 +166,14 @@ class Checker:
         }
         message = json.dumps(correction, ensure_ascii=False)
         return Rejection(call.name, call.raw, "unknown_tool", message)
+
+
+def _check_digits(args: Json, call: RawCall, repairs: list[Repair]) -> None:
+    """Refuse to round a number. In a native call any client would, so there it is only reported."""
+    for steps, number in inexact_numbers(args):
+        path = reduce(pointer, steps, "")
+        if call.dialect != NATIVE:
+            raise Unreadable(
+                f"`{path[1:]}` has more digits than a number can hold. Give at most 15."
+            )
+        repairs.append(Repair("rounded", path, number.spelling, float(number)))

@@ -2,7 +2,8 @@
 
 import re
 from bisect import bisect_left
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 from rapidfuzz import fuzz
@@ -18,6 +19,9 @@ _LEAKED = re.compile(
     r"""^(?:[\s\["'`*]|<[^<>]*>|to=|[Uu]se\s+(?:the\s+)?|functions[.:])*+"""
     r"""(?P<name>[^<\[\]"'`*(\n]*)[\s\]"'`*()]*(?:\Z|<|\[ARGS\]|\[CALL_ID\])"""
 )
+_GLUED = re.compile(r"(?:commentary)?(?:json)?$")
+_CLASS = re.compile(r"[A-Z][a-z]+_[a-z]")  # Toolboxes name their tools Class_method.
+_SIGNS = re.compile(r"^[!~]|\w[+#]+$")  # !allow is not allow, and build_c++ is not build_c.
 _NAMESPACE = re.compile(r"\.|:+|/|__")
 
 
@@ -26,13 +30,13 @@ class Match(NamedTuple):
     kind: str  # the kind of repair
 
 
-class _Name(NamedTuple):
+class Name(NamedTuple):
     words: tuple[str, ...]
     namespace: int  # how many of the words are set off as a namespace
     squashed: str
 
     @classmethod
-    def of(cls, name: str) -> "_Name":
+    def of(cls, name: str) -> "Name":
         split = words.split(name)
         namespace = len(split) - len(words.split(_NAMESPACE.split(name)[-1]))
         return cls(split, namespace, words.squash(name))
@@ -40,15 +44,14 @@ class _Name(NamedTuple):
 
 class Resolver:
     def __init__(self, descriptions: Mapping[str, str], enums: Mapping[str, set[str]]) -> None:
-        self._names = {name: _Name.of(name) for name in descriptions}
+        self.names = {name: Name.of(name) for name in descriptions}
+        self._descriptions = descriptions
         self._enums = enums
-        self._squashed = _index((parts.squashed, name) for name, parts in self._names.items())
+        self._squashed = _index((parts.squashed, name) for name, parts in self.names.items())
         self._sorted = sorted(self._squashed)
-        self._unqualified = _index(
-            (tail, name) for name in descriptions for tail in _tails(name, _is_drastic)
-        )
+        self._unqualified = _index((tail, name) for name in descriptions for tail in _tails(name))
         self._described = _index((words.squash(text), name) for name, text in descriptions.items())
-        self._vocabulary = {word for parts in self._names.values() for word in parts.words}
+        self._vocabulary = {word for parts in self.names.values() for word in parts.words}
 
     def could_name(self, prefix: str) -> bool:
         squashed = prefix.casefold() if prefix.isalpha() else words.squash(prefix)
@@ -67,42 +70,102 @@ class Resolver:
         if len(given) > _LONGEST_NAME:
             return None
         name = clean(given)
-        if name in self._names:
+        if name in self.names:
             return Match(name, "name_cleaned")
-        parts = _Name.of(name)
-        if not parts.words:
+        parts = Name.of(name)
+        if not parts.words or _SIGNS.search(name):
             return None
-        tails = _tails(name, _is_weighty)  # preview.send_mail does not mean send_mail.
-        qualified = [tool for tail in tails for tool in self._squashed.get(tail, ())]
         for found, kind in (
-            (self._squashed.get(parts.squashed), "name_cleaned"),
-            (qualified or self._unqualified.get(parts.squashed), "name_namespace"),
+            (self._squashed.get(parts.squashed) or self._unglued(name, given), "name_cleaned"),
+            (self._qualified(name) or self._unqualified.get(parts.squashed), "name_namespace"),
             (self._described.get(words.squash(given)), "name_description"),
         ):
             if found:
                 return Match(found[0], kind) if len(found) == 1 else None
-        scored = sorted(((_score(parts, p), n) for n, p in self._names.items()), reverse=True)
+        scored = sorted(((score(parts, p), n) for n, p in self.names.items()), reverse=True)
         (best, tool), (runner_up, _) = [*scored, (0.0, ""), (0.0, "")][:2]
         if best < threshold or best - runner_up < lead:
             return None
-        explained = self._enums[tool] | {value.casefold() for value in values}
-        wanted = self._names[tool]
+        explained = {value.casefold() for value in values}
+        if explained.isdisjoint(self._enums[tool]):  # Or the name could contradict an argument.
+            explained |= self._enums[tool]
+        wanted = self.names[tool]
         parts = parts._replace(words=tuple(self._respelt(w, parts, wanted) for w in parts.words))
         # A repeated word can be paired from either end: api.get_user_api has one "api" too many.
-        if any(_means_the_same(parts, wanted, explained, order) for order in (-1, 1)):
+        if any(self._means_the_same(parts, tool, explained, order) for order in (-1, 1)):
             return Match(tool, "name_fuzzy")
         return None
 
     def nearest(self, given: str, count: int) -> list[str]:
-        parts = _Name.of(clean(given))
-        ranked = sorted(self._names, key=lambda name: (-_score(parts, self._names[name]), name))
+        parts = Name.of(clean(given))
+        ranked = sorted(self.names, key=lambda name: (-score(parts, self.names[name]), name))
         return sorted(ranked[:count])
 
-    def best_score(self, given: str) -> tuple[float, str]:
-        """The usual, unguarded rule, kept to be measured against."""
-        return max((_score(_Name.of(given), parts), name) for name, parts in self._names.items())
+    def _qualified(self, name: str) -> list[str]:
+        """Return the tools that `name` is, behind a namespace that says nothing new."""
+        pieces = _NAMESPACE.split(name)
+        return [
+            tool
+            for start in range(1, len(pieces))
+            for tool in self._squashed.get(words.squash(".".join(pieces[start:])), ())
+            if self._adds_nothing(pieces[:start], tool)
+        ]
 
-    def _respelt(self, word: str, given: _Name, tool: _Name) -> str:
+    def _adds_nothing(self, namespaces: Sequence[str], tool: str) -> bool:
+        """Whether each namespace is a transport's, or the tool's own. `staging.` is neither."""
+        own = self.names[tool].words
+        described = words.split(self._descriptions[tool])
+        only_reads = _only_reads(own)
+        for before, namespace in pairwise(["", *namespaces]):
+            for word in words.split(namespace):
+                if word in words.TRANSPORTS or any(
+                    word == w or words.is_plural_of(word, w) for w in own
+                ):
+                    continue
+                if _is_weighty(word) or word.isdigit():
+                    return False
+                is_server = before.casefold() == "mcp"  # Clients write mcp__server__tool.
+                is_subject = word in described and (only_reads or not words.is_english(word))
+                if not (is_server or is_subject):
+                    return False
+        return True
+
+    def _unglued(self, name: str, given: str) -> list[str]:
+        """Return the tool in `get_timejson`, where Harmony's header lost a token."""
+        tool = _GLUED.sub("", name)
+        sure = tool in self.names and (
+            "functions." in given or words.is_english(self.names[tool].words[-1])
+        )
+        return [tool] if sure else []
+
+    def _means_the_same(self, given: Name, name: str, explained: set[str], order: int) -> bool:
+        """Whether every word that only one of the names has is filler or a namespace."""
+        tool = self.names[name]
+        extra = _unmatched(given.words, tool.words, order)
+        missing = _unmatched(tool.words, given.words, order)
+        shared = [word for index, word in enumerate(given.words) if index not in extra]
+        if not set(shared) - words.GRAMMAR or _turned_round(given, tool, shared, missing):
+            return False
+        extra = [i for i in extra if not _is_filler(given, i, extra, shared, added=True)]
+        extra = [i for i in extra if given.words[i] not in explained or _is_weighty(given.words[i])]
+        missing = [i for i in missing if not _is_filler(tool, i, missing, shared, added=False)]
+        if extra:  # Only a namespace may be left, and only on one side.
+            prefix = given.words[: extra[-1] + 1]
+            set_off = extra[-1] < given.namespace or prefix[0] == "mcp"
+            named = set_off or not any(map(words.is_english, prefix))
+            alone = not missing and not tool.namespace and set(prefix).isdisjoint(shared)
+            return named and alone and self._adds_nothing(prefix, name)
+        if missing:
+            prefix = tool.words[: missing[-1] + 1]
+            is_class = len(shared) > 1 and len(prefix) == 1 and bool(_CLASS.match(name))
+            set_off = missing[-1] < tool.namespace or is_class
+            says_what = bool({shared[0], shared[-1]} & words.VERBS)
+            if words.DESTROYING.intersection(shared):  # In issue_comment_delete, "issue" is a noun.
+                says_what &= prefix[0] == "mcp" or not any(map(words.is_english, prefix))
+            return (set_off or says_what) and _is_namespace(prefix, shared)
+        return True
+
+    def _respelt(self, word: str, given: Name, tool: Name) -> str:
         """Return the tool's word that `word` is a typo or a plural of, or else `word`."""
         if word not in tool.words:
             for wanted in tool.words:
@@ -131,17 +194,17 @@ def _index(pairs: Iterable[tuple[str, str]]) -> dict[str, list[str]]:
     return index
 
 
-def _tails(name: str, has_meaning: Callable[[str], bool]) -> list[str]:
+def _tails(name: str) -> list[str]:
     """Return the name without each of its namespaces; a verb or a negation is not one."""
     parts = _NAMESPACE.split(name)
     return [
         words.squash(".".join(parts[start:]))
         for start in range(1, len(parts))
-        if not any(has_meaning(part.casefold()) for part in parts[:start])
+        if not any(_is_drastic(part.casefold()) for part in parts[:start])
     ]
 
 
-def _score(given: _Name, tool: _Name) -> float:
+def score(given: Name, tool: Name) -> float:
     """The best of containment, token subset, token overlap and edit ratio, from 0 to 1."""
     short, long = sorted((given.squashed, tool.squashed), key=len)
     ours, theirs = set(given.words), set(tool.words)
@@ -152,27 +215,6 @@ def _score(given: _Name, tool: _Name) -> float:
         overlap,
         fuzz.ratio(short, long) / 100,
     )
-
-
-def _means_the_same(given: _Name, tool: _Name, explained: set[str], order: int) -> bool:
-    """Whether every word that only one of the names has is filler or a namespace."""
-    extra = _unmatched(given.words, tool.words, order)
-    missing = _unmatched(tool.words, given.words, order)
-    shared = [word for index, word in enumerate(given.words) if index not in extra]
-    if not set(shared) - words.GRAMMAR or _turned_round(given, tool, shared, missing):
-        return False
-    extra = [i for i in extra if not _is_filler(given, i, extra, shared, added=True)]
-    extra = [i for i in extra if given.words[i] not in explained or _is_weighty(given.words[i])]
-    missing = [i for i in missing if not _is_filler(tool, i, missing, shared, added=False)]
-    if extra:  # Only a namespace may be left, and only on one side.
-        prefix = given.words[: extra[-1] + 1]
-        named = extra[-1] < given.namespace or not any(map(words.is_english, prefix))
-        return named and not missing and not tool.namespace and _is_namespace(prefix, shared)
-    if missing:
-        set_off = missing[-1] < tool.namespace
-        says_what = bool({shared[0], shared[-1]} & words.VERBS)
-        return (set_off or says_what) and _is_namespace(tool.words[: missing[-1] + 1], shared)
-    return True
 
 
 def _unmatched(these: Sequence[str], those: Sequence[str], order: int) -> list[int]:
@@ -186,32 +228,81 @@ def _unmatched(these: Sequence[str], those: Sequence[str], order: int) -> list[i
     return sorted(places)
 
 
-def _turned_round(given: _Name, tool: _Name, shared: Sequence[str], missing: Sequence[int]) -> bool:
+def _turned_round(given: Name, tool: Name, shared: Sequence[str], missing: Sequence[int]) -> bool:
     """Whether the order changes the meaning, as between usd_to_eur and eur_to_usd."""
     theirs = [word for index, word in enumerate(tool.words) if index not in missing]
-    if (words.DIRECTED | words.DESTROYING).isdisjoint([*given.words, *tool.words]):
+    if list(shared) == theirs:
         return False
-    return [w for w in shared if w not in words.VERBS] != [
-        w for w in theirs if w not in words.VERBS
-    ]
+    if shared[-1] in words.PREPOSITIONS and _is_rotation(shared, theirs, tool.namespace):
+        return theirs[-1] in words.PREPOSITIONS  # In user_send_to, only "user" can follow "to".
+    actions = words.VERBS | words.MOVING
+    nouns, their_nouns = ([w for w in each if w not in actions] for each in (shared, theirs))
+    if (words.DIRECTED | words.DESTROYING).intersection([*given.words, *tool.words]):
+        if nouns != their_nouns:
+            return True
+    elif nouns != their_nouns and not _is_rotation(shared, theirs, tool.namespace):
+        return True  # add_user_group and add_group_user
+    first = next((w for w in given.words[given.namespace :] if w in shared), shared[0])
+    its = next((w for w in tool.words[tool.namespace :] if w in shared), theirs[0])
+    return first != its and not _has_one_verb(first, its, shared)
+
+
+def _is_rotation(ours: Sequence[str], theirs: Sequence[str], namespace: int) -> bool:
+    """Whether only the first or the last word has gone to the other end."""
+    return any(
+        list(ours) == [*theirs[:start], *theirs[start:][by:], *theirs[start:][:by]]
+        for start in (0, namespace)
+        for by in (1, -1)
+    )
+
+
+def _has_one_verb(first: str, other_first: str, shared: Sequence[str]) -> bool:
+    """Whether two names that open with different words must mean one action by them."""
+    plain_verbs = (words.VERBS - words.NOUNS).intersection(shared)
+    if plain_verbs or not (words.can_be_verb(first) and words.can_be_verb(other_first)):
+        return len(plain_verbs & {first, other_first}) < 2
+    return _only_reads(shared)
+
+
+def _only_reads(name: Sequence[str]) -> bool:
+    verbs = words.VERBS.intersection(name)
+    return bool(verbs) and verbs <= words.READING
 
 
 def _is_filler(
-    name: _Name, index: int, unmatched: Sequence[int], shared: Sequence[str], *, added: bool
+    name: Name, index: int, unmatched: Sequence[int], shared: Sequence[str], *, added: bool
 ) -> bool:
+    """Whether a word adds nothing. Most filler can be a noun too: a run, a function, an agent."""
     word, start = name.words[index], name.namespace if index >= name.namespace else 0
     leading = all(place in unmatched for place in range(start, index))
     trailing = all(place in unmatched for place in range(index, len(name.words)))
     verbs = words.VERBS.intersection(shared)
+    # Before a verb, a word is no part of its object. In call_log_delete, it is.
+    before_verb = index < name.namespace or next(iter(name.words[index + 1 :]), "") in verbs
     if word in words.RUNNERS:
-        return (leading or trailing) and (bool(verbs) or (added and len(shared) > 1))
+        return (
+            leading
+            and not trailing
+            and (
+                before_verb or (added and len(shared) > 1 and shared[-1] not in verbs - words.NOUNS)
+            )
+        )
     if word in words.READ_FILLER:
-        return trailing and bool(verbs) and verbs <= words.READING and len(shared) > 1
+        return trailing and _only_reads(shared) and len(shared) > 1
     if word == "get":  # Reading a thing is harmless; a tool of unknown effect is not.
         return not added and leading and not verbs
     if trailing and word in words.SUFFIX_FILLER:
-        return len(shared) > 1 or word == "tool" or not verbs - words.READING
-    return word in words.GRAMMAR or (leading and word in words.PREFIX_FILLER)
+        if shared[-1] in verbs - words.NOUNS and len(shared) > 1:
+            return True  # The verb has closed the name.
+        could_be_object = verbs & (words.DESTROYING if word == "tool" else words.MANAGING)
+        return not could_be_object and (
+            len(shared) > 1 or word == "tool" or not verbs - words.READING
+        )
+    if leading and word in words.PREFIX_FILLER:
+        return before_verb or verbs.isdisjoint(words.DESTROYING)
+    if word == "my":
+        return not added or verbs <= words.READING
+    return word in words.GRAMMAR and not (trailing and word == "a")
 
 
 def _is_namespace(prefix: Sequence[str], shared: Sequence[str]) -> bool:
@@ -222,7 +313,7 @@ def _is_namespace(prefix: Sequence[str], shared: Sequence[str]) -> bool:
 
 
 def _is_weighty(word: str) -> bool:
-    return word in words.VERBS or word in words.QUALIFIERS
+    return word in words.VERBS or word in words.QUALIFIERS or word in words.ENVIRONMENTS
 
 
 def _is_drastic(word: str) -> bool:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from functools import cached_property
+from itertools import islice
 from typing import Any, NoReturn
 from urllib.parse import unquote
 
@@ -9,7 +10,7 @@ import jsonschema_rs
 
 Json = dict[str, Any]
 
-_TYPES = {
+TYPE_NAMES = {
     **{
         name: name for name in ("string", "integer", "number", "boolean", "array", "object", "null")
     },
@@ -27,6 +28,20 @@ _ONE = ("items", "additionalProperties", "not", "if", "then", "else", "contains"
 _MANY = ("anyOf", "oneOf", "allOf", "prefixItems", "items")
 _NAMED = ("properties", "patternProperties", "dependentSchemas", "$defs", "definitions")
 _DROPPED = ("$schema", "$id", "id", "$defs", "definitions", "$anchor", "$dynamicRef", "nullable")
+_ON_WHOLE_VALUES = {
+    *(
+        "enum",
+        "const",
+        "uniqueItems",
+        "contains",
+        "not",
+        "if",
+        "anyOf",
+        "oneOf",
+        "dependentSchemas",
+    ),
+    *("patternProperties", "unevaluatedProperties", "unevaluatedItems"),
+}
 _MOST_BRANCHES = 64
 
 
@@ -51,7 +66,9 @@ def regular(root: Json) -> tuple[Json, list[str]]:
 
     def visit(node: Any) -> Any:
         if not isinstance(node, Mapping):
-            return {"type": _TYPES[node]} if isinstance(node, str) and node in _TYPES else node
+            return (
+                {"type": TYPE_NAMES[node]} if isinstance(node, str) and node in TYPE_NAMES else node
+            )
         copy = map_children(_tidied(dict(node)), visit)
         reference = copy.pop("$ref", None)
         if isinstance(reference, str):
@@ -69,6 +86,22 @@ def regular(root: Json) -> tuple[Json, list[str]]:
 
     schema = visit(root)
     return ({**schema, "$defs": definitions} if definitions else schema), lost
+
+
+def compilable(node: Any, invalid: list[str]) -> Any:
+    """Return a regular schema without the keywords that do not compile, and name those."""
+    if not isinstance(node, dict):
+        return node
+    copy = map_children(node, lambda child: compilable(child, invalid))
+    for key, value in map_children(node, lambda _: True).items():
+        try:
+            _compile({} if key == "$ref" else {key: value}, {})
+        except (ValueError, TypeError):
+            invalid.append(f"{key} {value!r}")
+            del copy[key]
+            if key == "patternProperties":  # The keys that it allowed must stay allowed.
+                copy["additionalProperties"] = True
+    return copy
 
 
 def closed(node: Any) -> Any:
@@ -91,7 +124,7 @@ def _tidied(node: Json) -> Json:
     given = tidy.pop("type", [])
     types = [str(t).lower() for t in (given if isinstance(given, list | tuple) else [given])]
     if types and "any" not in types:
-        types = [_TYPES.get(t, t) for t in types] + ["null"] * bool(node.get("nullable"))
+        types = [TYPE_NAMES.get(t, t) for t in types] + ["null"] * bool(node.get("nullable"))
         tidy["type"] = types[0] if len(set(types)) == 1 else list(dict.fromkeys(types))
     if isinstance(tidy.get("required"), bool):
         del tidy["required"]
@@ -122,6 +155,12 @@ def _follow(root: Json, reference: str) -> Any:
     return node
 
 
+def _compile(node: Json, definitions: Json) -> Any:
+    return jsonschema_rs.Draft202012Validator(
+        node | {"$defs": definitions}, validate_formats=False, retriever=_never_fetch
+    )
+
+
 def _never_fetch(uri: str) -> NoReturn:
     raise ValueError(f"{uri} is outside the schema")
 
@@ -143,19 +182,28 @@ def type_of(value: Any) -> str:
 class Schema:
     """One node of a regular schema. All but the root are compiled on first use."""
 
-    def __init__(self, node: Any, definitions: Json) -> None:
+    def __init__(self, node: Any, definitions: Json, met: dict[int, Any] | None = None) -> None:
         self.node: Json = node if isinstance(node, dict) else {} if node else {"not": {}}
         self._definitions = definitions
+        self._met = {} if met is None else met
+
+    @property
+    def has_definitions(self) -> bool:
+        return bool(self._definitions)
+
+    @property
+    def is_closed(self) -> bool:
+        return self.node.get("additionalProperties") is False
 
     @cached_property
     def validator(self) -> Any:
-        return self._compile(self.node, self._definitions)
+        return _compile(self.node, self._definitions)
 
     @cached_property
     def strict_validator(self) -> Any:
         """Also refuses keys that the schema does not declare."""
         definitions = {name: closed(node) for name, node in self._definitions.items()}
-        return self._compile(closed(self.node), definitions)
+        return _compile(closed(self.node), definitions)
 
     def fits(self, value: Any) -> bool:
         return bool(self.validator.is_valid(value))
@@ -163,12 +211,18 @@ class Schema:
     @cached_property
     def branches(self) -> list["Schema"]:
         """The alternatives, each with its references followed and one type at most."""
-        nodes = []
-        for node in self._alternatives(self.node, frozenset()):
-            nodes.append(Schema(node, self._definitions))
-            if len(nodes) == _MOST_BRANCHES:
-                break
-        return nodes
+        nodes = list(islice(self._alternatives(self.node, frozenset()), _MOST_BRANCHES))
+        return [self] if nodes == [self.node] else [*map(self._part, nodes)]
+
+    @cached_property
+    def outline(self) -> "Schema | None":
+        """A branch with any value allowed inside it; None if it judges its values together."""
+        if _ON_WHOLE_VALUES & self.node.keys():
+            return None
+        node = map_children(self.node, lambda child: child is not False)
+        return Schema(
+            node | {"propertyNames": self.node.get("propertyNames", True)}, self._definitions
+        )
 
     @cached_property
     def types(self) -> frozenset[str]:
@@ -183,7 +237,7 @@ class Schema:
         for key, node in fields:
             merged.setdefault(key, []).append(node)
         return {
-            key: Schema(nodes[0] if len(nodes) == 1 else {"anyOf": nodes}, self._definitions)
+            key: self._part(nodes[0] if len(nodes) == 1 else {"anyOf": nodes})
             for key, nodes in merged.items()
         }
 
@@ -198,12 +252,12 @@ class Schema:
         node = self.node.get("additionalProperties", not self.properties)
         if "patternProperties" in self.node:
             node = True
-        return None if node is False else Schema(node, self._definitions)
+        return None if node is False else self._part(node)
 
     @cached_property
     def _items(self) -> list["Schema"]:
         nodes = [*self.node.get("prefixItems", ()), self.node.get("items", True)]
-        return [Schema(node, self._definitions) for node in nodes]
+        return [*map(self._part, nodes)]
 
     def item(self, index: int) -> "Schema":
         return self._items[min(index, len(self._items) - 1)]
@@ -211,6 +265,13 @@ class Schema:
     @property
     def choices(self) -> list[Any]:
         return [self.node["const"]] if "const" in self.node else self.node.get("enum", [])
+
+    def _part(self, node: Any) -> "Schema":
+        """One object for a node however it is reached, so that recursion comes back to it."""
+        if id(node) not in self._met:
+            self._met[id(node)] = Schema(node, self._definitions, self._met), node
+        part: Schema = self._met[id(node)][0]
+        return part
 
     def _own_types(self) -> set[str]:
         if "type" in self.node:
@@ -247,9 +308,3 @@ class Schema:
                     if "required" in one and "required" in other:
                         both["required"] = list(dict.fromkeys(other["required"] + one["required"]))
                     yield both
-
-    @staticmethod
-    def _compile(node: Json, definitions: Json) -> Any:
-        return jsonschema_rs.Draft202012Validator(
-            node | {"$defs": definitions}, validate_formats=False, retriever=_never_fetch
-        )

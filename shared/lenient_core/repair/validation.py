@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from lenient_core.events import Reason
+from lenient_core.repair.fit import Fit, parts
 from lenient_core.repair.schema import Schema, type_of
 
 _MOST_PROBLEMS = 5
@@ -16,23 +17,30 @@ Problem = tuple[Reason, str]
 
 def problem_with(args: Any, schema: Schema) -> Problem:
     """Describe arguments that do not fit, under the gravest reason that applies."""
-    problems = list(dict.fromkeys(_problems(args, schema, "")))
+    problems = list(dict.fromkeys(_problems(args, schema, "", Fit())))
+    problems = problems or [("invalid_arguments", "The arguments do not fit the schema.")]
     problems.sort(key=lambda problem: _RANK.index(problem[0]))
     return problems[0][0], " ".join(text for _, text in problems[:_MOST_PROBLEMS])
+
+
+def problem_with_key(path: str, schema: Schema) -> Problem:
+    """Describe a key that the schema would let pass, but the rule for unknown keys does not."""
+    allowed = f" (allowed: {', '.join(schema.properties) or 'none'})" * (path.count("/") == 1)
+    return "forbidden_key", f"`{path[1:80].replace('/', '.')}` does not exist{allowed}."
 
 
 def wanted(schema: Schema) -> str:
     return " or ".join(dict.fromkeys(map(_wanted_by_branch, schema.branches))) or "left out"
 
 
-def _problems(value: Any, schema: Schema, path: str) -> Iterator[Problem]:
-    if schema.fits(value):
+def _problems(value: Any, schema: Schema, path: str, fits: Fit) -> Iterator[Problem]:
+    if fits(value, schema):
         return
     kind = type_of(value)
     near = [b for b in schema.branches if not b.types or b.types & {kind, _wider(kind)}]
-    if isinstance(value, dict) and near:  # Speak of the branch that the model came closest to.
-        near.sort(key=lambda branch: sum(1 for _ in branch.validator.iter_errors(value)))
-    found = list(_inside(value, near[0], path)) if near else []
+    if isinstance(value, dict) and len(near) > 1:  # Speak of the branch that came closest.
+        near.sort(key=lambda branch: _distance(value, branch, fits))
+    found = list(_inside(value, near[0], path, fits)) if near else []
     label = f"`{path}`" if path else "The arguments"
     if found:
         yield from found
@@ -45,10 +53,16 @@ def _problems(value: Any, schema: Schema, path: str) -> Iterator[Problem]:
         yield "invalid_arguments", f"{label} must be {wanted(schema)}, not {_shortened(came)}."
 
 
-def _inside(value: Any, schema: Schema, path: str) -> Iterator[Problem]:
+def _distance(members: dict[str, Any], branch: Schema, fits: Fit) -> int:
+    missing = sum(key not in members for key in branch.required)
+    forbidden = len(members.keys() - branch.properties.keys()) if branch.is_closed else 0
+    return missing + forbidden + sum(not fits(v, field) for _, v, field in parts(members, branch))
+
+
+def _inside(value: Any, schema: Schema, path: str, fits: Fit) -> Iterator[Problem]:
     if isinstance(value, list):
         for index, item in enumerate(value):
-            yield from _problems(item, schema.item(index), f"{path}[{index}]")
+            yield from _problems(item, schema.item(index), f"{path}[{index}]", fits)
     elif isinstance(value, dict):
         prefix = f"{path}." if path else ""
         for key in schema.required:
@@ -57,8 +71,8 @@ def _inside(value: Any, schema: Schema, path: str) -> Iterator[Problem]:
                 yield "missing_argument", f"`{prefix}{key}`{what} is required."
         for key, item in value.items():
             if field := schema.properties.get(key) or schema.others:
-                yield from _problems(item, field, prefix + key)
-            elif schema.node.get("additionalProperties") is False:
+                yield from _problems(item, field, prefix + key, fits)
+            elif schema.is_closed:
                 allowed = ", ".join(schema.properties) or "none"
                 yield "forbidden_key", f"`{prefix}{key[:80]}` does not exist (allowed: {allowed})."
 

@@ -2,37 +2,20 @@
 
 import json
 import math
-from decimal import Decimal
+from collections.abc import Iterator
+from decimal import Decimal, InvalidOperation
 from typing import Any
 
-from lenient_core.parsing.raw import LIMITS, MAX_DEPTH, Spelled, Untyped
-from lenient_core.parsing.tolerant_json import NUMBER, TooDeep, Unreadable, read_json
-from lenient_core.repair.schema import Schema
-from lenient_core.repair.words import squash
+from lenient_core.parsing.plain import plain
+from lenient_core.parsing.raw import Spelled, Untyped
+from lenient_core.parsing.tolerant_json import NUMBER, Unreadable, read_json
+from lenient_core.repair import words
+from lenient_core.repair.enums import choice_for
+from lenient_core.repair.schema import TYPE_NAMES, Json, Schema
 
 NULL_WORDS = ("null", "None")
 _SCHEMA_WORDS = {"type", "description", "title", "enum", "default", "items", "properties", "value"}
-
-
-def plain(value: Any, depth: int = 0) -> Any:
-    """Return a deep copy made of JSON's own types."""
-    kind = type(value)
-    if kind is str or kind is int or kind is bool or value is None:
-        return value
-    if isinstance(value, dict | list | tuple):
-        if depth >= MAX_DEPTH:
-            raise TooDeep(LIMITS["too_deep"])
-        if isinstance(value, dict):
-            return {
-                str(key): item if type(item) is str else plain(item, depth + 1)
-                for key, item in value.items()
-            }
-        return [item if type(item) is str else plain(item, depth + 1) for item in value]
-    if isinstance(value, float) and math.isfinite(value):
-        return float(value)
-    if isinstance(value, str):
-        return str(value)
-    raise Unreadable("A value is not a JSON value or a finite number.")
+_CONTENT = ("content", "contents", "text", "data", "body")
 
 
 def typed(text: Untyped, schema: Schema) -> Any:
@@ -57,26 +40,91 @@ def typed(text: Untyped, schema: Schema) -> Any:
 def converted(value: Any, schema: Schema) -> tuple[Any, str] | None:
     """Return `value` as a branch of one type wants it, with the kind of repair."""
     if isinstance(value, str):
-        same = [c for c in schema.choices if isinstance(c, str) and _loose(c) == _loose(value)]
-        if len(same) == 1:
-            return same[0], "enum_case"
+        if schema.choices and (choice := choice_for(value, schema.choices)) is not None:
+            return choice, "enum_case"
         if "string" not in schema.types and (found := _from_text(value.strip(), schema.types)):
             return found
-    elif "string" in schema.types and (found := _to_text(value)):
-        return found
+    elif "string" in schema.types and isinstance(value, Spelled):
+        return value.spelling, "to_text"
+    elif "string" in schema.types and type(value) is int:
+        return str(
+            value
+        ), "to_text"  # Not a float that a client has parsed: 3.1 may have been 3.10.
     if "array" in schema.types and _is_one_item(value, schema.item(0)):
         return [value], "to_array"
     return None
+
+
+def json_text(value: Any, field: Schema, key: str, siblings: Json) -> str | None:
+    """Return an object or a list as text, if that text is meant to be JSON and not, say, a path."""
+    if not isinstance(value, dict | list) or field.types - {"null"} != {"string"}:
+        return None
+    if is_schema_like(value) or box_key(value, field, key) or any(inexact_numbers(value)):
+        return None
+    about = [field.node.get(word, "") for word in ("description", "format", "contentMediaType")]
+    for_json_file = key in _CONTENT and any(
+        isinstance(other, str) and other.endswith(".json") for other in siblings.values()
+    )
+    is_file_name = {"path", "file", "filename", "url"} & set(words.split(key))
+    if for_json_file or ("json" in words.split(f"{key} {about}") and not is_file_name):
+        return json.dumps(value, ensure_ascii=False)
+    return None
+
+
+def box_key(value: Any, schema: Schema, name: str | None) -> str | None:
+    """Return the key under which a value is boxed, if all else in the box repeats the schema.
+
+    `{"type": "integer", "value": 5}` is 5, but `{"type": "cents", "value": 5}` is not.
+    """
+    if not isinstance(value, dict):
+        return None
+    if len(value) == 1 and (key := next(iter(value))) in ("value", name):
+        return str(key)
+    if "value" not in value or str(value.get("type")).lower() not in TYPE_NAMES:
+        return None
+    rest = value.keys() - {"type", "value"}
+    return "value" if all(k in schema.node and value[k] == schema.node[k] for k in rest) else None
+
+
+def is_blank(value: Any, field: Schema) -> bool:
+    """Whether an optional value says "nothing" in a way that its schema does not allow."""
+    if isinstance(value, str) and not value.strip():
+        takes_text = any("string" in b.types and not b.choices for b in field.branches)
+        if takes_text and not isinstance(value, Untyped):
+            return False  # There it may mean "clear this".
+    elif isinstance(value, str):
+        if value.strip() not in NULL_WORDS or "null" in field.types:
+            return False
+    elif value is not None:
+        return False
+    enum_word = any(branch.choices and converted(value, branch) for branch in field.branches)
+    return not enum_word and not field.fits(plain(value))
 
 
 def is_schema_like(value: Any) -> bool:
     return isinstance(value, dict) and "type" in value and value.keys() <= _SCHEMA_WORDS
 
 
-def _loose(text: str) -> str:
-    # Signs can be all that differs (C, C++; A-, A+), so only words lose their separators.
-    words = text.strip().replace("_", " ").replace("-", " ").split(" ")
-    return squash(text) if all(word.isalpha() for word in words) else text.strip().casefold()
+def inexact_numbers(value: Json | list[Any]) -> Iterator[tuple[tuple[Any, ...], Spelled]]:
+    """Yield the place of each number that was written with more digits than a float holds."""
+    for place, item in value.items() if isinstance(value, dict) else enumerate(value):
+        if type(item) is Spelled:
+            if not _holds(item, item.spelling):
+                yield (place,), item
+        elif isinstance(item, dict | list):
+            yield from (((place, *steps), number) for steps, number in inexact_numbers(item))
+
+
+def _holds(number: float, spelling: str) -> bool:
+    """Whether the float, printed to as many digits as were written, gives them back."""
+    if len(spelling) < 16 and "e" not in spelling.lower():
+        return True
+    try:
+        written = Decimal(spelling)
+    except InvalidOperation:
+        return False
+    digits = len(written.as_tuple().digits)
+    return written in (Decimal(repr(number)), Decimal(f"{number:.{digits - 1}e}"))
 
 
 def _from_text(text: str, types: frozenset[str]) -> tuple[Any, str] | None:
@@ -91,7 +139,7 @@ def _from_text(text: str, types: frozenset[str]) -> tuple[Any, str] | None:
         if math.isfinite(number) and number.is_integer() and "number" not in types:
             exact = len(digits[2] or "") < 6 and Decimal(text) == int(number)
             return (int(number), "from_text") if exact else None
-        if len(digits[2] or "") < 6 and Decimal(text) == Decimal(repr(number)):
+        if math.isfinite(number) and _holds(number, text):
             return number, "from_text"
     if ("array" in types and text[:1] == "[") or ("object" in types and text[:1] == "{"):
         try:
@@ -100,16 +148,6 @@ def _from_text(text: str, types: frozenset[str]) -> tuple[Any, str] | None:
         except Unreadable:
             return None
         return value, "from_text"
-    return None
-
-
-def _to_text(value: Any) -> tuple[str, str] | None:
-    if isinstance(value, Spelled):
-        return value.spelling, "to_text"
-    if type(value) is int:
-        return str(value), "to_text"
-    if isinstance(value, float) or (isinstance(value, dict) and value.keys() - _SCHEMA_WORDS):
-        return json.dumps(value, ensure_ascii=False), "to_text_lossy"  # Its spelling is gone.
     return None
 
 

@@ -14,11 +14,16 @@ def _set(text: str) -> frozenset[str]:
 
 READING = _set("get fetch retrieve find search lookup list show read view query check describe")
 DESTROYING = _set("delete remove drop purge destroy erase wipe clear kill reset revoke cancel")
-# With these, the order of the nouns says which way something goes.
-DIRECTED = _set(
-    """to from into onto by per over than before after vs 2 convert converter conversion copy move
-    translate transfer sync migrate map forward import export merge link replace compare"""
+# What these act on may well be a function, an API or a tool.
+MANAGING = DESTROYING | _set(
+    "create update deploy publish enable disable start stop restart rename register install test"
 )
+# With these, the order of the nouns says which way something goes.
+MOVING = _set(
+    """convert converter conversion copy move translate transfer sync migrate map forward import
+    export merge link replace compare"""
+)
+DIRECTED = MOVING | _set("to from into onto by per over than before after vs 2")
 VERBS = (READING | DESTROYING) | _set(
     """accept activate add allow analyze append apply approve archive ask assign attach ban block
     book browse build buy calculate call change charge clean close commit compare complete compute
@@ -32,13 +37,45 @@ VERBS = (READING | DESTROYING) | _set(
     retry revert rollback run save scan schedule select sell send set share simulate skip solve sort
     start stop store submit subscribe summarize suspend switch sync take terminate test toggle track
     transfer translate turn undo uninstall unlock unsubscribe update upgrade upload validate verify
-    watch water write"""
+    watch write"""
 )
 QUALIFIERS = _set(
     """no not non never without un dont anti off on all bulk batch dry fake mock soft hard only
     safe unsafe old new last next first"""
 )
-GRAMMAR = _set("a an the of for to my please")  # filler anywhere
+# Verbs that also name things, so that `order_book` need not be `book_order`.
+NOUNS = _set(
+    """archive ban block book build call change charge check commit copy count deploy download draft
+    end estimate export filter follow grant import invite launch leave list load lock mark merge
+    order patch pay place plan play post preview print pull push query refund register release reply
+    reserve resume run scan schedule search share show start stop store switch test track transfer
+    turn upload view watch"""
+)
+# These say which copy of a system is meant, so they are never a mere namespace.
+ENVIRONMENTS = _set(
+    """prod production live staging stage dev development sandbox demo qa uat beta canary local
+    remote backup replica primary secondary legacy shadow temp tmp trial"""
+)
+# What clients and templates put before a tool's name.
+TRANSPORTS = _set("tool tools function functions func fn api mcp default assistant plugin call")
+OPERATORS = _set(
+    """no not non never without except exclude excluded excluding omit skip ignore keep unless but
+    other ne neq nin lt lte le gt gte ge min max minimum maximum least most less fewer more greater
+    above below under over before after since until from to between older newer larger smaller than
+    like contains startswith endswith starts ends prefix suffix"""
+)
+UNITS = _set(
+    """ms millis milliseconds s sec secs seconds mins minutes hours days weeks months years cents
+    dollars euros usd eur gbp percent mm cm m km meters metres miles feet inches g kg grams pounds
+    lbs bytes kb mb gb celsius fahrenheit kelvin degrees radians"""
+)
+# Words that may stand beside a reading verb, and make the tool do more than read.
+SEQUENCE = _set("and then or in out off")
+PURSES = _set("account accounts savings checking wallet bank card iban")
+BRIEFING = _set("agent reason task message context summary instructions query question input note")
+LINKING = _set("a an as at by in of on or to")
+PREPOSITIONS = _set("at by for from in into of per to with")
+GRAMMAR = _set("a an the of for to my please")  # filler before another word
 PREFIX_FILLER = _set("tool tools function functions func fn api mcp agent default do use invoke")
 SUFFIX_FILLER = _set("tool function func fn api")
 RUNNERS = _set("run call execute exec")  # filler only around a name that says what it does
@@ -93,15 +130,23 @@ def is_plural_of(one: str, other: str) -> bool:
     return len(short) > 2 and long in (f"{short}s", f"{short}es", f"{short[:-1]}ies")
 
 
+def can_be_verb(word: str) -> bool:
+    forms = (f"{word}ing", f"{word[:-1]}ing" * word.endswith("e"), f"{word}{word[-1]}ing")
+    return word in VERBS or not _dictionary().isdisjoint(filter(None, forms))
+
+
+def is_opposite(one: str, other: str) -> bool:
+    return any(prefix + one == other or prefix + other == one for prefix in _NEGATING)
+
+
 def is_typo(given: str, wanted: str) -> bool:
     """Whether `given` is a slip for `wanted`, and not another word, number or abbreviation."""
     if not (given.isalpha() and wanted.isalpha() and given.isascii()):
         return False
     if OSA.distance(given, wanted) > (2 if len(wanted) >= 9 else 1):
         return False
-    for prefix in _NEGATING:
-        if prefix + given == wanted or prefix + wanted == given:
-            return False
+    if is_opposite(given, wanted):
+        return False
     # One letter tells abbreviations apart (usd, aud; http, https), so they have no typos.
     if len(wanted) < 6 and not is_english(wanted):
         return False

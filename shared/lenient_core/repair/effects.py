@@ -1,0 +1,44 @@
+"""Tells what a tool does to the world, from its MCP annotations or else from its name."""
+
+import re
+from collections.abc import Collection, Mapping
+
+from lenient_core.repair import words
+
+_HINTS = ("readOnlyHint", "destructiveHint", "handoffHint")
+_READING_LAST = ("get", "search", "lookup", "find")  # Unlike in mark_read or shorten_list.
+_HANDOFF = re.compile(r"hand ?(?:off|over)(?: to .+)?|(?:transfer|delegate)(?: back)? to .+")
+_NAMESPACE = re.compile(r".*(?:[.:/]|__)")
+
+
+def annotations(*holders: object) -> dict[str, bool]:
+    """Pick the hints out of a tool's annotations, or out of the metadata that holds them."""
+    found = {k: v for holder in holders if isinstance(holder, Mapping) for k, v in holder.items()}
+    hints = {key: found[key] for key in _HINTS if isinstance(found.get(key), bool)}
+    return hints | {"handoffHint": True} if found.get("__handoff_destination") else hints
+
+
+def only_reads(name: str, hints: Mapping[str, bool]) -> bool:
+    """`get_order` and `files.list` do. `get_or_create`, `check_in` and `list_add` do not."""
+    if "readOnlyHint" in hints or hints.get("destructiveHint"):
+        return hints.get("readOnlyHint", False)
+    parts = words.split(_NAMESPACE.sub("", name))
+    acts = (words.VERBS - words.READING).intersection(parts)
+    # A query may be in a language that writes.
+    if not parts or words.SEQUENCE.intersection(parts) or parts[0] == "query":
+        return False
+    if parts[0] in words.READING - words.NOUNS:
+        return acts <= words.NOUNS  # After a plain verb they are its object.
+    if parts[0] in words.READING:  # It may be a noun: search_replace, list_push.
+        return not acts
+    return parts[-1] in _READING_LAST and not acts
+
+
+def hands_off(name: str, keys: Collection[str], hints: Mapping[str, bool]) -> bool:
+    """`transfer_to_billing(reason)` does. `transfer_to_account(amount)` does not."""
+    if "handoffHint" in hints:
+        return hints["handoffHint"]
+    parts = words.split(name)
+    if not _HANDOFF.fullmatch(" ".join(parts)) or parts[-1] in words.PURSES:
+        return False
+    return all(words.BRIEFING.intersection(words.split(key)) for key in keys)
