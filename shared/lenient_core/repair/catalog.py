@@ -21,6 +21,7 @@ class Tool:
     description: str
     schema: Schema
     read_only: bool = False  # marked so, or plainly named so
+    marked_read_only: bool = False
     hands_off: bool = False  # it passes the conversation to another agent
 
 
@@ -84,6 +85,7 @@ def _tool(given: Any, position: int) -> Tool:
         str(function.get("description") or ""),
         schema,
         read_only=effects.only_reads(name, hints),
+        marked_read_only=hints.get("readOnlyHint", False),
         hands_off=effects.hands_off(name, schema.properties, hints),
     )
 

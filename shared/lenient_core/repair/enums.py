@@ -26,7 +26,7 @@ def choice_for(text: str, choices: list[Any]) -> str | None:
 
 def _folded(text: str) -> str:
     # A sign can be all that differs (C, C++), and beside a sign so can case (-d, -D; %m, %M).
-    return words.squash(text) if _WORDS.fullmatch(text) else text
+    return words.squash(text).replace(".", "-") if _WORDS.fullmatch(text) else text
 
 
 def _case_matters(given: str, wanted: str, *, alone: bool) -> bool:

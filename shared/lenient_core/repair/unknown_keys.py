@@ -29,7 +29,7 @@ class KeyRule:
             return "drop"
         if not schema.is_closed:
             return "keep"
-        return "drop" if self._tool.read_only or self._tool.hands_off else "reject"
+        return "drop" if self._tool.marked_read_only or self._tool.hands_off else "reject"
 
     def to_only_parameter(self, members: Json, schema: Schema, log: list[Repair]) -> Json:
         """Give a call's only key to a tool's only parameter, unless the key says something."""

@@ -62,7 +62,7 @@ OPERATORS = _set(
     """no not non never without except exclude excluded excluding omit skip ignore keep unless but
     other ne neq nin lt lte le gt gte ge min max minimum maximum least most less fewer more greater
     above below under over before after since until from to between older newer larger smaller than
-    like contains startswith endswith starts ends prefix suffix"""
+    like contains startswith endswith starts ends prefix suffix in is"""
 )
 UNITS = _set(
     """ms millis milliseconds s sec secs seconds mins minutes hours days weeks months years cents
