@@ -12,7 +12,7 @@ import nbformat
 from nbclient import NotebookClient
 from rich.console import Console
 
-from langchain_lenient.cli import demo, recorded
+from lenient_cli import demo, recorded
 
 ROOT = Path(__file__).parents[1]
 
@@ -20,7 +20,7 @@ os.environ[recorded.RECORD_FROM] = os.environ["LENIENT_OLLAMA_URL"]
 recorded.PATH.write_text("{}")
 
 console = Console(record=True, width=110, file=io.StringIO())
-demo.run(None, None, console)
+demo.run(None, None, "", console)
 picture = console.export_svg(title="lenient demo")
 (ROOT / "docs/demo.svg").write_text(re.sub(r"@font-face \{.*?\}", "", picture, flags=re.S), "utf-8")
 

@@ -1,26 +1,19 @@
 import io
 import json
+import os
 import socket
+import subprocess
+import sys
 
 import pytest
 
-from langchain_lenient.cli import main
+from lenient_cli import main
 from tests.helpers import sentinel, tool
 from tests.server import NO_TOOLS, Fail
 
 ADD = tool("add", a="integer")
 BARE = ADD["function"]
 MCP = {"name": "add", "inputSchema": BARE["parameters"]}
-
-
-@pytest.fixture
-def lenient(capsys, monkeypatch):
-    def run(*args):
-        status = main([*map(str, args)])
-        return status, *capsys.readouterr()
-
-    monkeypatch.setenv("COLUMNS", "400")
-    return run
 
 
 def test_the_demo_replays_a_real_agent(lenient):
@@ -57,20 +50,29 @@ def test_no_server_or_no_model_is_one_sentence(lenient, server, command):
     assert (status, err) == (1, "Ollama has no model 'm': get it with `ollama pull m`.\n")
 
 
-def test_the_doctor(lenient, server):
-    server.script(lambda r: NO_TOOLS if r.get("tools") else sentinel("add", a="4172", b=938))
-    arguments = ("doctor", "--model", "weak", "--base-url", server.url)
-    found = json.loads(lenient(*arguments, "--json")[1])
-    assert found["passed"] == {"without": 0, "with": 1}
-    assert found["probes"][1] == {
-        "name": "numbers",
-        "without": "error",
-        "with": "pass",
-        "notes": ["from_text"],
-    }
-    assert found["formats"] == {"xml_sentinel": 11}
-    assert found["recommended"].endswith("tool_mode='prompt')")
-    assert found["recommended"] in lenient(*arguments)[1]
+def test_parse_needs_no_framework_and_the_rest_name_the_extra(tmp_path):
+    (tmp_path / "tools.json").write_text(json.dumps([ADD]))
+    absent = ["langchain", "langchain_core", "llama_index", "rich", "httpx", "ollama", "openai"]
+
+    def run(*args):
+        program = f"import sys; sys.modules |= dict.fromkeys({absent}); import lenient_cli as c; sys.exit(c.main())"
+        paths = {"PYTHONPATH": os.pathsep.join(sys.path)}
+        command = [sys.executable, "-c", program, *args]
+        return subprocess.run(
+            command, input='add(a="1")', text=True, capture_output=True, env=os.environ | paths
+        )
+
+    (call,) = json.loads(run("parse", "--json", "--tools", tmp_path / "tools.json").stdout)["calls"]
+    assert (call["args"], call["repairs"][-1]["kind"]) == ({"a": 1}, "from_text")
+    for args in (["demo"], ["doctor", "--model", "m"]):
+        assert run(*args).stderr == 'This command needs: pip install "lenient-tool-calls[demo]"\n'
+
+
+def test_the_released_import_paths_work():
+    from langchain_lenient import cli
+    from langchain_lenient.cli.recorded import recorded
+
+    assert (cli.main, recorded()[1].keys()) == (main, {"transport"})
 
 
 @pytest.mark.parametrize(

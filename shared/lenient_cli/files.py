@@ -1,4 +1,4 @@
-"""`lenient parse`: explains one saved reply."""
+"""Reads the files that a command is given, as people save them."""
 
 import json
 import sys
@@ -6,22 +6,24 @@ import warnings
 from pathlib import Path
 from typing import Any
 
-from langchain_lenient.cli import UserError
-from lenient_core import Catalog, parse
+from lenient_cli import UserError
+from lenient_core import Catalog
 from lenient_core.parsing.plain import plain
 from lenient_core.parsing.tolerant_json import Unreadable, read_json
-from lenient_core.report.explain import explain_parsed
 
 
-def run(file: str, tools: str, truncated: bool) -> None:
-    if file == tools == "-":
-        raise UserError("The reply and the tools cannot both come from standard input.")
-    catalog = _catalog(tools)
-    print(explain_parsed(parse(_read(file), catalog, truncated)))
+def read_text(path: str) -> str:
+    try:
+        data = sys.stdin.buffer.read() if path == "-" else Path(path).read_bytes()
+        return data.decode(json.detect_encoding(data))
+    except OSError as error:
+        raise UserError(f"Cannot read {path}: {error.strerror}.") from None
+    except UnicodeDecodeError as error:
+        raise UserError(f"{path} is not UTF-8 at byte {error.start}. Save it as UTF-8.") from None
 
 
-def _catalog(path: str) -> Catalog:
-    listed = _tools_in(_json(_read(path), path))
+def read_tools(path: str) -> Catalog:
+    listed = _tools_in(as_json(read_text(path), path))
     if not listed:
         raise UserError(f"{path} lists no tools.")
     try:
@@ -35,23 +37,16 @@ def _catalog(path: str) -> Catalog:
     return catalog
 
 
-def _read(path: str) -> str:
-    try:
-        data = sys.stdin.buffer.read() if path == "-" else Path(path).read_bytes()
-        return data.decode(json.detect_encoding(data))
-    except OSError as error:
-        raise UserError(f"Cannot read {path}: {error.strerror}.") from None
-    except UnicodeDecodeError as error:
-        raise UserError(f"{path} is not UTF-8 at byte {error.start}. Save it as UTF-8.") from None
-
-
-def _json(text: str, path: str) -> Any:
+def as_json(text: str, path: str) -> Any:
+    """Read one value, or a list of the values on each line."""
     if not text.strip():
         raise UserError(f"{path} is empty.")
     try:
         return json.loads(text)
     except json.JSONDecodeError as error:
         problem = f"{path} is not JSON: {error.msg} at line {error.lineno}, column {error.colno}."
+    except RecursionError:
+        raise UserError(f"{path} is nested too deeply.") from None
     try:  # Comments, trailing commas, or what Python printed.
         return plain(read_json(text)[0])
     except Unreadable:

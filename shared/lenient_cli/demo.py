@@ -9,15 +9,14 @@ from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import AIMessage, BaseMessage, ToolMessage
 from langchain_core.tools import BaseTool, tool
 from langgraph.errors import GraphRecursionError
-from ollama import ResponseError
 from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
 from langchain_lenient import ChatLenient
-from langchain_lenient.cli import UserError, recorded
-from langchain_lenient.cli.connection import chat_model, reaching
-from langchain_lenient.cli.probes import Address
+from lenient_cli import UserError, recorded
+from lenient_cli.connection import REQUEST_ERRORS, Connection, connect, ollama_model
+from lenient_cli.doctor.probes import Address
 from lenient_core.report.record import KEY, transcript_of
 
 
@@ -39,12 +38,16 @@ SCENES = (
 )
 
 
-def run(model: str | None, base_url: str | None, console: Console | None = None) -> None:
+def run(
+    model: str | None, base_url: str | None, key_env: str, console: Console | None = None
+) -> None:
     console = console or Console()
     if model:
-        with reaching(model, base_url):
+        with connect(model, base_url, key_env) as connection:
             for _, offered, question in SCENES:
-                console.print(_scene(console, chat_model(model, base_url), offered, question))
+                console.print(
+                    _scene(console, connection, connection.chat_model(), offered, question)
+                )
         return
     if base_url:
         raise UserError("--base-url needs --model: without it, the demo replays recorded replies.")
@@ -54,15 +57,19 @@ def run(model: str | None, base_url: str | None, console: Console | None = None)
         highlight=False,
     )
     for name, offered, question in SCENES:
-        replayed = chat_model(name, None, **recorded.recorded()[1])
-        console.print(_scene(console, replayed, offered, question))
+        replayed = ollama_model(name, None, **recorded.recorded()[1])
+        console.print(
+            _scene(console, Connection(name, None, key_env, True), replayed, offered, question)
+        )
 
 
-def _scene(console: Console, model: Any, offered: BaseTool, question: str) -> Table:
-    with console.status(f"Asking {model.model}"):
-        _, without = _converse(model, offered, question)
-        messages, wrapped = _converse(ChatLenient(model), offered, question)
-    title = Text.assemble((f"{model.model}: ", "dim"), (question, "bold"))
+def _scene(
+    console: Console, connection: Connection, model: Any, offered: BaseTool, question: str
+) -> Table:
+    with console.status(f"Asking {connection.model}"):
+        _, without = _converse(connection, model, offered, question)
+        messages, wrapped = _converse(connection, ChatLenient(model), offered, question)
+    title = Text.assemble((f"{connection.model}: ", "dim"), (question, "bold"))
     table = Table(title=title, title_justify="left", title_style="", expand=True)
     for heading in ("What the model wrote", "Without the wrapper", "With ChatLenient"):
         table.add_column(heading, ratio=1, overflow="fold")
@@ -71,14 +78,14 @@ def _scene(console: Console, model: Any, offered: BaseTool, question: str) -> Ta
 
 
 def _converse(
-    model: BaseChatModel, offered: BaseTool, question: str
+    connection: Connection, model: BaseChatModel, offered: BaseTool, question: str
 ) -> tuple[list[BaseMessage], Text]:
     agent = create_agent(model, [offered])
     asked: Any = {"messages": [("user", question)]}
     try:
         messages = agent.invoke(asked, {"recursion_limit": 10})["messages"]
-    except ResponseError as error:
-        return [], Text(f"Error: {error}", "red")
+    except REQUEST_ERRORS as error:
+        return [], Text(f"Error: {connection.said(error)}", "red")
     except GraphRecursionError:
         return [], Text("The agent went round in circles.", "red")
     lines = []

@@ -1,0 +1,152 @@
+"""Reaches the user's server, or says in one sentence why it cannot."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+import httpx
+import ollama
+import openai
+from langchain_core.language_models import BaseChatModel
+from langchain_ollama import ChatOllama
+from langchain_openai import ChatOpenAI
+from langsmith import tracing_context
+from pydantic import SecretStr
+
+from lenient_cli import UserError, printable
+
+# What a client raises over one request. The last two mean a reply that it could not read.
+REQUEST_ERRORS = (ollama.ResponseError, openai.APIError, ValueError, TypeError)
+_LOST = (ConnectionError, httpx.TransportError, openai.APIConnectionError)
+_MOST_TOKENS = 1024
+_NO_KEY = "none"  # OpenAI's client insists on one.
+
+
+@dataclass(frozen=True)
+class Connection:
+    model: str
+    base_url: str | None
+    key_env: str
+    is_ollama: bool
+
+    def chat_model(self) -> BaseChatModel:
+        if self.is_ollama:
+            return ollama_model(self.model, self.base_url)
+        return ChatOpenAI(
+            model=self.model,
+            base_url=self.base_url,
+            api_key=SecretStr(self._key or _NO_KEY),
+            temperature=0,
+            max_completion_tokens=_MOST_TOKENS,
+            max_retries=0,
+            use_responses_api=False,
+        )
+
+    def lines(self, options: str) -> dict[str, str]:
+        """Return the line that wraps this model, for each framework."""
+        model, url = f"model={self.model!r}", _shown(self.base_url or "")
+        if self.is_ollama:
+            given = f"{model}, base_url={url!r}" if url else model
+            langchain, llamaindex = f"ChatOllama({given})", f"Ollama({given})"
+        else:
+            key = f"api_key=os.environ[{self.key_env!r}]" if self._key else f"api_key={_NO_KEY!r}"
+            langchain = f"ChatOpenAI({model}, base_url={url!r}, {key})"
+            kind = "is_chat_model=True, is_function_calling_model=True"
+            llamaindex = f"OpenAILike({model}, api_base={url!r}, {key}, {kind})"
+        return {
+            "langchain": f"llm = ChatLenient({langchain}{options})",
+            "llamaindex": f"llm = LenientLLM({llamaindex}{options})",
+        }
+
+    def said(self, error: Exception) -> str:
+        """Word one request's error. One that every request would meet ends the command."""
+        status = getattr(error, "status_code", None)
+        if isinstance(error, _LOST):
+            raise self.unreachable() from None
+        if status in (httpx.codes.UNAUTHORIZED, httpx.codes.FORBIDDEN):
+            variable = "OLLAMA_API_KEY" if self.is_ollama else self.key_env
+            problem = "refused the key in" if os.environ.get(variable) else "needs a key: set"
+            raise UserError(f"The server {self._where} {problem} {variable}.") from None
+        body = getattr(error, "body", None)
+        text = str(body.get("message", error) if isinstance(body, dict) else error)
+        if status == httpx.codes.NOT_FOUND and "tool" not in text.lower():
+            raise self._not_found(text) from None
+        if self._key:  # Servers quote the key that they were sent.
+            text = text.replace(self._key, "***")
+        return printable(text.partition("\n")[0][:300])
+
+    def unreachable(self) -> UserError:
+        if not self.is_ollama:
+            return UserError(f"Cannot reach a server {self._where}: start it, or check --base-url.")
+        advice = "start it with `ollama serve`, or check --base-url"
+        return UserError(f"Cannot reach Ollama {self._where}: {advice}.")
+
+    def _not_found(self, text: str) -> UserError:
+        if "model" not in text.lower():
+            return UserError(f"There is no chat API {self._where} (HTTP 404): check --base-url.")
+        if self.is_ollama:
+            advice = f"get it with `ollama pull {self.model}`"
+            return UserError(f"Ollama has no model {self.model!r}: {advice}.")
+        return UserError(f"The server {self._where} has no model {self.model!r}: check --model.")
+
+    @property
+    def _key(self) -> str:
+        return os.environ.get(self.key_env, "").strip()
+
+    @property
+    def _where(self) -> str:
+        return f"at {_shown(self.base_url)}" if self.base_url else "at its default address"
+
+
+def ollama_model(name: str, base_url: str | None, **client_kwargs: Any) -> ChatOllama:
+    return ChatOllama(
+        model=name,
+        base_url=base_url,
+        temperature=0,
+        num_predict=_MOST_TOKENS,
+        client_kwargs=client_kwargs,
+    )
+
+
+@contextmanager
+def connect(model: str, base_url: str | None, key_env: str) -> Iterator[Connection]:
+    """Find out which protocol the server speaks, and word its loss while the block runs."""
+    connection = Connection(model, base_url, key_env, is_ollama=True)
+    try:
+        if base_url and not _is_ollama(connection):
+            connection = Connection(model, _api_root(base_url), key_env, is_ollama=False)
+        with tracing_context(enabled=False):  # Tracing would send the questions elsewhere.
+            yield connection
+    except _LOST:
+        raise connection.unreachable() from None
+    except httpx.InvalidURL as error:
+        raise UserError(f"--base-url is not an address: {error}.") from None
+
+
+def _is_ollama(connection: Connection) -> bool:
+    url = _url(connection.base_url or "")
+    if "v1" in url.path.split("/"):
+        return False
+    asked = {"model": connection.model}
+    reply = httpx.post(f"{str(url).rstrip('/')}/api/show", json=asked, timeout=30)
+    if reply.headers.get("server") == "llama.cpp":  # Some builds imitate this route, and no more.
+        return False
+    if reply.status_code == httpx.codes.NOT_FOUND:
+        return connection.model in reply.text and "not found" in reply.text
+    return reply.is_success and ('"model_info"' in reply.text or '"details"' in reply.text)
+
+
+def _url(address: str) -> httpx.URL:
+    return httpx.URL(address if "://" in address else f"http://{address}")
+
+
+def _api_root(address: str) -> str:
+    url = _url(address)
+    return str(url.copy_with(path="/v1") if url.path == "/" else url)
+
+
+def _shown(address: str) -> str:
+    """Leave out a user name and password."""
+    return str(_url(address).copy_with(userinfo=b"")) if "@" in address else address

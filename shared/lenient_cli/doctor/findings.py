@@ -1,0 +1,76 @@
+"""Sums the results up, and judges them. The outcome is what `--json` prints."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from lenient_cli.connection import Connection
+from lenient_cli.doctor.asking import Result
+from lenient_cli.doctor.probes import Probe
+
+Findings = dict[str, Any]
+ARMS = ("without", "with")
+_GOOD_ENOUGH = 0.6  # the share of single calls that must be right
+_MOST_ERRORS = 0.25
+
+
+def findings_of(
+    connection: Connection, probes: Sequence[Probe], results: Mapping[str, Sequence[Result]]
+) -> Findings:
+    """`results` has a list for each arm, shorter than `probes` if the run was interrupted."""
+    reports = [report for result in results["with"] for report in result.reports]
+    rows = [_row(probe, index, results) for index, probe in enumerate(probes)]
+    singles = [row for row, probe in zip(rows, probes, strict=True) if not probe.is_task]
+    tasks = [row for row, probe in zip(rows, probes, strict=True) if probe.is_task]
+    verdict, summary = _verdict(singles, tasks)
+    prompted = sum(report["mode"] == "prompt" for report in reports) > len(reports) / 2
+    lines = connection.lines(", tool_mode='prompt'" * prompted) if verdict == "helps" else {}
+    return {
+        "model": connection.model,
+        "learnt": {k: fact for report in reports for k, fact in report.get("learnt", {}).items()},
+        "probes": singles,
+        "passed": passed(singles),
+        "tasks": tasks,
+        "finished": passed(tasks),
+        "errors": sorted({result.error for arm in ARMS for result in results[arm]} - {""}),
+        "formats": Counter(call["dialect"] for report in reports for call in report["calls"]),
+        "verdict": verdict,
+        "summary": summary,
+        "recommended": lines.get("langchain"),
+        "recommended_llamaindex": lines.get("llamaindex"),
+    }
+
+
+def passed(rows: Sequence[Findings]) -> dict[str, int]:
+    return {arm: sum(row[arm] == "pass" for row in rows) for arm in ARMS}
+
+
+def _row(probe: Probe, index: int, results: Mapping[str, Sequence[Result]]) -> Findings:
+    marks = {arm: results[arm][index].mark if index < len(results[arm]) else None for arm in ARMS}
+    reports = results["with"][index].reports if marks["with"] else []
+    notes = [note for report in reports for note in _notes(report)]
+    return {"name": probe.name, **marks, "notes": list(dict.fromkeys(notes))}
+
+
+def _notes(report: Mapping[str, Any]) -> list[str]:
+    notes = [repair["kind"] for call in report["calls"] for repair in call["repairs"]]
+    notes += [rejection["reason"] for rejection in report["rejected"]]
+    return notes + [f"{report['attempts']} attempts"] * (report["attempts"] > 1)
+
+
+def _verdict(singles: Sequence[Findings], tasks: Sequence[Findings]) -> tuple[str, str]:
+    rows = [*singles, *tasks]
+    if any(row[arm] is None for row in rows for arm in ARMS):
+        return "interrupted", "Interrupted, so there is no verdict."
+    if sum(row["with"] == "error" for row in rows) > _MOST_ERRORS * len(rows):
+        return "server_errors", "No verdict: the server failed too many requests."
+    bare, wrapped = passed(rows).values()
+    better = "with" if wrapped > bare else "without"
+    counts = f"{bare} of {len(rows)} right without the wrapper, and {wrapped} with it"
+    if passed(singles)[better] < _GOOD_ENOUGH * len(singles):
+        return "not_good_enough", f"This model is not good enough at calling tools: {counts}."
+    finished_none = bool(tasks) and not passed(tasks)[better]
+    limit = " It finished no task of several steps: use it for single calls." * finished_none
+    if better == "with":
+        return "helps", f"The wrapper helps this model: {counts}.{limit}"
+    return "not_needed", f"This model needs no wrapper for these questions: {counts}.{limit}"
