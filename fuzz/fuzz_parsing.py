@@ -16,7 +16,7 @@ import atheris
 
 with atheris.instrument_imports(include=["lenient_core"]):
     from lenient_core import Catalog, Options, StreamParser, parse
-    from lenient_core.parsing.dialects import DIALECTS
+    from lenient_core.parsing.formats.table import DIALECTS
     from lenient_core.parsing.tolerant_json import Unreadable, read_json, read_python_arguments
 
 REPORTED = Path(__file__).parents[1] / "tests/data/reported.jsonl"

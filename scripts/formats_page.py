@@ -4,7 +4,8 @@ import re
 from collections.abc import Iterable
 from pathlib import Path
 
-from lenient_core.parsing.dialects import DIALECTS, REASONING, RESULTS
+from lenient_core.parsing.formats.table import DIALECTS
+from lenient_core.parsing.formats.tokens import REASONING, RESULTS
 
 PAGE = Path(__file__).parents[1] / "docs/formats.md"
 
@@ -23,7 +24,11 @@ def regenerated(page: str) -> str:
         "dialects": [
             "| Dialect | Marking | Example |",
             "|---|---|---|",
-            *(f"| `{d.name}` | {d.marking.name.lower()} | {code(d.example)} |" for d in DIALECTS),
+            *(
+                f"| `{d.name}` | {d.marking.name.lower()} | {code(d.example)} |"
+                for d in DIALECTS
+                if d.example
+            ),
         ],
         "markers": [
             "| Kind | Opened by |",

@@ -23,6 +23,9 @@ Reason = Literal[
     "no_call",
     "invented_result",
 ]
+Doubt = Literal[
+    "unclear", "awaits_consent", "mentioned", "recap", "beside_native", "unknown_format"
+]
 
 
 @dataclass(frozen=True, slots=True)
@@ -91,7 +94,7 @@ class Suspect:
     type: ClassVar[str] = "suspect"
     name: str
     raw: str
-    reason: Literal["unknown_format", "awaits_consent", "beside_native"]
+    reason: Doubt
 
 
 @dataclass(frozen=True, slots=True)

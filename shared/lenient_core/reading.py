@@ -9,7 +9,8 @@ from lenient_core.events import Call, Event, Rejection, Repair, Suspect
 from lenient_core.messages import NativeCall
 from lenient_core.options import DEFAULTS, Options, grammar_of
 from lenient_core.parsing.dialects import NATIVE
-from lenient_core.parsing.lone_call import lone_call
+from lenient_core.parsing.echoes import Source
+from lenient_core.parsing.intent import Conversation
 from lenient_core.parsing.native import bare_arguments, native_calls
 from lenient_core.parsing.raw import LIMITS, MAX_CALLS, Marking, RawCall
 from lenient_core.parsing.scanner import Scanner
@@ -18,7 +19,7 @@ from lenient_core.repair.check import Checker
 
 Verdict = Call | Rejection
 
-_LAYOUT = re.compile(r"\\[nrt]|[\s\\]+")  # A result may hold the call inside a JSON string.
+_NO_CONVERSATION = Conversation()
 _HOLDS_ARGUMENTS = re.compile(r"\{|<arg_key|<param|\(\s*[\"'{]|=(?!functions)")
 DRAFTED = "The call stood only in your reasoning. Write it after the reasoning, to make it."
 _QUOTED = "That call is copied from a tool result. If you mean to make it, send it alone."
@@ -51,7 +52,7 @@ class Conclusion:
     reply: Reply
     verdicts: Sequence[Verdict]  # in the order of the reply
     names_written: Sequence[str | None]  # before any was resolved
-    invented_from: int | None  # the offset at which the first invention begins
+    invented_from: int | None  # where a fabricated result begins; a further turn is not one
 
 
 class Reading:
@@ -62,12 +63,14 @@ class Reading:
         self._scanner = Scanner(
             grammar_of(options),
             self._checker,
+            _conversation(context),
             allow_unmarked=options.unmarked is not False,
-            cut_at_invention=options.after_fabrication == "cut",
+            cut_at_fabrication=options.after_fabrication == "cut",
             starts_in_reasoning=options.starts_in_reasoning,
         )
         self._catalog = catalog
         self._context = context
+        self._results = [Source(result.text) for result in context.results]
         self._truncated = False
 
     def passes(self, chunk: str) -> bool:
@@ -80,7 +83,7 @@ class Reading:
     @property
     def stopped(self) -> bool:
         """Whether nothing that is still to come will be used."""
-        return self._scanner.stopped
+        return self._scanner.template.stopped
 
     def finish(self, last_chunk: str = "", *, truncated: bool) -> list[Event]:
         self._truncated = truncated
@@ -88,9 +91,12 @@ class Reading:
 
     def conclude(self, native: Sequence[NativeCall] = ()) -> Conclusion:
         """Judge the calls, after `finish`. Each native call has an id of its own."""
-        scanner, context = self._scanner, self._context
+        scanner, template, context = self._scanner, self._scanner.template, self._context
         text = str(scanner.output.text)
-        calls, sent = scanner.calls, native_calls(native, cut=self._truncated)
+        calls, sent = (
+            scanner.ledger.calls,
+            native_calls(native, self._checker.keys_of, cut=self._truncated),
+        )
         names = [call.name for call in (*sent, *calls)]
         if context.constrained:
             for call in calls:
@@ -106,19 +112,22 @@ class Reading:
             verdicts.append(verdict if confirmed else self._unless_quoted(call, verdict))
         if len(verdicts) > MAX_CALLS:
             verdicts = [Rejection(None, "", "too_many_calls", LIMITS["too_many_calls"])]
-        if scanner.drafts and not verdicts and not scanner.output.text_after_reasoning().strip():
-            verdicts += [Rejection(d.name, d.raw, "drafted", DRAFTED) for d in scanner.drafts]
-        if context.only_tool and not verdicts and not scanner.suspects:
+        if scanner.ledger.drafts and not verdicts and not scanner.output.has_answer():
+            verdicts += [
+                Rejection(d.name, d.raw, "drafted", DRAFTED) for d in scanner.ledger.drafts
+            ]
+        if context.only_tool and not verdicts and not scanner.ledger.suspects:
             verdicts, text = self._bare_arguments(text, context.only_tool)
         reply = Reply(
             text,
             str(scanner.output.reasoning),
             [verdict for verdict in verdicts if isinstance(verdict, Call)],
             [verdict for verdict in verdicts if isinstance(verdict, Rejection)],
-            scanner.suspects,
-            len(scanner.inventions),
+            scanner.ledger.suspects,
+            len(template.fabricated),
         )
-        return Conclusion(reply, verdicts, names, next(iter(scanner.inventions), None))
+        result_from = None if template.overran else next(iter(template.fabricated), None)
+        return Conclusion(reply, verdicts, names, result_from)
 
     def _bare_arguments(self, text: str, name: str) -> tuple[list[Verdict], str]:
         """Take the JSON object in `text` as the arguments of `name`; also return the prose left."""
@@ -144,9 +153,9 @@ class Reading:
         """Read `add<arg_key>a</arg_key>...` or `add(a=1)`, which was taken for a name."""
         scanner = Reading(self._catalog, DEFAULTS, Context())._scanner
         scanner.finish(f"<tool_call>{call.name}</tool_call>", truncated=False)
-        if call.args or len(scanner.calls) != 1 or scanner.calls[0].problem:
+        if call.args or len(scanner.ledger.calls) != 1 or scanner.ledger.calls[0].problem:
             return replace(call, problem="syntax")
-        found = scanner.calls[0]
+        found = scanner.ledger.calls[0]
         repair = Repair("name_held_arguments", "", call.name, found.name)
         return replace(call, name=found.name, args=found.args, repairs=[repair, *found.repairs])
 
@@ -168,7 +177,7 @@ class Reading:
                 unpaired.remove(empty[0])
                 merged[empty[0]] = (call, verdict)
             elif any_valid and call.marking < Marking.MARKED:
-                self._scanner.suspects.append(
+                self._scanner.ledger.suspects.append(
                     Suspect(verdict.name or "", call.raw, "beside_native")
                 )
             else:
@@ -176,16 +185,20 @@ class Reading:
         return added + merged
 
     def _unless_quoted(self, call: RawCall, verdict: Verdict) -> Verdict:
-        if not self._context.results or call.dialect == NATIVE or not isinstance(verdict, Call):
+        if call.dialect == NATIVE or not isinstance(verdict, Call):
             return verdict
-        written = _LAYOUT.sub("", call.raw)
-        # Looking for the name first spares squeezing every result for every call.
-        results = (
-            result.text for result in self._context.results if (call.name or "") in result.text
-        )
-        if any(written in _LAYOUT.sub("", text) for text in results):
-            return Rejection(verdict.name, call.raw, "quoted", _QUOTED)
+        for result in self._results:
+            if result.holds(call.name or "", call.args) or result.holds(verdict.name, verdict.args):
+                return Rejection(verdict.name, call.raw, "quoted", _QUOTED)
         return verdict
+
+
+def _conversation(context: Context) -> Conversation:
+    """A model that has been asked whether it meant a call may well repeat one."""
+    if context.confirming or not (context.ran or context.user_text):
+        return _NO_CONVERSATION
+    message = Source(context.user_text)
+    return Conversation(context.ran, lambda call: message.holds(call.name or "", call.args))
 
 
 def _canonical(verdict: Verdict) -> object:
@@ -242,13 +255,6 @@ def parse(
     history: Sequence[ToolResult] = (),
 ) -> Reply:
     """Read a whole reply; `truncated` says that it ended on the token limit."""
-    if not (history or starts_in_reasoning or options.starts_in_reasoning):
-        checker = Checker(catalog, options, history)
-        if raw := lone_call(text, grammar_of(options), checker):
-            verdict = checker.check(raw)
-            if isinstance(verdict, Call):
-                return Reply("", "", [verdict], [], [], 0)
-            return Reply("", "", [], [verdict], [], 0)
     reading = _reading(catalog, options, history, starts_in_reasoning)
     reading.finish(text, truncated=truncated)
     return reading.conclude().reply

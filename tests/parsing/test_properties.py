@@ -9,7 +9,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from lenient_core import Catalog, Options, parse
-from lenient_core.parsing.dialects import DIALECTS, REASONING, RESULTS
+from lenient_core.parsing.formats.table import DIALECTS
+from lenient_core.parsing.formats.tokens import REASONING, RESULTS
 from lenient_core.parsing.grammar import BUILT_IN
 from lenient_core.parsing.raw import RawCall
 from lenient_core.repair.check import Checker
@@ -27,6 +28,8 @@ CATALOG = Catalog([tool("save", [], **FIELDS), tool("add", a="integer")])
 MARKERS = sorted({*BUILT_IN.dialects, *BUILT_IN.closers, *RESULTS, *REASONING, *REASONING.values()})
 FRAGMENTS = [
     *"{}[]()<>\"'`\\,:.?= \n",
+    *("\n> ", "\n| ", "\n\n    ", "\n- ", "<pre>", "<!--", "<add>", "<a>1</a></add>", "<|x|>"),
+    *("<|im_end|>", "<|user|>", "<answer>", "Let me check:", "I won't run", "Shall I?", "Done."),
     *("```", "```json\n", "```python\n", "~~~", "Action: ", "Action Input: ", "Observation: "),
     *(
         '{"name": "add", "arguments": {"a": 1}}',
@@ -111,6 +114,16 @@ def gemma(value):
     return f'<|"|>{value}<|"|>' if isinstance(value, str) else json.dumps(value)
 
 
+def pairs(call, key, value):
+    pair = f"<{key}>{{k}}</{key}>\n<{value}>{{v}}</{value}>"
+    return f"<{call}>save\n", tagged(pair), f"</{call}>"
+
+
+def invoke(prefix):
+    parameter = f'<{prefix}parameter name="{{k}}">{{v}}</{prefix}parameter>'
+    return f'<{prefix}invoke name="save">', tagged(parameter), f"</{prefix}invoke>"
+
+
 M3 = "]<]minimax[>["
 WRITERS = {
     "xml_sentinel": ("<tool_call>\n", whole, "\n</tool_call>"),
@@ -176,6 +189,37 @@ WRITERS = {
     "apertus": ('<|tools_prefix|>[{"save": ', json.dumps, "}]<|tools_suffix|>"),
     "bracket_sentinel": ("[TOOL_CALL]", whole, "[/TOOL_CALL]"),
     "labelled": ("<tool>", whole, "</tool>"),
+    "minicpm": (
+        '<function name="save">',
+        tagged('<param name="{k}"><![CDATA[{v}]]></param>'),
+        "</function>",
+    ),
+    "xing": pairs("tool_call", "param_key", "param_value"),
+    "iquest": pairs("iquest_tool_call", "arg_key", "arg_value"),
+    "longcat": pairs("longcat_tool_call", "longcat_arg_key", "longcat_arg_value"),
+    "k2_horizon": pairs("ifm|tool_call", "ifm|arg_key", "ifm|arg_value"),
+    "hunyuan": pairs("tool_call:opensource", "arg_key:opensource", "arg_value:opensource"),
+    "muse": invoke("atem:"),
+    "gigachat_gcml": invoke("｜GCML｜"),
+    "step3": invoke("steptml:"),
+    "gigachat": ("function call<|role_sep|>\n", whole, ""),
+    "inkling": ("<|message_model|>save<|content_invoke_tool_json|>", whole, "<|end_message|>"),
+    "ergo": ("<ctrl3>", whole, "<ctrl4>"),
+    "solar": (
+        "<|tool_call:begin|>a1<|tool_call:name|>save<|tool_call:args|>",
+        json.dumps,
+        "<|tool_call:end|>",
+    ),
+    "plamo": (
+        "<|plamo:begin_tool_request:plamo|><|plamo:begin_tool_name:plamo|>save<|plamo:end_tool_name:plamo|>"
+        "<|plamo:begin_tool_arguments:plamo|><|plamo:constrain|>json<|plamo:msg|>",
+        json.dumps,
+        "<|plamo:end_tool_arguments:plamo|><|plamo:end_tool_request:plamo|>",
+    ),
+    "functionary": (">>>save\n", json.dumps, ""),
+    "bracket_label": ("[Calling tool: save(", json.dumps, ")]"),
+    "name_line": ("[save]\n", json.dumps, "\n[END_TOOL_REQUEST]"),
+    "tool_tag": ("<save>\n", tagged("<{k}>\n{v}\n</{k}>\n"), "</save>"),
     "json": ("```json\n", whole, "\n```"),
     "pythonic": ("[", python, "]"),
     "react": ("Action: save\nAction Input: ", json.dumps, ""),
@@ -187,7 +231,9 @@ def write(dialect, args):
     return opener + body(args) + closer
 
 
-@pytest.mark.parametrize("dialect", DIALECTS, ids=lambda dialect: dialect.name)
+@pytest.mark.parametrize(
+    "dialect", [d for d in DIALECTS if d.example], ids=lambda dialect: dialect.name
+)
 def test_each_dialect_has_a_writer_and_reads_its_own_example(dialect):
     assert dialect.name in WRITERS
     reply = read(dialect.example, CATALOG)

@@ -22,10 +22,10 @@ _WRAPPER_KEYS = (
     *("tool_calls", "function_calls", "tool_uses", "calls", "toolCalls"),
     *("tool_call", "function_call", "functionCall", "tool_use", "function", "tool"),
 )
-_REMARK_KEYS = frozenset(
-    ("id", "call_id", "tool_call_id", "type", "index", "description", "strict")
-) | {"thought", "reasoning", "reason"}
-CALL_KEYS = frozenset({*_NAME_KEYS, *_ARGUMENT_KEYS, *_WRAPPER_KEYS, *_REMARK_KEYS})
+_ENVELOPE_KEYS = frozenset(("id", "call_id", "tool_call_id", "type", "index"))
+_REMARK_KEYS = _ENVELOPE_KEYS | {"description", "strict", "thought", "reasoning", "reason"}
+_ESCAPED_KEYS = {key.replace("_", "\\_"): key for key in (*_NAME_KEYS, *_ARGUMENT_KEYS)}
+CALL_KEYS = frozenset({*_NAME_KEYS, *_ARGUMENT_KEYS, *_WRAPPER_KEYS, *_REMARK_KEYS, *_ESCAPED_KEYS})
 
 _NAME_IN_TEXT = re.compile(
     rf"""\b(?:{"|".join(_NAME_KEYS)})["']?\s*:\s*["']([^"'\n]{{1,200}})["']"""
@@ -42,6 +42,8 @@ def calls_in(value: Any, raw: str, dialect: Dialect, tools: Tools) -> list[RawCa
         return []
     if len(value) == 2 and type(value.get("name")) is str and "arguments" in value:
         return [RawCall(value["name"], value["arguments"], dialect.name, raw, dialect.marking)]
+    if any("\\_" in key for key in value):  # Escaped for Markdown.
+        value = {_ESCAPED_KEYS.get(key, key): item for key, item in value.items()}
     for key in _WRAPPER_KEYS:
         if isinstance(value.get(key), list | dict) and value.keys() - _REMARK_KEYS == {key}:
             return calls_in(value[key], raw, dialect, tools)
@@ -81,6 +83,12 @@ def _call(value: dict[str, Any], raw: str, dialect: Dialect, tools: Tools) -> Ra
         return call if keys or marked else None
     if not marked and not keys and name_key in ("name", "action", "call"):
         return None  # {"name": "search"} may as well be data.
+    if not marked and not keys and rest.keys() - {*declared, *_ENVELOPE_KEYS}:
+        return None  # With no arguments, a remark is about the tool: {"tool": …, "reason": …}.
+    if dialect.marking is Marking.BARE and isinstance(call.args, list) and call.args:
+        fields = all(isinstance(item, dict) and "type" in item for item in call.args)
+        if fields:
+            return None  # A signature, as in an ABI.
     if rest.get("type") in ("function", "tool_use", "tool_call"):
         del rest["type"]
     beside = {

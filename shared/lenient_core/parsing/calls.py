@@ -5,14 +5,14 @@ prose. Unless a reader says otherwise, the cursor stands at the start of the thi
 """
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING
 
 from lenient_core.events import Reason, Repair
 from lenient_core.parsing.call_objects import calls_in, guess_name
 from lenient_core.parsing.cursor import Cursor, Markers, Steps
 from lenient_core.parsing.dialects import Dialect
 from lenient_core.parsing.extent import Stop
-from lenient_core.parsing.grammar import Grammar
 from lenient_core.parsing.quotation import prose_follows
 from lenient_core.parsing.raw import MAX_CALLS, Marking, RawCall, Tools
 from lenient_core.parsing.tagged import HEAD_LIMIT, CutOff, TaggedArguments
@@ -20,7 +20,11 @@ from lenient_core.parsing.tolerant_json import (
     Unreadable,
     read_json,
     read_python_arguments,
+    read_standard,
 )
+
+if TYPE_CHECKING:
+    from lenient_core.parsing.grammar import Grammar
 
 FENCE = Markers(["```"])
 IDENTIFIER = re.compile(r"[\w.-]*")
@@ -30,15 +34,19 @@ _STRAY_BRACKETS = re.compile(r"[}\]]*")
 _DEBRIS = re.compile(r"""[\s}\])>;"']*""")
 _MORE_MEMBERS = re.compile(r"""(?:,\s*["']?|["'])[\w-]+["']?\s*[:=]|<(?:arg|param|input)""")
 _MEMBER_START = re.compile(r"""[\s\w,<"':=-]*""")
+_NAMING_TAG = re.compile(r"=([\w.-]+)>")
 RECEIVERS = ("default_api.", "functions.", "tools.")  # what a call may be written as a method of
 _HEAD_WORDS, _BLOCK_LIMIT = 3, 2048
 
 
 class CallReader:
-    def __init__(self, cursor: Cursor, grammar: Grammar, tools: Tools) -> None:
+    def __init__(
+        self, cursor: Cursor, grammar: "Grammar", tools: Tools, lead: Callable[[], str]
+    ) -> None:
         self.cursor = cursor
         self.grammar = grammar
         self.tools = tools
+        self.lead = lead  # gives the prose before the candidate
         self.opener = ""  # the innermost opener that `marked` has met
         self._fenced = False  # the candidate opened a fence of its own
 
@@ -58,6 +66,8 @@ class CallReader:
             if char == "{" or (char == "[" and not (yield from cursor.peek(grammar.in_prose))):
                 return (yield from self.envelope(dialects[0]))
             head, end = yield from self._head()
+            if not head and (calls := (yield from self._named_by_parameter(end))):
+                return calls
             wrapper = dialects[0].marking is Marking.TOKEN and end != opener
             if end in grammar.dialects and (wrapper or not head):
                 opener = end  # That was a wrapper, and anything in between is noise.
@@ -127,11 +137,15 @@ class CallReader:
     def json(self, name: str | None, dialect: Dialect) -> Steps[RawCall]:
         """Read one JSON value, as the arguments of `name`."""
         cursor, start = self.cursor, self.cursor.offset
+        if (standard := read_standard(cursor.text, cursor.pos)) is not None:
+            value, raw = standard
+            cursor.pos += len(raw)
+            return RawCall(name, value, dialect.name, raw, dialect.marking)
         stop = yield from self.grammar.extents.skip(cursor)
         finished = False
         if stop is Stop.MARKER:
             marker = yield from cursor.peek(self.grammar.extents.markers)
-            finished = marker in self.grammar.closers or (marker == "```" and self._fenced)
+            finished = marker in self.grammar.finishers or (marker == "```" and self._fenced)
         elif stop is Stop.CLOSED:
             yield from cursor.skip(_STRAY_BRACKETS)
         raw = cursor.since(start)
@@ -213,7 +227,11 @@ class CallReader:
                 self._fenced = False
             elif not char:
                 return closed
-            elif not (yield from cursor.accept(markers)):
+            elif (marker := (yield from cursor.peek(markers))) in self.grammar.endings:
+                return True
+            elif marker:
+                cursor.pos += len(marker)
+            else:
                 if cursor.ended and cursor.within(markers) and not char.isalnum():
                     cursor.pos = len(cursor.text)  # The reply ended inside the closer.
                 else:
@@ -224,13 +242,15 @@ class CallReader:
     def _head(self) -> Steps[tuple[str, str]]:
         """Read up to where a body or a marker begins; return the text and what ended it."""
         cursor, start, end = self.cursor, self.cursor.offset, ""
-        tags = self.grammar.dialects[self.opener][0].tags
+        dialect = self.grammar.dialects[self.opener][0]
         for _ in range(_HEAD_WORDS):
             end = yield from cursor.find(self.grammar.head_ends, HEAD_LIMIT)
             if not end.isspace():
                 break
             yield from cursor.skip()
-            if tags and (end := (yield from cursor.peek(self.grammar.tagged[tags].structure))):
+            if dialect.tags and (
+                end := (yield from cursor.peek(self.grammar.tagged(dialect).structure))
+            ):
                 break
             if end := (yield from cursor.peek(self.grammar.head_ends)):
                 break
@@ -241,8 +261,7 @@ class CallReader:
     ) -> Steps[list[RawCall]]:
         """Read the arguments of a call whose name is in its head."""
         cursor = self.cursor
-        bracketed = end in ("{", "(", "```")
-        for dialect in sorted(dialects, key=lambda each: bool(each.tags) == bracketed):
+        for dialect in sorted(dialects, key=lambda each: _misfit(each, end)):
             if len(head) <= HEAD_LIMIT and (match := dialect.head_pattern.fullmatch(head)):
                 break
         else:
@@ -250,25 +269,41 @@ class CallReader:
         name = match["name"].strip()
         if end == "```" and not self._fenced:
             end = yield from self.skip_fence()
-        if end == "(" and (yield from self._holds_object()):
+        if in_parentheses := end == "(" and (yield from self._holds_object()):
             end = "{"
         if end == "{":
             call = yield from self.json(name, dialect)
             call.raw = cursor.since(start)
             calls = [call]
+            if in_parentheses and (yield from cursor.char()) == ")":
+                cursor.pos += 1
         elif end == "(":
             calls = [(yield from self.python_call(name, dialect))]
             if not calls[0].problem:
                 calls += yield from self.python_calls(dialect)
         elif dialect.tags and end in dialect.tags.openers:
             calls = [(yield from self._tagged(name, dialect, start))]
-        elif (end in self.grammar.closers or end == "/>") and len(head.split()) < _HEAD_WORDS:
+        elif (end in self.grammar.finishers or end == "/>") and len(head.split()) < _HEAD_WORDS:
             if dialect.marking is Marking.LABEL and not dialect.tags:
                 return []  # <tool>search</tool> may be a line of any XML document.
             calls = [RawCall(name, {}, dialect.name, cursor.since(start) + end, dialect.marking)]
         else:
             return []
         return (yield from self._ending(calls))
+
+    def _named_by_parameter(self, opener: str) -> Steps[list[RawCall]]:
+        """Read a call whose first tag is an argument's, and yet holds the name of a tool."""
+        cursor, start = self.cursor, self.cursor.offset
+        if dialect := self.grammar.naming_tags.get(opener):
+            cursor.pos += len(opener)
+            head, end = yield from self._head()
+            match = _NAMING_TAG.fullmatch(head)
+            if match and match[1] in self.tools and end == opener:
+                return (
+                    yield from self._ending([(yield from self._tagged(match[1], dialect, start))])
+                )
+            cursor.back_to(start)
+        return []
 
     def _holds_object(self) -> Steps[bool]:
         """Step into `({...})`, whose closing parenthesis models often lose."""
@@ -281,7 +316,7 @@ class CallReader:
 
     def _tagged(self, name: str, dialect: Dialect, start: int) -> Steps[RawCall]:
         assert dialect.tags
-        cursor, markers = self.cursor, self.grammar.tagged[dialect.tags]
+        cursor, markers = self.cursor, self.grammar.tagged(dialect)
         reader = TaggedArguments(cursor, self.grammar, dialect, markers, self.tools.keys_of(name))
         try:
             args = yield from reader.read()
@@ -310,7 +345,11 @@ class CallReader:
             return calls
         if not last.problem and (yield from self.goes_on_with_members()):
             last.problem, last.detail = "syntax", "A brace closes before the last argument."
-        elif not last.problem and self._fenced and (yield from prose_follows(cursor, self.grammar)):
+        elif (
+            not last.problem
+            and self._fenced
+            and (yield from prose_follows(cursor, self.grammar.anything))
+        ):
             last.problem, last.detail = "syntax", "The block holds something other than calls."
         if last.problem and last.marking >= Marking.MARKED:
             if (yield from cursor.find(self.grammar.extents.markers, _BLOCK_LIMIT)):
@@ -331,9 +370,19 @@ class CallReader:
     def _unfinished(self, name: str | None, dialect: Dialect, raw: str, stop: Stop) -> RawCall:
         if stop is Stop.DEEP:
             return _failed(name, dialect, raw, "too_deep")
-        if not self.cursor.truncated and raw.rstrip().endswith(tuple(dialect.closers)):
+        if not self.cursor.truncated and raw.rstrip().endswith(
+            (*dialect.closers, *self.grammar.endings)
+        ):
             return _failed(name, dialect, raw, "syntax", "A string has no closing quote.")
         return _failed(name, dialect, raw, "cut_off")
+
+
+def _misfit(dialect: Dialect, body_start: str) -> tuple[bool, bool]:
+    """Rank the dialects that share an opener by how well the start of the body suits each."""
+    tags = dialect.tags
+    return bool(tags) == (
+        body_start in ("{", "(", "```")
+    ), not tags or body_start not in tags.openers
 
 
 def _without_receiver(name: str) -> str:

@@ -123,6 +123,11 @@ class Cursor:
         self.text = self.text[self.pos :]
         self.pos = 0
 
+    def run(self, run: re.Pattern[str]) -> str:
+        """Consume and return as much of a run as has arrived."""
+        start, self.pos = self.pos, end_of(run, self.text, self.pos)
+        return self.text[start : self.pos]
+
     def char(self) -> Steps[str]:
         """Return the next character, or "" at the end, without consuming it."""
         while self.pos == len(self.text) and not self.ended:

@@ -7,16 +7,19 @@ from enum import Enum
 from lenient_core.parsing.cursor import Cursor, Markers, Steps, end_of
 from lenient_core.parsing.raw import MAX_DEPTH
 
-# What opens a string, and what closes it. The last two are Gemma's, and know no escapes.
+GEMMA_QUOTE = '<|"|>'
+# What opens a string, and what closes it. The last three are Gemma's, and know no escapes.
 QUOTES = {
     '"': '"',
     "'": "'",
     '"""': '"""',
     "'''": "'''",
     "“": "”",
-    '<|"|>': '<|"|>',
+    GEMMA_QUOTE: GEMMA_QUOTE,
+    '<|">': '<|">',
     "<escape>": "<escape>",
 }
+_STRING = re.compile(r'"(?:[^"\\\n]++|\\.)++"')
 _COMMENTS = {"//": Markers(["\n"]), "#": Markers(["\n"]), "/*": Markers(["*/"])}
 _OPAQUE = Markers([*QUOTES, *_COMMENTS])
 _APOSTROPHE = re.compile(r"\w\w|[^\WrR]$")  # what stands before one; r'...' opens a string
@@ -41,23 +44,26 @@ class Extents:
         literals = [marker for marker in markers if marker[0] not in "]})"]
         self.markers = Markers(literals)
         stops = re.escape("".join({marker[0] for marker in literals}) + "\"'“/#<{}[]()")
-        string = r'"(?:[^"\\\n]++|\\.)++"'
+        string = _STRING.pattern
         flat = f"[^{stops}]++|{string}"
         brackets = "|".join(re.escape(marker) for marker in literals if marker[0] in "[{(")
         opening = rf"(?!{brackets})[{{\[]"
         inner = rf"{opening}(?:{flat})*+[}}\]]"
+        signs = re.escape("".join({marker[0] for marker in literals}) + "}]")
+        plain_bracket = r"""\[(?=[\[{"'\d\s])"""
+        self._data = re.compile(rf"""(?:[^{signs}"'“]++|{string}|{plain_bracket})*+""")
+        self._code = re.compile(rf"(?:[^{signs}\n]++|{plain_bracket})*+")
         self._may_end = re.compile(rf"[}}\])]|{self.markers.first.pattern}")
         self._member = re.compile(f"(?:[^,{stops}]++|{string})*+")
         self._flat = re.compile(f"(?:{flat})*+")
         self._nested = re.compile(rf"(?:{flat}|{opening}(?:{flat}|{inner})*+[}}\]])*+")
 
-    def skip(self, cursor: Cursor, *, member: bool = False, data: bool = False) -> Steps[Stop]:
+    def skip(self, cursor: Cursor, *, member: bool = False) -> Steps[Stop]:
         """Consume the bracketed value that starts here.
 
         With `member`, consume instead up to the next comma or closer of the enclosing value.
-        With `data`, the value is only being shown, so a string left open ends with its line.
         """
-        depth, may_end = 0, None if member or data else self._may_end
+        depth, may_end = 0, None if member else self._may_end
         while True:
             if depth or member:
                 # Whole small values go by in one match, unless they could hide the depth limit.
@@ -81,10 +87,43 @@ class Extents:
             elif char in "{[(":
                 cursor.pos += 1
                 depth += 1
-                if depth > MAX_DEPTH + 3 and not data:  # An envelope adds levels of its own.
+                if depth > MAX_DEPTH + 3:  # An envelope adds levels of its own.
                     return Stop.DEEP
             else:
-                yield from _skip_opaque(cursor, data, may_end)
+                yield from _skip_opaque(cursor, False, may_end)
+
+    def skip_data(self, cursor: Cursor, *, is_json: bool) -> Steps[None]:
+        """Consume a bracketed value that is only being shown, and so may be of any depth.
+
+        In JSON, a string left open ends with its line. Anything else ends with its line as a
+        whole, unless a bracket or a comma there says that it goes on.
+        """
+        depth, run = 0, self._data if is_json else self._code
+        while True:
+            start, cursor.pos = cursor.pos, end_of(run, cursor.text, cursor.pos)
+            passed = cursor.text[start : cursor.pos]
+            passed = _STRING.sub("", passed) if is_json else passed
+            depth += passed.count("{") + passed.count("[")
+            char = cursor.text[cursor.pos : cursor.pos + 1]
+            if not char:
+                if cursor.ended:
+                    return
+                yield None
+            elif char in "}]":
+                cursor.pos += 1
+                if (depth := depth - 1) <= 0:
+                    return
+            elif char == "\n":
+                if not cursor.since(cursor.offset - 2).rstrip().endswith(("{", "[", ",")):
+                    return
+                cursor.pos += 1
+            elif depth and (yield from cursor.peek(self.markers)):
+                return
+            elif is_json and char != "[":
+                yield from _skip_opaque(cursor, True, None)
+            else:
+                depth += char == "["
+                cursor.pos += 1
 
 
 def _skip_opaque(cursor: Cursor, one_line: bool, may_end: re.Pattern[str] | None) -> Steps[None]:
@@ -93,6 +132,8 @@ def _skip_opaque(cursor: Cursor, one_line: bool, may_end: re.Pattern[str] | None
     before = cursor.since(cursor.offset - 2)
     if opener in _COMMENTS and (before[-1:].isspace() or before[-1:] in ",{["):
         yield from cursor.find(_COMMENTS[opener])
+    elif opener == GEMMA_QUOTE and before[-1:].isalnum():
+        cursor.pos += len(opener)
     elif opener in QUOTES and not (opener[0] == "'" and _APOSTROPHE.search(before)):
         cursor.pos += len(opener)
         yield from _skip_string(cursor, opener, one_line, may_end)

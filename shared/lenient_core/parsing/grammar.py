@@ -1,24 +1,25 @@
-"""The dialect table, compiled into the sets of markers that the readers look for."""
+"""The tables of `formats/`, compiled into the sets of markers that the readers look for."""
 
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from lenient_core.parsing.cursor import Markers
-from lenient_core.parsing.dialects import (
-    DIALECTS,
+from lenient_core.parsing.dialects import Dialect, Tags
+from lenient_core.parsing.extent import Extents
+from lenient_core.parsing.formats.headers import HEADERS
+from lenient_core.parsing.formats.table import DIALECTS
+from lenient_core.parsing.formats.tokens import (
+    ANSWER_TAGS,
+    ENDINGS,
     FRAMING,
     OBSERVATION,
-    REACT,
     REASONING,
     RESULTS,
-    Dialect,
-    Tags,
 )
-from lenient_core.parsing.extent import Extents
-from lenient_core.parsing.harmony import HEADERS
 
 SENTENCE_ENDS = ".!?:\n。！？：؟।"
+_MARKDOWN_SIGNS = "{[`~>|/"
 
 
 @dataclass(frozen=True)
@@ -40,40 +41,50 @@ class Grammar:
             for opener in _spellings(dialect.openers):
                 self.dialects.setdefault(opener, []).append(dialect)
         self.closers = frozenset(_spellings(c for dialect in dialects for c in dialect.closers))
+        self.endings = frozenset(ENDINGS) - self.closers
+        self.finishers = self.closers | self.endings  # what shows that the model ended a call
         self.results = {spelt: RESULTS[key] for key in RESULTS for spelt in _spellings([key])}
         self.result_ends = {closer: Markers([closer]) for closer in RESULTS.values()}
 
-        others = (*self.results, *REASONING, *REASONING.values(), *FRAMING, *HEADERS)
-        every = {*self.dialects, *self.closers, *others}
-        words = {marker for marker in every if marker[0].isalpha()}
-        signs = every - words
-        self.anything = Markers([*every, *REACT.openers, *OBSERVATION])
-        self.in_prose = Markers(signs)
-        self.at_sentence_start = Markers([*words - self.closers, *REACT.openers, *OBSERVATION])
+        template = {*REASONING, *filter(None, REASONING.values()), *FRAMING, *HEADERS}
+        every = {*self.dialects, *self.finishers, *self.results, *OBSERVATION, *template}
+        words = {marker for marker in every if marker[0].isalpha() or marker[0] == "*"}
+        self._signs = signs = every - words
+        self.anything = Markers(every)
+        self.in_prose = Markers([*signs, *ANSWER_TAGS, *ANSWER_TAGS.values()])
+        self.at_sentence_start = Markers(words - self.closers)
         starts = "".join({marker[0] for marker in signs})
-        self.initials = frozenset(m[0] for m in (*every, *REACT.openers, *OBSERVATION))
-        self.sign = re.compile(f"[{re.escape(starts + '{[`~')}]")
-        self.trigger = re.compile(f"[{re.escape(starts + '{[`~' + SENTENCE_ENDS)}]")
+        self.initials = frozenset(marker[0] for marker in words - self.closers)
+        self.sign = re.compile(f"[{re.escape(starts + _MARKDOWN_SIGNS)}]")
+        self.trigger = re.compile(f"[{re.escape(starts + _MARKDOWN_SIGNS + SENTENCE_ENDS)}]")
 
-        tagged = [dialect for dialect in dialects if dialect.tags]
-        self.tagged = {d.tags: self._tag_markers(d, d.tags, signs) for d in tagged if d.tags}
-        value_openers = {opener for tags in self.tagged for opener in tags.openers}
-        value_closers = {closer for tags in self.tagged for closer in tags.closers}
-        self.after_body = Markers([*self.closers, *value_closers, "/>"])
-        self.extents = Extents(m for m in signs | value_closers | {"```"} if m[0] in starts + "`")
-        ends = [*signs - set(HEADERS), *value_openers, "{", "(", "/>", "```", *" \t\r\n\xa0"]
+        self._tagged: dict[int, TagMarkers] = {}
+        tagged = [(dialect, dialect.tags) for dialect in dialects if dialect.tags]
+        self.naming_tags = {tags.openers[0]: dialect for dialect, tags in tagged if tags.padded}
+        value_openers = {opener for _, tags in tagged for opener in tags.openers}
+        value_closers = {closer for _, tags in tagged for closer in tags.closers}
+        self.after_body = Markers([*self.finishers, *value_closers, "/>"])
+        stops = (m for m in signs | value_closers | {"```"} if m[0] in starts + "`")
+        self.extents = Extents(marker for marker in stops if marker[0] != ">")
+        own_way = {opener for dialect in dialects if dialect.reader for opener in dialect.openers}
+        ends = [*signs - own_way, *value_openers, "{", "(", "/>", "```", *" \t\r\n\xa0"]
         # A bare word ends a head only for the dialect that uses it: it may be part of a name.
-        self.head_ends = Markers(end for end in ends if not end[0].isalpha())
+        self.head_ends = Markers(end for end in ends if not end[0].isalpha() and end[0] != ">")
 
-    def _tag_markers(self, dialect: Dialect, tags: Tags, signs: set[str]) -> TagMarkers:
-        own = _spellings([*dialect.markers, *tags.openers])
-        return TagMarkers(
-            tags,
-            re.compile(tags.key),
-            Markers([tags.key_end]),
-            in_value=Markers([*own, *tags.closers, *signs & {*self.closers, *self.dialects}]),
-            structure=Markers([*own, *signs]),
-        )
+    def tagged(self, dialect: Dialect) -> TagMarkers:
+        """Compile a dialect's tags when it is first met: most replies use one, or none."""
+        if id(dialect) not in self._tagged:
+            assert dialect.tags
+            tags, own = dialect.tags, _spellings([*dialect.markers, *dialect.tags.openers])
+            of_calls = self._signs & {*self.finishers, *self.dialects}
+            self._tagged[id(dialect)] = TagMarkers(
+                tags,
+                re.compile(tags.key),
+                Markers([tags.key_end]),
+                in_value=Markers([*own, *tags.closers, *(m for m in of_calls if m[0] != ">")]),
+                structure=Markers([*own, *self._signs]),
+            )
+        return self._tagged[id(dialect)]
 
 
 def _spellings(markers: Iterable[str]) -> list[str]:

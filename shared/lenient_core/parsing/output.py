@@ -1,17 +1,12 @@
 """The prose and the reasoning that the scanner has let through."""
 
-import re
+from collections.abc import Iterable
+from typing import cast
 
-from lenient_core.events import Event, Reasoning, Suspect, Text
-from lenient_core.parsing.cursor import Cursor, Steps, Tape
-from lenient_core.parsing.quotation import LEAD
-from lenient_core.parsing.raw import Tools
+from lenient_core.events import Event, Reasoning, Text
+from lenient_core.parsing.cursor import Cursor, Steps, T, Tape
 
-_MARKER_LIKE = re.compile(
-    r"""<+[|｜]?[^\W\d][^<>\n]*>|\[+[A-Z_]{3,}|\{\s*["']\w+["']\s*:|\w+ ?[:.]"""
-)
-_WORD = re.compile(r"\w[\w.-]*\w|\w")
-_SUSPECT_WINDOW, _MOST_NOTED = 120, 512
+LEAD = 600  # how far back the prose before a marker is read
 
 
 class Output:
@@ -22,28 +17,32 @@ class Output:
         self.tape = self.reasoning if in_reasoning else self.text
         self.waiting = ""  # white space or a fence's first line: shown only if prose follows
         self.after_markup = False
+        self.held_from: int | None = None  # from here on, text waits for a candidate's verdict
+        self.answer_from = 0  # text before this was reasoning that the template had opened
         self._unsent: list[str] = []
         self._events: list[Event] = []
         self._lead_start = 0
-        self._reasoning_end = 0
-        self._unknown_markers: list[int] = []
 
     def show(self, text: str) -> None:
         if text:
             text, self.waiting = self.waiting + text, ""
             self.tape.append(text)
-            self._unsent.append(text)
+            if self.held_from is None or self.in_reasoning:
+                self._unsent.append(text)
 
-    def showing(self, cursor: Cursor, steps: Steps[object]) -> Steps[None]:
-        """Run a reader, and show what it consumes as it goes."""
-        shown = cursor.offset
-        for _ in steps:
-            self.show(cursor.since(shown))
+    def showing(self, cursor: Cursor, steps: Steps[T]) -> Steps[T]:
+        """Run a reader that never steps back, and show what it consumes as it goes."""
+        while True:
             shown = cursor.offset
+            try:
+                next(steps)
+            except StopIteration as done:
+                self.show(cursor.since(shown))
+                return cast(T, done.value)
+            self.show(cursor.since(shown))
             yield None
-        self.show(cursor.since(shown))
 
-    def hold(self, text: str) -> None:
+    def wait(self, text: str) -> None:
         if self.tape.size or self.waiting or not self.after_markup or text.strip():
             self.waiting += text
 
@@ -56,31 +55,53 @@ class Output:
         """Note that markup stood here. What was waiting belongs to it."""
         self.waiting = ""
         self.after_markup = True
+
+    def start_lead(self) -> None:
         self._lead_start = self.tape.size
 
+    def hold(self) -> None:
+        if self.held_from is None:
+            self.held_from = self.text.size
+
+    def settle(self, markup: Iterable[tuple[int, int]]) -> None:
+        """Let the held text go, but for the spans in it that have proved to be markup."""
+        if self.held_from is None:
+            return
+        base, self.held_from = self.held_from, None
+        held, position, kept = self.text.tail(self.text.size - base), 0, ""
+        self.text.drop(len(held))
+        for start, end in markup:
+            prose = held[position : start - base]
+            kept += prose if base or kept or not position else prose.lstrip()
+            position, self.after_markup = end - base, True
+        rest = held[position:]
+        kept += rest if base or kept or not position else rest.lstrip()
+        if kept:
+            self.text.append(kept)
+            self._events = [*self.drain(), Text(kept)]
+
     def switch(self, *, to_reasoning: bool) -> None:
+        if to_reasoning == self.in_reasoning:
+            return
         self._events = self.drain()
         self.in_reasoning = to_reasoning
         self.tape = self.reasoning if to_reasoning else self.text
         self._lead_start = self.tape.size
 
-    def end_unopened_reasoning(self) -> None:
-        self._reasoning_end = self.text.size
-
-    def text_after_reasoning(self) -> str:
-        return self.text.tail(self.text.size - self._reasoning_end)
+    def prose(self) -> str:
+        """Return the prose that came last, as far back as the last markup."""
+        size = self.tape.size - self._lead_start
+        return self.tape.tail(min(LEAD, size)) if size else ""
 
     def lead(self) -> str:
-        """Return the prose just before this point, as far back as the last markup."""
-        if self.waiting.strip() or self.tape.size == self._lead_start:
-            return ""
-        return self.tape.tail(min(LEAD, self.tape.size - self._lead_start))
+        """Return the prose that runs up to this very point."""
+        return "" if self.waiting.strip() else self.prose()
 
     def in_prose(self) -> bool:
         return self.tape.size > self._lead_start and not self.waiting
 
-    def has_text(self) -> bool:
-        return self.text.size > 0
+    def has_answer(self) -> bool:
+        return bool(self.text.tail(self.text.size - self.answer_from).strip())
 
     def drain(self) -> list[Event]:
         events, self._events = self._events, []
@@ -88,20 +109,3 @@ class Output:
             text, self._unsent = "".join(self._unsent), []
             events.append(Reasoning(text) if self.in_reasoning else Text(text))
         return events
-
-    def note_unknown_marker(self) -> None:
-        if not self.in_reasoning and len(self._unknown_markers) < _MOST_NOTED:
-            self._unknown_markers.append(self.text.size + len(self.waiting))
-
-    def unknown_formats(self, tools: Tools) -> list[Suspect]:
-        """Return the marker-like text that matched no dialect, yet names a bound tool."""
-        suspects, covered = [], 0
-        text = str(self.text) if self._unknown_markers else ""
-        for start in self._unknown_markers:
-            window = text[start : start + _SUSPECT_WINDOW]
-            if start >= covered and _MARKER_LIKE.match(window):
-                for name in filter(tools.__contains__, _WORD.findall(window)):
-                    suspects.append(Suspect(name, window, "unknown_format"))
-                    covered = start + _SUSPECT_WINDOW
-                    break
-        return suspects

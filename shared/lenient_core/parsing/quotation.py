@@ -1,28 +1,26 @@
-"""Tells a call that is made from a call that is only talked about, by the text around it."""
+"""Tells whether something stands apart, or inside a sentence, an expression or a list."""
 
 import re
 
 from lenient_core.parsing.cursor import INDENT, Cursor, Markers, Steps
-from lenient_core.parsing.grammar import Grammar
 
-LEAD = 200  # how far back the start of a sentence is looked for
-_QUESTION_WINDOW = 500
-
-_FENCES = {"`": Markers(["```"]), "~": Markers(["~~~"])}
-RUNS = {"`": re.compile("`*"), "~": re.compile("~*")}
-_ANY_FENCE = Markers(["```", "~~~"])
 _LAST_SENTENCE = re.compile(r"[^.!?\n。！？؟।]*")  # matched against reversed text
 _LETTER = re.compile(r"[^\W\d_]")
-_EMBEDDED = re.compile(
-    r"""(?: [=({\[] [ ]*                # an expression
-          | (?<![\w"']) ["'“]           # a quotation mark that opens
-          | [({\[] [^\n)}\]]* , \s*     # a later item of a list
-          | <!-- \s*
-          | (?:^|\n) [>|] [^\n]*        # a block quote, or a row of a table
+_OPENS = re.compile(
+    r"""(?: = [ ]*              # an expression
+          | (?<![\w"']) ["'“「«] # a quotation mark that opens
+          | \| [ ]*             # a cell of a table
+          | ^ \s* (?:\#|--|;+|%) [ ]*  # a comment
         )\Z""",
     re.VERBOSE,
 )
-_QUESTION = re.compile(r"""[?？؟][*_) \t\r]*$|^[^\n{}"<?]*[?？؟](?![A-Za-z0-9])""", re.MULTILINE)
+_SMILEY = re.compile(r"[:;]['-]?[(\[]|>[(\[]|=\((?!\S)")
+_BRACKETS = re.compile(r"[(\[{)\]}]")
+_ITEM = re.compile(r"\s*(?:(?:[-*+•]|\d+[.)]|#+)\s+)+[*_]*")
+
+
+def line_of(lead: str) -> str:
+    return lead[lead.rfind("\n") + 1 :]
 
 
 def has_words(lead: str) -> bool:
@@ -31,77 +29,68 @@ def has_words(lead: str) -> bool:
     return bool(last and _LETTER.search(last[0]))
 
 
+def is_item(lead: str) -> bool:
+    """Whether an item of a list, or a heading, starts here."""
+    return _ITEM.fullmatch(line_of(lead)) is not None
+
+
 def is_embedded(lead: str) -> bool:
-    """Whether what follows `lead` is part of an expression, a quoted string or a block quote."""
-    return bool(_EMBEDDED.search(lead, lead.rstrip().rfind("\n")))
+    """Whether what follows `lead` is part of an expression, a quoted string or a table."""
+    line = line_of(lead)
+    if not line.strip():
+        line = line_of(lead.rstrip())
+        return line.endswith(("(", "[", "{", ",")) and _in_brackets(line)
+    return _OPENS.search(line) is not None or _in_brackets(line)
+
+
+def _in_brackets(line: str) -> bool:
+    depth = 0
+    for bracket in _BRACKETS.findall(_SMILEY.sub("", line)):
+        depth = depth + 1 if bracket in "([{" else max(depth - 1, 0)
+    return depth > 0
 
 
 def starts_statement(lead: str) -> bool:
     """Whether a line or a sentence starts here, and not indented code or an item of a list."""
-    line = lead.rpartition("\n")[2]
+    line = line_of(lead)
     if line.strip():
-        return line[-1].isspace() and bool(_LETTER.search(line))
+        return (line[-1].isspace() or not line[-1].isascii()) and bool(_LETTER.search(line))
     return len(line.expandtabs(4)) < 4
 
 
-def mid_sentence(cursor: Cursor, lead: str, *, marked: bool = True) -> Steps[bool]:
-    """Whether words stand before the candidate just read, and their sentence goes on after it."""
-    if not has_words(lead):
-        return False
+def next_on_line(cursor: Cursor) -> Steps[tuple[str, bool]]:
+    """Return the next character past any spaces, and whether there were any. Consume nothing."""
     end = cursor.offset
     char = yield from cursor.skip(INDENT)
     spaced = cursor.offset > end
     cursor.back_to(end)
+    return char, spaced
+
+
+def mid_sentence(cursor: Cursor, lead: str, *, marked: bool = True) -> Steps[bool]:
+    """Whether words stand before what was just read, and their sentence goes on after it."""
+    if not has_words(lead):
+        return False
+    char, spaced = yield from next_on_line(cursor)
     if char.islower():
         return spaced or not marked
     if char.isalnum():
         return not char.isupper()  # Scripts without case have no sign of a new sentence.
     if char in (".", "!", "。"):
         return not lead.rstrip().endswith((":", "："))
-    return bool(char) and char in ",;?)]\"'”’，、；？）—–-(/*_"
+    return bool(char) and char in ",;:?)]\"'”’，、；：？）」»—–-(/*_|"
 
 
-def question_follows(cursor: Cursor, grammar: Grammar) -> Steps[bool]:
-    """Whether the prose after a candidate asks something, as "Shall I run this?" does."""
+def is_mentioned(cursor: Cursor, lead: str) -> Steps[bool]:
+    """Whether the marker just read is a word of the prose, and so has no effect."""
+    if not lead:
+        return False
+    return is_item(lead) or is_embedded(lead) or (yield from mid_sentence(cursor, lead))
+
+
+def prose_follows(cursor: Cursor, markers: Markers) -> Steps[bool]:
+    """Whether anything but one of `markers` comes next. Consume nothing."""
     end = cursor.offset
-    while marker := (
-        yield from cursor.find(grammar.anything, end + _QUESTION_WINDOW - cursor.offset)
-    ):
-        if marker in grammar.results or marker in grammar.dialects:
-            break
-        cursor.pos += 1
-    window = cursor.since(end)
-    cursor.back_to(end)
-    return bool(_QUESTION.search(window))
-
-
-def prose_follows(cursor: Cursor, grammar: Grammar) -> Steps[bool]:
-    end = cursor.offset
-    prose = yield from _at_prose(cursor, grammar)
+    prose = bool((yield from cursor.skip())) and not (yield from cursor.peek(markers))
     cursor.back_to(end)
     return prose
-
-
-def prose_follows_fence(cursor: Cursor, grammar: Grammar, fence: str) -> Steps[tuple[bool, int]]:
-    """Look past the open fence and any that adjoin it; also return the offset where they end."""
-    start = cursor.offset
-    while True:
-        yield from skip_fenced(cursor, fence)
-        end = cursor.offset
-        prose = yield from _at_prose(cursor, grammar)
-        if not prose or not (marker := (yield from cursor.peek(_ANY_FENCE))):
-            cursor.back_to(start)
-            return prose, end
-        fence = yield from cursor.take(RUNS[marker[0]])
-
-
-def skip_fenced(cursor: Cursor, fence: str) -> Steps[None]:
-    """Consume the rest of a fenced block, with its closing fence."""
-    while (yield from cursor.find(_FENCES[fence[0]])):
-        run = yield from cursor.take(RUNS[fence[0]])
-        if len(run) >= len(fence) and (yield from cursor.skip(INDENT)) in "\r\n<":
-            return
-
-
-def _at_prose(cursor: Cursor, grammar: Grammar) -> Steps[bool]:
-    return bool((yield from cursor.skip())) and not (yield from cursor.peek(grammar.anything))

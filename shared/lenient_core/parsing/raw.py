@@ -56,6 +56,7 @@ class RawCall:
     problem: Reason | None = None
     detail: str = ""
     id: str | None = None
+    is_code: bool = False  # it has the shape of a call, but reads as a signature or a program
 
 
 class Tools(Protocol):

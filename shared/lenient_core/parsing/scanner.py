@@ -1,29 +1,26 @@
-"""The one pass over a reply: shows prose as it comes, and sets calls and inventions aside."""
+"""The one pass over a reply: shows prose as it comes, and hands each candidate to the ledger."""
 
 import re
 
-from lenient_core.events import Event, Progress, Reason, Reasoning, Suspect, Text
-from lenient_core.parsing import harmony, quotation, unmarked
+from lenient_core.events import Event, Progress, Reasoning, Text
+from lenient_core.parsing import quotation
 from lenient_core.parsing.calls import SEPARATORS, CallReader
-from lenient_core.parsing.code_blocks import CodeBlocks
-from lenient_core.parsing.cursor import SPACE, Cursor, Markers, Steps
-from lenient_core.parsing.dialects import FRAMING, OBSERVATION, PYTHONIC, REACT, REASONING
+from lenient_core.parsing.cursor import SPACE, Cursor, Steps
+from lenient_core.parsing.formats.headers import HEADERS
+from lenient_core.parsing.formats.unmarked import UNMARKED, could_begin_call, named_call
 from lenient_core.parsing.grammar import SENTENCE_ENDS, Grammar
+from lenient_core.parsing.intent import Conversation, Place
+from lenient_core.parsing.ledger import Ledger, OverLimit
+from lenient_core.parsing.markdown import Markdown
 from lenient_core.parsing.output import Output
-from lenient_core.parsing.raw import LIMITS, MAX_CALL_SIZE, MAX_CALLS, Marking, RawCall, Tools
+from lenient_core.parsing.raw import MAX_CALL_SIZE, MAX_CALLS, Marking, RawCall, Tools
+from lenient_core.parsing.template import REASONING_ENDS, Template
 
 _PROGRESS_STEP = 4096
 _SLICE = 1 << 20
 _MOST_DEFERRED = 256
-_REASONING_CLOSERS = frozenset(REASONING.values())
-_REASONING_ENDS = Markers(_REASONING_CLOSERS)
-_OBSERVATION_ENDS = Markers(["\nThought", "\nAction", "\nAnswer", "\nFinal Answer", "\n\n"])
-_INITIALS = re.compile(f"[{re.escape(SENTENCE_ENDS)}]{SPACE.pattern}(?=(.?))")
-
-
-class _OverLimit(Exception):
-    def __init__(self, reason: Reason) -> None:
-        self.reason = reason
+_SENTENCE_START = re.compile(f"[{re.escape(SENTENCE_ENDS)}]({SPACE.pattern})(?=(.?))")
+_INDENTS = (" " * 4, "\t", "\xa0" * 4)
 
 
 class Scanner:
@@ -31,28 +28,22 @@ class Scanner:
         self,
         grammar: Grammar,
         tools: Tools,
+        conversation: Conversation,
         *,
-        allow_unmarked: bool,
-        cut_at_invention: bool,
-        starts_in_reasoning: bool,
+        allow_unmarked: bool = True,
+        cut_at_fabrication: bool = True,
+        starts_in_reasoning: bool = False,
     ) -> None:
-        self.output = Output(starts_in_reasoning)
-        self.calls: list[RawCall] = []
-        self.drafts: list[RawCall] = []
-        self.suspects: list[Suspect] = []
-        self.inventions: list[int] = []  # the offset at which each begins
-        self.stopped = False  # nothing that is still to come will be used
-
+        self._cursor = cursor = Cursor()
+        self.output = output = Output(starts_in_reasoning)
+        self.ledger = ledger = Ledger(output, tools, conversation)
+        self._markdown = markdown = Markdown(cursor, grammar, output)
+        self.template = Template(cursor, grammar, output, markdown, ledger, cut_at_fabrication)
+        self._reader = CallReader(cursor, grammar, tools, output.lead)
         self._grammar = grammar
         self._tools = tools
         self._allow_unmarked = allow_unmarked
-        self._cut_at_invention = cut_at_invention
-        self._cursor = Cursor()
-        self._reader = CallReader(self._cursor, grammar, tools)
-        self._code = CodeBlocks(self._cursor, grammar, self.output)
-        self._after_action = False
         self._draft_undone = False
-        self._in_final_channel = False
         self._call_start: int | None = None
         self._idle = False  # in prose, with nothing held
         self._at_start = True  # of a sentence
@@ -63,10 +54,10 @@ class Scanner:
     def feed(self, chunk: str) -> list[Event]:
         if self.passes(chunk):
             return [Reasoning(chunk) if self.output.in_reasoning else Text(chunk)]
-        return self.read(chunk)
+        return self._read(chunk)
 
     def passes(self, chunk: str) -> bool:
-        """Take a chunk if it is plainly more of the prose, as most are. If not, `read` it."""
+        """Take a chunk if it is plainly more of the prose, as most are. If not, `feed` it."""
         if not (self._idle and chunk):
             return False
         if (self._at_start or self._grammar.trigger.search(chunk)) and not self._pass_stops(chunk):
@@ -75,7 +66,18 @@ class Scanner:
         self.output.tape.append(chunk)
         return True
 
-    def read(self, chunk: str) -> list[Event]:
+    def finish(self, last_chunk: str, *, truncated: bool) -> list[Event]:
+        events = []
+        if len(last_chunk) > _SLICE:
+            events, last_chunk = self.feed(last_chunk), ""
+        self._cursor.extend(self._deferred + last_chunk)
+        self._cursor.ended, self._cursor.truncated = True, truncated
+        self._resume()
+        self._idle = False
+        self.ledger.close()
+        return events + self.output.drain()
+
+    def _read(self, chunk: str) -> list[Event]:
         chunk, self._deferred, latest = self._deferred + chunk, "", chunk
         if self._awaited and len(chunk) < _MOST_DEFERRED and not self._awaited.search(latest):
             self._deferred = chunk
@@ -92,45 +94,36 @@ class Scanner:
                 events.append(Progress(size))
         return events
 
-    def finish(self, last_chunk: str, *, truncated: bool) -> list[Event]:
-        events = []
-        if len(last_chunk) > _SLICE:
-            events, last_chunk = self.feed(last_chunk), ""
-        self._cursor.extend(self._deferred + last_chunk)
-        self._cursor.ended, self._cursor.truncated = True, truncated
-        self._resume()
-        self._idle = False
-        self.output.release()
-        self.suspects += self.output.unknown_formats(self._tools)
-        return events + self.output.drain()
-
     def _pass_stops(self, chunk: str) -> bool:
         """Move past the sentence ends in a chunk, unless something in it may begin markup."""
         if self._grammar.sign.search(chunk):
             return False
-        initials = _INITIALS.findall(f".{chunk}" if self._at_start else chunk)
-        for char in initials:
-            if char and self._may_open(char):
+        starts = _SENTENCE_START.findall(f".{chunk}" if self._at_start else chunk)
+        for gap, char in starts:
+            if char and (self._may_open(char) or self._may_indent(gap, chunk)):
                 return False
-        self._at_start = not initials[-1]
+        self._at_start = not starts[-1][1]
         return True
+
+    def _may_indent(self, gap: str, chunk: str) -> bool:
+        if self._at_start:
+            gap = self.output.tape.tail(4) + chunk[: len(chunk) - len(chunk.lstrip())] + gap
+        return "  " in gap or "\t" in gap or "\xa0" in gap
 
     def _may_open(self, char: str) -> bool:
         """Whether a sentence that begins with this character could be a call or a label."""
-        if not (char.isalpha() or char in ("*", "_")):
-            return False
-        return char in self._grammar.initials or unmarked.could_begin_call(char, self._tools)
+        if char in self._grammar.initials:
+            return True
+        return (char.isalpha() or char == "_") and could_begin_call(char, self._tools)
 
     def _resume(self) -> None:
         try:
             self._awaited = next(self._steps, None)
             self._check_size()
-        except _OverLimit as over:
-            detail = LIMITS[over.reason]
-            self.calls = [RawCall(None, None, "", "", problem=over.reason, detail=detail)]
-            self.stopped, self._call_start, self._steps = True, None, self._discard()
-            self.output.hide()
-        if self.stopped:
+        except OverLimit as over:
+            self.ledger.refuse(over.reason)
+            self.template.stopped, self._call_start, self._steps = True, None, self._discard()
+        if self.template.stopped:
             self._cursor.forget()
 
     def _discard(self) -> Steps[None]:
@@ -140,297 +133,212 @@ class Scanner:
 
     def _check_size(self) -> None:
         if self._call_start is not None and self._cursor.offset - self._call_start > MAX_CALL_SIZE:
-            raise _OverLimit("too_large")
+            raise OverLimit("too_large")
 
     def _scan(self) -> Steps[None]:
-        cursor, show, trigger = self._cursor, self.output.show, self._grammar.trigger
-        while not self.stopped:
-            if self._at_start:
-                self._at_start = yield from self._sentence_start()
-                continue
-            match = trigger.search(cursor.text, cursor.pos)
-            end = match.start() if match else len(cursor.text)
-            show(cursor.text[cursor.pos : end])
-            cursor.pos = end
-            if match:
-                self._at_start = yield from self._sign(match[0])
-            elif cursor.ended:
-                return
-            else:
+        cursor, output, trigger = self._cursor, self.output, self._grammar.trigger
+        while not self.template.stopped:
+            if cursor.pos == len(cursor.text):
+                if cursor.ended:
+                    return
                 cursor.forget()
-                self._idle = not self.output.waiting
+                self._idle = output.in_prose() and output.held_from is None
                 yield None
                 self._idle = False
+            elif self._at_start:
+                self._at_start = yield from self._sentence_start()
+            elif not (match := trigger.search(cursor.text, cursor.pos)):
+                output.show(cursor.text[cursor.pos :])
+                cursor.pos = len(cursor.text)
+            elif match[0] in SENTENCE_ENDS and not self._grammar.sign.match(match[0]):
+                output.show(cursor.text[cursor.pos : match.end()])
+                cursor.pos, self._at_start = match.end(), True
+            else:
+                output.show(cursor.text[cursor.pos : match.start()])
+                cursor.pos = match.start()
+                self._at_start = yield from self._sign(match[0])
+        yield from self._discard()
 
     def _sentence_start(self) -> Steps[bool]:
         """Deal with what can only begin a sentence; return whether another begins after it."""
-        cursor, start = self._cursor, self._cursor.offset
-        if self.output.in_prose():
-            yield from self.output.showing(cursor, cursor.skip())
-        else:
-            yield from cursor.skip()
-            self.output.hold(cursor.since(start))
-        if not self._may_open(cursor.text[cursor.pos : cursor.pos + 1]):
+        cursor, output = self._cursor, self.output
+        gap = cursor.run(SPACE)
+        (output.show if output.in_prose() else output.wait)(gap)
+        if cursor.pos == len(cursor.text):
+            return True
+        indented = output.tape.tail(4).endswith(_INDENTS)
+        if indented and (yield from self._markdown.indented_code()):
+            return False
+        if not self._may_open(cursor.text[cursor.pos]):
             return False
         marker = yield from cursor.peek(self._grammar.at_sentence_start)
-        if marker in OBSERVATION:
-            return self._after_action and (yield from self._invention(marker))
-        return (yield from self._candidates())
+        if marker and marker not in self._grammar.dialects:
+            return (yield from self.template.act(marker))
+        return (yield from self._candidates(marker))
 
     def _sign(self, char: str) -> Steps[bool]:
         """Deal with a character that may begin markup; return whether a sentence begins next."""
-        cursor, grammar, output = self._cursor, self._grammar, self.output
+        cursor, grammar, output, template = self._cursor, self._grammar, self.output, self.template
         marker = yield from cursor.peek(grammar.in_prose)
         start = cursor.offset
         if marker and output.in_reasoning and output.lead().endswith("`"):
             pass
-        elif marker in grammar.dialects or (not marker and char in "{["):
-            if (yield from self._candidates()):
+        elif marker in HEADERS or (marker and marker not in grammar.dialects):
+            if (yield from template.act(marker)):
                 return True
-        elif marker in grammar.results:
-            if (yield from self._invention(marker)):
+            if marker in grammar.dialects and (yield from self._candidates(marker)):
                 return True
-        elif marker:
-            if (yield from self._structure(marker)):
+        elif (marker or char in UNMARKED) and (yield from self._candidates(marker)):
+            return True
+        if cursor.offset == start and (not marker or char == ">"):
+            if char == "<" and (yield from template.unknown_token(self._tools)):
                 return True
-        elif char in "`~" and not output.in_reasoning:
-            return (yield from self._code.read(char))
+            if char in "{[":
+                yield from self._data()
+            elif not output.in_reasoning and (yield from self._markdown.read(char)):
+                return True
         if cursor.offset == start:
             if char in "<[" and not marker:
-                output.note_unknown_marker()
+                self.ledger.note_oddity()
             cursor.pos += len(marker or char)
             output.show(marker or char)
         return char in SENTENCE_ENDS
 
-    def _candidates(self) -> Steps[bool]:
-        """Read the candidates that stand here, one after another, and take or show them."""
-        cursor, start = self._cursor, self._cursor.offset
-        calls = yield from self._candidate()
-        if self.output.in_reasoning and (not calls or calls[-1].problem):
+    def _candidates(self, marker: str) -> Steps[bool]:
+        """Read the candidates that stand here, one after another, and enter them as one."""
+        cursor, output, start = self._cursor, self.output, self._cursor.offset
+        calls = yield from self._candidate(marker)
+        if output.in_reasoning and (not calls or calls[-1].problem):
             calls = self._unless_past_reasoning(calls, start)
         if not calls:
-            if cursor.offset > start:
-                self.output.note_unknown_marker()
-                self.output.show(cursor.since(start))
-            elif cursor.text[cursor.pos] == "{":
-                yield from self._data()
+            if marker[:1] == ">":
+                cursor.back_to(start)
+            elif cursor.offset > start:
+                self.ledger.note_oddity()
+                output.show(cursor.since(start))
             return False
         bare = calls[0].marking is Marking.BARE
-        while len(calls) <= MAX_CALLS and calls[-1].problem != "too_deep":
-            end = cursor.offset
-            more = (yield from cursor.skip(SEPARATORS)) and (yield from self._candidate())
-            if not more or (more[0].marking is Marking.BARE) != bare:
+        while len(calls) <= MAX_CALLS and calls[-1].problem != "too_deep" and not calls[0].is_code:
+            end, more = cursor.offset, []
+            if (yield from cursor.skip(SEPARATORS)):
+                more = yield from self._candidate((yield from cursor.peek(self._grammar.anything)))
+            if not more or more[0].is_code or (more[0].marking is Marking.BARE) != bare:
                 cursor.back_to(end)
                 break
             calls += more
-        if (yield from self._only_mentioned(calls, start)):
-            self.output.show(cursor.since(start))
+        if output.in_reasoning and (yield from self._is_draft(calls)):
+            output.show(cursor.since(start))
             return False
-        if bare:
+        place = yield from self._place(calls, start)
+        if bare and place is not Place.EMBEDDED:
             yield from self._reader.closers()
-        self._take(calls)
-        return True
+        if candidate := self.ledger.add(calls, cursor.since(start), place):
+            self._markdown.enter(candidate)
+        return place is not Place.EMBEDDED
+
+    def _candidate(self, marker: str) -> Steps[list[RawCall]]:
+        """Read one candidate of any format. One that is not marked must name a bound tool."""
+        self._call_start = self._cursor.offset
+        self._reader.begin()
+        calls = yield from (self._marked(marker) if marker else self._unmarked())
+        self._check_size()
+        self._call_start = None
+        if calls and calls[0].marking < Marking.MARKED:
+            # With no such tool it is text, but a call after it may have been meant to follow it.
+            calls[0].is_code |= not any(map(self._tools.resolves, calls))
+            if calls[0].is_code and not calls[0].name:
+                return []
+        return calls
+
+    def _marked(self, marker: str) -> Steps[list[RawCall]]:
+        cursor, reader, start = self._cursor, self._reader, self._cursor.offset
+        dialect = next(iter(self._grammar.dialects.get(marker, ())), None)
+        if not dialect or (dialect.marking is Marking.LABEL and not self._allow_unmarked):
+            return []
+        cursor.pos += len(marker)
+        if dialect.reader:
+            return (yield from dialect.reader(reader, dialect, marker))
+        if calls := (yield from reader.marked(marker)):
+            return calls
+        if self._grammar.dialects[reader.opener][0].marking is Marking.LABEL:
+            return []
+        if (yield from quotation.is_mentioned(cursor, self.output.lead())):
+            return []
+        return (yield from reader.broken(start))
+
+    def _unmarked(self) -> Steps[list[RawCall]]:
+        cursor, start = self._cursor, self._cursor.offset
+        if not self._allow_unmarked:
+            return []
+        for read in UNMARKED.get(cursor.text[cursor.pos], (named_call,)):
+            calls = yield from read(self._reader)
+            if calls or cursor.offset > start:
+                return calls
+        return []
+
+    def _place(self, calls: list[RawCall], start: int) -> Steps[Place]:
+        """Say where the candidate just read stands."""
+        cursor, first, lead = self._cursor, calls[0], self.output.lead()
+        bare, marked = first.marking is Marking.BARE, first.marking >= Marking.MARKED
+        if first.is_code or (bare and self.template.in_answer) or quotation.is_embedded(lead):
+            return Place.EMBEDDED
+        if first.marking < Marking.TOKEN and (
+            yield from quotation.mid_sentence(cursor, lead, marked=not bare)
+        ):
+            return Place.EMBEDDED
+        if bare:
+            char, spaced = yield from quotation.next_on_line(cursor)
+            is_link = char in ("(", "[") and not spaced
+            is_named = cursor.since(start)[0] not in UNMARKED
+            in_line = char not in ("", "\r", "\n", "`", "<", ";", ".")
+            if (
+                is_link
+                or char == "|"
+                or (is_named and (in_line or not quotation.starts_statement(lead)))
+            ):
+                return Place.EMBEDDED
+        if not marked and any(call.problem == "definition_echo" for call in calls):
+            listed = len(calls) > 1 or self.output.text.size
+            if listed or (yield from self._prose_follows()):
+                return Place.EMBEDDED
+        return self._markdown.place(labelled=first.marking is Marking.LABEL)
+
+    def _prose_follows(self) -> Steps[bool]:
+        if self._markdown.fence:
+            return not (yield from self._markdown.fence_ends_reply())
+        return (yield from quotation.prose_follows(self._cursor, self._grammar.anything))
+
+    def _is_draft(self, calls: list[RawCall]) -> Steps[bool]:
+        """In reasoning, only a call that ends the reply is made."""
+        end = self._cursor.offset
+        goes_on = yield from self._cursor.skip()
+        ends = (yield from self._cursor.peek(self._grammar.anything)) in self._grammar.endings
+        self._cursor.back_to(end)
+        if goes_on and not (ends or self.ledger.drafts or calls[0].is_code):
+            self.ledger.drafts = calls
+        return calls[0].is_code or (bool(goes_on) and not ends)
 
     def _unless_past_reasoning(self, calls: list[RawCall], start: int) -> list[RawCall]:
         """Give back what an unfinished draft has swallowed from the end of the reasoning on."""
         cursor = self._cursor
-        end = _REASONING_ENDS.pattern.search(cursor.since(start))
+        end = REASONING_ENDS.pattern.search(cursor.since(start))
         if not end or self._draft_undone:
             return calls
         self._draft_undone = True  # Once only, so that no text is read more than twice.
         cursor.back_to(start + end.start())
         return []
 
-    def _candidate(self) -> Steps[list[RawCall]]:
-        """Read one candidate of any format. One that is not marked must name a bound tool."""
-        self._call_start = self._cursor.offset
-        self._reader.begin()
-        marker = yield from self._cursor.peek(self._grammar.anything)
-        calls = yield from (self._marked(marker) if marker else self._unmarked())
-        self._check_size()
-        self._call_start = None
-        if (
-            calls
-            and calls[0].marking < Marking.MARKED
-            and not any(map(self._tools.resolves, calls))
-        ):
-            return []
-        return calls
-
-    def _marked(self, marker: str) -> Steps[list[RawCall]]:
-        cursor, reader, start = self._cursor, self._reader, self._cursor.offset
-        dialects = [REACT] if marker in REACT.openers else self._grammar.dialects.get(marker)
-        if not dialects or (dialects[0].marking is Marking.LABEL and not self._allow_unmarked):
-            return []
-        cursor.pos += len(marker)
-        if dialects[0] is REACT:
-            calls = yield from unmarked.react(reader, start)
-            self._after_action |= bool(calls)
-            return calls
-        if calls := (yield from reader.marked(marker)):
-            return calls
-        if self._grammar.dialects[reader.opener][0].marking is Marking.LABEL:
-            return []
-        if (yield from quotation.mid_sentence(cursor, self.output.lead())):
-            return []
-        return (yield from reader.broken(start))
-
-    def _unmarked(self) -> Steps[list[RawCall]]:
-        reader, char = self._reader, self._cursor.text[self._cursor.pos]
-        if not self._allow_unmarked:
-            return []
-        if char not in "{[":
-            if not unmarked.could_begin_call(char, self._tools):
-                return []
-            if not quotation.starts_statement(self.output.lead()):
-                return []
-            return (yield from unmarked.named_call(reader))
-        if not self._in_final_channel and (yield from unmarked.has_call_keys(reader)):
-            return (yield from unmarked.bare_json(reader))
-        return (yield from unmarked.python_list(reader)) if char == "[" else []
-
-    def _only_mentioned(self, calls: list[RawCall], start: int) -> Steps[bool]:
-        """Whether the candidates just read are drafted or quoted, and not meant to run."""
-        cursor, grammar, first = self._cursor, self._grammar, calls[0]
-        if self.output.in_reasoning:
-            end = cursor.offset
-            goes_on = yield from cursor.skip()
-            cursor.back_to(end)
-            if goes_on and not self.drafts:
-                self.drafts = calls
-            return bool(goes_on)
-        lead, bare = self.output.lead(), first.marking is Marking.BARE
-        if first.marking < Marking.TOKEN and lead:
-            if (yield from quotation.mid_sentence(cursor, lead, marked=not bare)):
-                return True
-            if not self._code.fence and quotation.is_embedded(lead):
-                return True
-        if first.marking < Marking.MARKED and any(c.problem == "definition_echo" for c in calls):
-            listed = len(calls) > 1 or self.output.has_text()
-            return listed or (yield from self._prose_follows())
-        if not bare:
-            return (yield from self._code.is_quoting())
-        if (
-            first.dialect == PYTHONIC.name
-            and not self._code.fence
-            and cursor.since(start)[0] != "["
-        ):
-            return (yield from quotation.prose_follows(cursor, grammar))
-        asked = lead.rstrip().endswith(("?", "？"))
-        if asked or (
-            self.output.has_text() and (yield from quotation.question_follows(cursor, grammar))
-        ):
-            self.suspects += [Suspect(c.name or "", c.raw, "awaits_consent") for c in calls]
-            return True
-        return False
-
-    def _prose_follows(self) -> Steps[bool]:
-        if self._code.fence:
-            return (yield from self._code.is_quoting())
-        return (yield from quotation.prose_follows(self._cursor, self._grammar))
-
-    def _take(self, calls: list[RawCall]) -> None:
-        self.calls += calls
-        if calls[-1].problem == "too_deep":
-            raise _OverLimit("too_deep")
-        if len(self.calls) > MAX_CALLS:
-            raise _OverLimit("too_many_calls")
-        self._code.hide()
-
     def _data(self) -> Steps[None]:
-        """Show a JSON object that is no call, so that nothing inside it is taken for one."""
+        """Show what stands in braces or in a JSON array, so that nothing inside is a call."""
         cursor, start = self._cursor, self._cursor.offset
+        opener = cursor.text[cursor.pos]
         cursor.pos += 1
-        quoted_key = (yield from cursor.skip()) in ('"', "'")
+        first = yield from cursor.skip()
+        own_line = "\n" in cursor.since(start)
         cursor.back_to(start)
-        if quoted_key:
-            self.output.note_unknown_marker()
-            yield from self.output.showing(cursor, self._grammar.extents.skip(cursor, data=True))
-
-    def _invention(self, opener: str) -> Steps[bool]:
-        """Drop the result that the model made up, unless it is only quoting the marker."""
-        cursor, start = self._cursor, self._cursor.offset
-        closer = self._grammar.results.get(opener)
-        ends = self._grammar.result_ends[closer] if closer else _OBSERVATION_ENDS
-        cursor.pos += len(opener)
-        if self.output.in_reasoning or (yield from self._quotes_result(opener, ends)):
-            cursor.back_to(start)
-            return False
-        self._code.hide()
-        if not (yield from cursor.skip()) and self.calls:
-            return True  # Some models end their turn with the opener, to ask for the result.
-        self.inventions.append(start)
-        if self._cut_at_invention:
-            self.stopped = True
-            if (yield from cursor.find(_REASONING_ENDS)):
-                self._end_unopened_reasoning()
-            yield from self._discard()
-        elif (end := (yield from cursor.find(ends))) and closer:
-            cursor.pos += len(end)
-        return True
-
-    def _quotes_result(self, opener: str, ends: Markers) -> Steps[bool]:
-        cursor, lead, after_opener = self._cursor, self.output.lead(), self._cursor.offset
-        if opener in OBSERVATION:
-            return (yield from self._code.is_quoting())
-        if quotation.has_words(lead) and opener[1] not in "|｜`":
-            yield from cursor.find(ends, quotation.LEAD)
-            if "\n" in cursor.since(after_opener) or not (yield from cursor.accept(ends)):
-                cursor.back_to(after_opener)
-            if (yield from quotation.mid_sentence(cursor, lead)):
-                return True
-            cursor.back_to(after_opener)
-        return (yield from self._code.is_quoting())
-
-    def _structure(self, marker: str) -> Steps[bool]:
-        """Act on a marker of reasoning, a channel or a stray closer, unless it is quoted."""
-        cursor, output, start = self._cursor, self.output, self._cursor.offset
-        if marker in harmony.HEADERS:
-            return (yield from self._harmony())
-        cursor.pos += len(marker)
-        ends_reasoning = marker in _REASONING_CLOSERS or marker in (*FRAMING, harmony.MESSAGE_END)
-        if output.in_reasoning:
-            acts = ends_reasoning or (marker in REASONING and not output.tape.size)
-        elif marker in self._grammar.closers and not output.after_markup:
-            acts = False
-        else:
-            acts = not (yield from quotation.mid_sentence(cursor, output.lead()))
-            acts = acts and not (yield from self._code.is_quoting())
-        if not acts:
-            cursor.back_to(start)
-            return False
-        if marker in _REASONING_CLOSERS and not output.in_reasoning:
-            self._end_unopened_reasoning()
-        output.hide()
-        output.switch(to_reasoning=marker in REASONING)
-        return True
-
-    def _harmony(self) -> Steps[bool]:
-        cursor, start = self._cursor, self._cursor.offset
-        kind = yield from harmony.read_header(cursor)
-        if kind is None:
-            return False
-        if kind != "call" and (yield from self._code.is_quoting()):
-            self.output.show(cursor.since(start))
-            return False
-        calls = []
-        if kind == "call":
-            self._call_start = start
-            self._reader.begin()
-            calls = yield from self._reader.marked(harmony.RECIPIENT)
-            calls = calls or (yield from self._reader.broken(start))
-            self._check_size()
-            self._call_start = None
-            if not calls or (yield from self._code.is_quoting()):
-                self.output.show(cursor.since(start))
-                return False
-            self._take(calls)
-        self.output.hide()
-        self.output.switch(to_reasoning=kind == "analysis")
-        self._in_final_channel = kind == "final"
-        return True
-
-    def _end_unopened_reasoning(self) -> None:
-        """The template had opened the reasoning, so the calls so far were only drafts."""
-        self.drafts, self.calls = self.drafts or self.calls, []
-        self.output.end_unopened_reasoning()
+        is_json = first in ('"', "'") or (opener == "[" and (first in ("{", "[") or own_line))
+        if is_json:
+            self.ledger.note_oddity()
+        if is_json or opener == "{":
+            skip = self._grammar.extents.skip_data(cursor, is_json=is_json)
+            yield from self.output.showing(cursor, skip)

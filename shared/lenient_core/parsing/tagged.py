@@ -3,18 +3,22 @@
 import html
 import re
 from collections.abc import Collection
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from lenient_core.parsing.cursor import Cursor, Markers, Steps
 from lenient_core.parsing.dialects import Dialect
-from lenient_core.parsing.grammar import Grammar, TagMarkers
 from lenient_core.parsing.raw import MAX_DEPTH, Untyped
 from lenient_core.parsing.tolerant_json import Unreadable, put, read_json
+
+if TYPE_CHECKING:
+    from lenient_core.parsing.grammar import Grammar, TagMarkers
 
 HEAD_LIMIT = 256
 _STATED_TYPE = re.compile(r'\s(?:string|type)="(\w+)"')
 _NO_CLEAR_END = "It is not clear where an argument's value ends."
 _TAG_END = Markers([">"])
+_CDATA_START, _CDATA_END = Markers(["<![CDATA["]), Markers(["]]>"])
+_CDATA = re.compile(r"\s*<!\[CDATA\[(.*)\]\]>\s*", re.DOTALL)
 
 
 class CutOff(Exception):
@@ -25,9 +29,9 @@ class TaggedArguments:
     def __init__(
         self,
         cursor: Cursor,
-        grammar: Grammar,
+        grammar: "Grammar",
         dialect: Dialect,
-        markers: TagMarkers,
+        markers: "TagMarkers",
         declared: Collection[str],
     ) -> None:
         self._cursor = cursor
@@ -82,6 +86,9 @@ class TaggedArguments:
         cursor, start = self._cursor, self._cursor.offset
         quoted_calls = 0  # Whole calls inside the value, as in a file that documents the format.
         passed_markup = False  # With that inside, a value needs a closer of its own.
+        while self._tags.cdata and (yield from cursor.accept(_CDATA_START)):
+            yield from cursor.find(_CDATA_END)
+            yield from cursor.accept(_CDATA_END)
         while marker := (yield from cursor.find(self._markers.in_value)):
             at = cursor.offset
             line_start = cursor.since(at - 1) == "\n"
@@ -108,6 +115,9 @@ class TaggedArguments:
                 value = cursor.since(start)[: at - start]
                 if resume > at:
                     return value
+                named_closer = marker in self._tags.openers and f"<{key}" not in value
+                if named_closer and not passed_markup and value.rstrip().endswith(f"</{key}>"):
+                    return value.rstrip().removesuffix(f"</{key}>")
                 if passed_markup or value.rstrip().endswith(f"</{key}>"):
                     raise Unreadable(_NO_CLEAR_END)
                 return value if self._tags.padded else value.removesuffix("\n").removesuffix("\r")
@@ -151,7 +161,7 @@ class TaggedArguments:
             if (yield from cursor.peek(self._markers.in_value)) in self._tags.closers:
                 return False
             marker = yield from cursor.accept(self._markers.structure)
-            if marker not in self._grammar.closers:
+            if marker not in self._grammar.finishers:
                 another = marker in self._grammar.dialects or marker in self._grammar.results
                 return another or (line_start and closers > 1)
             closers += 1
@@ -161,8 +171,10 @@ class TaggedArguments:
         if self._tags.padded:
             newline = "\r\n" if value.startswith("\r\n") else "\n"
             value = value.removeprefix(newline).removesuffix(newline)
+        if self._tags.cdata and (wrapped := _CDATA.fullmatch(value)):
+            return Untyped(wrapped[1].replace("]]><![CDATA[", ""))
         if self._tags.elements:
-            return _elements(value, self._tags.openers[0], 0)
+            return elements(value, self._tags.openers[0], 0)
         stated = _STATED_TYPE.search(head)
         if not stated:
             return Untyped(value)
@@ -174,7 +186,7 @@ class TaggedArguments:
             return Untyped(value)
 
 
-def _elements(value: str, opener: str, depth: int) -> Any:
+def elements(value: str, opener: str, depth: int) -> Any:
     """Read nested elements as an object, or as an array if they are all `item`."""
     if opener not in value:
         return Untyped(value)
@@ -188,7 +200,7 @@ def _elements(value: str, opener: str, depth: int) -> Any:
         else:
             key, start = open_keys.pop()
             if not open_keys:
-                children.append((key, _elements(value[start : tag.start()], opener, depth + 1)))
+                children.append((key, elements(value[start : tag.start()], opener, depth + 1)))
     if open_keys or not children:
         raise Unreadable("The tags of a nested argument do not match.")
     if all(key == "item" for key, _ in children):

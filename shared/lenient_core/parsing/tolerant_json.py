@@ -6,11 +6,12 @@ possible there is none.
 
 import json
 import re
+from contextlib import suppress
 from typing import Any, NoReturn
 
 from lenient_core.events import Reason
 from lenient_core.parsing.cursor import SPACE, end_of
-from lenient_core.parsing.extent import QUOTES
+from lenient_core.parsing.extent import GEMMA_QUOTE, QUOTES
 from lenient_core.parsing.raw import LIMITS, MAX_DEPTH, Spelled
 
 _FILLER = re.compile(r"(?P<comment>(?://|#)[^\n]*|/\*.*?\*/)|(?P<stray_escape>\\[nrt])", re.DOTALL)
@@ -23,12 +24,20 @@ _STRINGS = {
 _ESCAPE = re.compile(
     r"\\(u[0-9a-fA-F]{4}|U00(?:0[0-9a-fA-F]|10)[0-9a-fA-F]{4}|x[0-9a-fA-F]{2}|.)", re.S
 )
-_MANGLED_PATH = re.compile(r"[A-Za-z]:\\[ntrbf]")
+# A drive or a dot, then an escape: in "C:\temp\new.txt" no tab or line break is meant.
+_MANGLED_PATH = re.compile(
+    r"(?:[A-Za-z]:|\.\.?)(?:\\\\[^\\\s]+)*\\[ntrbf][\w.-]+(?:\\|\.\w|\Z| \w+\\)"
+)
+_CONTROL_IN_PATH = re.compile(r'"(?:[A-Za-z]:|\.\.?)\\')
+_ELISION = re.compile(
+    r"\.\.|…|\b(?:etc|usw|so on|rest|remaining|more|others?|omitted|todo)\b|等|省略", re.I
+)
+_WINDOW = 1 << 14
 _LONE_BACKSLASH = "A string has a lone backslash. Write each backslash as two."
 _CONTROLS = {"n": "\n", "t": "\t", "r": "\r", "b": "\b", "f": "\f", "\\": "\\"}
 _SURROGATES = re.compile("[\ud800-\udbff][\udc00-\udfff]")
 _BARE_KEY = re.compile(r"""[^\s:,{}\[\]"'<][^:,{}\[\]"'<\n]*""")
-_BARE_VALUE = re.compile(r"[^,{}\[\]()\n#<\\]*?(?=[,}\])\n#\\]|//|/\*|\Z)")
+_BARE_VALUE = re.compile(r"""[^,{}\[\]()\n#<\\]*?(?=[,}\])\n#\\]|//|/\*|<\|"\|>|\Z)""")
 _BARE_WORDS = re.compile(r"\w[\w .:@/+-]*")
 _KEYWORD = re.compile(r"(\w[\w-]*)\s*(?:=|:\s)")  # With a colon, it imitates a signature.
 _LITERALS = {"true": True, "false": False, "null": None}
@@ -53,15 +62,31 @@ def read_json(
 
     `finished` says that a closing marker followed, so brackets left open were only forgotten.
     """
-    try:
-        return STANDARD.decode(text), []
-    except (ValueError, RecursionError):
-        pass
+    if not _CONTROL_IN_PATH.search(text):
+        with suppress(ValueError, RecursionError):
+            return STANDARD.decode(text), []
     reader = _Reader(text, finished=finished, bare_words=bare_words)
     value = reader.value()
     reader.end()
     own = {"bare_key", "quotes"} if bare_words else set()
     return value, [kind for kind in reader.repairs if kind not in own]
+
+
+def read_standard(text: str, start: int) -> tuple[Any, str] | None:
+    """Return the standard JSON value that starts at `start` and its text, at the speed of C.
+
+    None says only that it must be read with care: it may be damaged, long, deep or unfinished.
+    """
+    window = text[start : start + _WINDOW]
+    try:
+        value, end = STANDARD.raw_decode(window)
+    except (ValueError, RecursionError):
+        return None
+    raw = window[:end]
+    deep = end > 2 * MAX_DEPTH and raw.count("{") + raw.count("[") > MAX_DEPTH
+    if deep or window[end : end + 1] in "}]" or _CONTROL_IN_PATH.search(raw):
+        return None
+    return value, raw
 
 
 def read_python_arguments(text: str) -> Any:
@@ -104,7 +129,6 @@ class _Reader:
         self.finished = finished
         self.bare_words = bare_words
         self.python = python
-        self.mangled_path = False
         self.repairs: dict[str, None] = {}  # an ordered set
 
     def value(self) -> Any:
@@ -143,8 +167,6 @@ class _Reader:
             self.pos += 1
         if self._next():
             self._fail("nothing more")
-        if self.mangled_path and "invalid_escape" in self.repairs:
-            raise Unreadable(_LONE_BACKSLASH)
 
     def _more(self, so_far: dict[str, Any] | list[Any], closer: str) -> bool:
         """Step over the bracket or comma before an item; return False after the last item."""
@@ -231,9 +253,10 @@ class _Reader:
             return escape[0]
 
         text = _ESCAPE.sub(replace, body)
-        if invalid and doubtful:  # In C:\new\data, is \n a newline?
+        if doubtful and (invalid or _MANGLED_PATH.match(body)):  # In C:\new, is \n a newline?
             raise Unreadable(_LONE_BACKSLASH)
-        self.mangled_path |= bool(_MANGLED_PATH.match(body))
+        if invalid and body.startswith("\\\\") and "\\" in body[2:]:
+            raise Unreadable(_LONE_BACKSLASH)
         if invalid:
             self.repairs["invalid_escape"] = None
         return _SURROGATES.sub(
@@ -254,6 +277,9 @@ class _Reader:
         elif not (self.bare_words and _BARE_WORDS.fullmatch(word) and not word.endswith(":")):
             self._fail("a value: a string in double quotes, a number, true, false or null")
         self.pos += len(word)
+        if self.bare_words and self.text.startswith(GEMMA_QUOTE, self.pos):  # Its opener was lost.
+            self.pos += len(GEMMA_QUOTE)
+            return word
         return value
 
     def _next(self) -> str:
@@ -265,8 +291,17 @@ class _Reader:
                 return self.text[self.pos : self.pos + 1]
             if filler["comment"] and self._is_inside_value(filler["comment"]):
                 raise Unreadable("A quote inside a string must be written with a backslash.")
+            if filler["comment"] and self._stands_for_items(filler):
+                raise Unreadable("A comment stands where values are missing. Write them all out.")
             self.repairs[str(filler.lastgroup)] = None
             self.pos = filler.end()
+
+    def _stands_for_items(self, comment: re.Match[str]) -> bool:
+        """Whether a comment says that more follows, or stands where a list's next item is due."""
+        before = self.text[max(self.pos - 80, 0) : self.pos].rstrip()
+        after = end_of(SPACE, self.text, comment.end())
+        item_due = before.endswith((",", "[")) and self.text.startswith("]", after)
+        return item_due or bool(_ELISION.search(comment[0]))
 
     def _is_inside_value(self, comment: str) -> bool:
         """Whether a seeming comment may be the rest of a value, as in "grep "#include" a.c"."""

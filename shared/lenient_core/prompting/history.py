@@ -8,7 +8,7 @@ from dataclasses import replace
 from lenient_core.coercers import ToolResult
 from lenient_core.messages import Message, NativeCall
 from lenient_core.options import DEFAULTS
-from lenient_core.parsing.dialects import OBSERVATION, RESULTS
+from lenient_core.parsing.formats.tokens import OBSERVATION, RESULTS
 from lenient_core.parsing.plain import plain
 from lenient_core.parsing.tolerant_json import Unreadable, read_json
 from lenient_core.prompting.prompt import written_call

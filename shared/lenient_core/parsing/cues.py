@@ -1,0 +1,155 @@
+"""What the prose before and after a call says of it, by the phrases in `cues.toml`."""
+
+import re
+import tomllib
+from collections import defaultdict
+from enum import Enum
+from functools import cache
+from importlib.resources import files
+from itertools import islice
+
+_SENTENCE = re.compile(r"(?:[^.!?\n。！？؟।]++|\.(?=\w))++[.!?。！？؟।]*")
+_QUESTION = re.compile(r"[?？؟](?![A-Za-z0-9])")
+_LETTER = re.compile(r"[^\W\d_]")
+_CLAUSE_ENDS = ",;:，、；：—،"
+_SENTENCES_BACK = 3
+
+
+class Stance(Enum):
+    SILENT = "says nothing of it"
+    ANNOUNCES = "says that it is being made"
+    HEDGES = "casts a doubt on it"
+    ASKS = "asks for leave to make it"
+    DISOWNS = "refuses it, or only shows it"
+    RECALLS = "says that it was made before"
+
+
+def has_letters(text: str) -> bool:
+    return _LETTER.search(text) is not None
+
+
+def of_lead_in(prose: str, *, glued: bool) -> Stance:
+    """Read the prose before a call. The sentence nearest to the call weighs most."""
+    if not (prose := _folded(prose).rstrip()):
+        return Stance.SILENT
+    if _is_transcript(prose):
+        return Stance.DISOWNS
+    if prose.endswith(("?", "？", "؟")):
+        if _cues("asks").search(prose):
+            return Stance.ASKS
+        return Stance.SILENT if glued else Stance.HEDGES
+    points = prose.rstrip("*_").endswith((":", "："))
+    if not _cues("refuses", "asks", "supposes", *("recalls", "hedges") * points).search(prose):
+        return Stance.SILENT if not _announced(prose) else Stance.ANNOUNCES
+    sentences = filter(has_letters, reversed(_SENTENCE.findall(prose)))
+    for distance, sentence in enumerate(islice(sentences, _SENTENCES_BACK)):
+        stance = _of_sentence(sentence, points and not distance)
+        if stance is not Stance.SILENT:
+            return stance if stance is Stance.ANNOUNCES or not distance else Stance.HEDGES
+    return Stance.SILENT
+
+
+def of_sequel(prose: str) -> Stance:
+    """Read the prose after a call. A question casts a doubt in any language."""
+    courtesy = _cues("courtesy")
+    prose = " ".join(s for s in _SENTENCE.findall(_folded(prose)) if not courtesy.search(s))
+    if _cues("refuses").search(prose):
+        return Stance.DISOWNS
+    if _cues("asks").search(prose):
+        return Stance.ASKS
+    if _QUESTION.search(prose) or _cues("supposes").search(prose):
+        return Stance.HEDGES
+    return Stance.ANNOUNCES if _cues("waits").search(prose) else Stance.SILENT
+
+
+def asks_something(prose: str) -> bool:
+    return _QUESTION.search(prose) is not None
+
+
+def without_last_sentence(prose: str) -> str:
+    starts = [match.start() for match in _SENTENCE.finditer(prose) if has_letters(match[0])]
+    return prose[: starts[-1]] if starts else ""
+
+
+def _announced(prose: str) -> bool:
+    last_paragraph = max(prose.rfind("\n\n"), 0)
+    return _cues("announces", "waits").search(prose, last_paragraph) is not None
+
+
+def _of_sentence(sentence: str, points: bool) -> Stance:
+    """`points` says that it ends in a colon, so that whatever it says is about the call."""
+    if _cues("asks").search(sentence):
+        return Stance.ASKS
+    if _cues("supposes").search(sentence):
+        return Stance.DISOWNS if points else Stance.HEDGES
+    weak = Stance.SILENT
+    for clause in reversed(_clause_ends().split(sentence)):
+        if _cues("refuses").search(clause):
+            return Stance.DISOWNS
+        if points and _cues("hedges").search(clause):
+            weak = Stance.HEDGES
+        elif _cues("announces", "waits").search(clause):
+            return Stance.ANNOUNCES
+        elif points and _cues("recalls").search(clause):
+            weak = Stance.RECALLS
+    return Stance.DISOWNS if _cues("refuses").search(sentence) else weak
+
+
+def _is_transcript(prose: str) -> bool:
+    """Whether a speaker's label starts a line, after a question or after another label."""
+    label = "\n" in prose and _labels().search(prose)
+    return bool(
+        label
+        and (_QUESTION.search(prose, 0, label.start()) or _labels().search(prose, label.end()))
+    )
+
+
+def _folded(prose: str) -> str:
+    return prose.lower().replace("’", "'").replace("\xa0", " ")
+
+
+@cache
+def _labels() -> re.Pattern[str]:
+    return re.compile(rf"(?m)^[#* ]*(?:{_cues('speakers').pattern})\** ?(?:[:：]|$)")
+
+
+@cache
+def _clause_ends() -> re.Pattern[str]:
+    return re.compile(f"[{_CLAUSE_ENDS}]|{_cues('joins').pattern}")
+
+
+@cache
+def _languages() -> list[dict[str, str]]:
+    table = files("lenient_core.parsing").joinpath("cues.toml").read_text("utf-8")
+    return list(tomllib.loads(table).values())
+
+
+@cache
+def _cues(*kinds: str) -> re.Pattern[str]:
+    """Compile the phrases of every language, grouped by their first letter for speed."""
+    endings: dict[str, list[str]] = defaultdict(list)
+    for language in _languages():
+        phrases = ",".join(language.get(kind, "") for kind in kinds).split(",")
+        for phrase in filter(None, map(str.strip, phrases)):
+            for initial, rest in _compiled(phrase, joined="joined" in language):
+                endings[initial].append(rest)
+    branches = (f"{initial}(?:{'|'.join(rests)})" for initial, rests in endings.items())
+    return re.compile("|".join(branches))
+
+
+def _compiled(phrase: str, *, joined: bool) -> list[tuple[str, str]]:
+    """Return a first letter and a pattern for the rest, for each way that a phrase may begin."""
+
+    def word(text: str) -> str:
+        return re.escape(text).replace(r"\*", r"\S*")
+
+    first, *others = phrase.removeprefix("^").replace("…", " … ").split()
+    space, gap = (" ?", r"\w{0,5}") if joined else (r"\W{1,3}", r"(?:\W{1,3}[\w']+){0,5}?")
+    rest = "".join(
+        gap if each == "…" else f"{space}(?:{'|'.join(map(word, each.split('/')))})"
+        for each in others
+    )
+    before, after = ("", "") if joined else (r"(?<![\w'].)", r"(?!\w)")
+    if phrase.startswith("^"):
+        before = r"(?<![\w'].)(?<!\w .)"
+    return [(start[0], before + word(start[1:]) + rest + after) for start in first.split("/")]

@@ -1,0 +1,1 @@
+"""What each family writes: the table of dialects, the irregular readers, the template tokens."""

@@ -1,0 +1,186 @@
+"""Candidates with no marker: bare JSON, Python-style calls, and a tool's name as a tag.
+
+These begin like ordinary text, so each reader gives up as early as it can. As in `calls.py`, an
+empty list means that what was consumed is prose.
+"""
+
+import re
+from dataclasses import replace
+
+from lenient_core.parsing.call_objects import CALL_KEYS
+from lenient_core.parsing.calls import IDENTIFIER, RECEIVERS, CallReader
+from lenient_core.parsing.cursor import INDENT, Markers, Steps, end_of
+from lenient_core.parsing.dialects import BARE_JSON, Dialect
+from lenient_core.parsing.extent import Stop
+from lenient_core.parsing.raw import Marking, RawCall, Tools, Untyped
+
+PYTHONIC = Dialect("pythonic", ["["], marking=Marking.BARE)
+NAME_LINE = Dialect("name_line", ["["], marking=Marking.BARE)
+TOOL_TAG = Dialect("tool_tag", ["<"], marking=Marking.LABEL)
+_MISTRAL_STRIPPED = Dialect("mistral", ["[ARGS]"], marking=Marking.LABEL)
+
+_TAG = re.compile(r"[\w./-]*")
+_KEYS = Markers(f"{quote}{key}{quote}" for key in CALL_KEYS for quote in ('"', "'", ""))
+_MISTRAL_ARGUMENTS = Markers(["[ARGS]"])
+_RECEIVER_PREFIXES = Markers([*RECEIVERS, "print("]).prefixes
+_NAME_END = Markers(["]"])
+_CHILD = re.compile(r"\s*<([\w.-]+)>(.*?)</\1>(?=\s*(?:<[\w.-]+>|\Z))", re.DOTALL)
+
+
+def _has_call_keys(reader: CallReader) -> Steps[bool]:
+    """Look at the object that starts here, or first in the array, while its keys are a call's."""
+    cursor, start = reader.cursor, reader.cursor.offset
+    if cursor.text[cursor.pos] == "[":
+        cursor.pos += 1
+    plausible = (yield from cursor.skip()) == "{"
+    members = 0
+    while plausible and (yield from cursor.char()) in (",", "" if members else "{"):
+        if not (yield from cursor.char()):
+            break
+        cursor.pos += 1
+        if (yield from cursor.skip()) in ("}", "") and members:
+            break
+        key = yield from cursor.accept(_KEYS)
+        if not key or (yield from cursor.skip()) != ":":
+            plausible = bool(members) and cursor.ended and cursor.within(_KEYS)
+            break
+        members += 1
+        if (yield from reader.grammar.extents.skip(cursor, member=True)) is not Stop.CLOSED:
+            break
+    cursor.back_to(start)
+    return plausible
+
+
+def json_calls(reader: CallReader) -> Steps[list[RawCall]]:
+    if not (yield from _has_call_keys(reader)):
+        return []
+    calls = yield from reader.bracketed(BARE_JSON)
+    if calls and not calls[-1].problem and (yield from reader.goes_on_with_members()):
+        calls[-1].problem = "syntax"
+    return calls
+
+
+def in_square_brackets(reader: CallReader) -> Steps[list[RawCall]]:
+    """Read `[add(a=1)]`, or `[add]` with its arguments on the next line."""
+    cursor, start = reader.cursor, reader.cursor.offset
+    cursor.pos += 1
+    yield from cursor.skip()
+    first = cursor.offset
+    if name := (yield from tool_name(reader)):
+        if (yield from cursor.char()) == "(":
+            cursor.back_to(first)
+            return (yield from reader.python_list(PYTHONIC, start))
+        if (yield from cursor.accept(_NAME_END)) and (
+            calls := (yield from arguments_below(reader, name, NAME_LINE, start))
+        ):
+            return calls
+    cursor.back_to(start)
+    return []
+
+
+def in_angle_brackets(reader: CallReader) -> Steps[list[RawCall]]:
+    """Read `<add(a=1)>`, or `<add><a>1</a></add>`."""
+    cursor, start = reader.cursor, reader.cursor.offset
+    cursor.pos += 1
+    name = yield from tool_name(reader)
+    char = (yield from cursor.char()) if name in reader.tools else ""
+    if char == "(":
+        call = yield from reader.python_call(name, PYTHONIC)
+        if call.problem != "syntax":
+            cursor.pos += (yield from cursor.char()) == ">"
+            return [call]
+    elif char == ">":
+        cursor.pos += 1
+        if (yield from _opens_arguments(reader, name)):
+            return [(yield from _element(reader, name, start))]
+    cursor.back_to(start)
+    return []
+
+
+def named_call(reader: CallReader) -> Steps[list[RawCall]]:
+    """Read `add(a=1)`, `add[ARGS]{...}`, or `add` with its arguments on the next line."""
+    cursor, start = reader.cursor, reader.cursor.offset
+    if name := (yield from tool_name(reader)):
+        if (yield from cursor.char()) == "(":
+            call = yield from reader.python_call(name, PYTHONIC)
+            call.is_code = call.problem == "syntax"  # add(a, b) is a signature.
+            return [call]
+        if (yield from cursor.accept(_MISTRAL_ARGUMENTS)) and (yield from cursor.skip()) == "{":
+            call = yield from reader.json(name, _MISTRAL_STRIPPED)
+            return [replace(call, raw=cursor.since(start))]
+        if calls := (yield from arguments_below(reader, name, NAME_LINE, start)):
+            return calls
+    cursor.back_to(start)
+    return []
+
+
+def arguments_below(
+    reader: CallReader, name: str, dialect: Dialect, start: int
+) -> Steps[list[RawCall]]:
+    """Read on from a tool's name to an object on the next line that has only that tool's keys."""
+    cursor = reader.cursor
+    if name not in reader.tools or (yield from cursor.skip(INDENT)) not in ("\r", "\n"):
+        return []
+    if (yield from cursor.skip()) != "{":
+        return []
+    call = yield from reader.json(name, dialect)
+    if not call.problem and not call.args.keys() <= {*reader.tools.keys_of(name)}:
+        return []
+    call.raw = cursor.since(start)
+    yield from reader.closers()
+    return [call]
+
+
+def _opens_arguments(reader: CallReader, name: str) -> Steps[bool]:
+    """Whether what follows a tag with a tool's name is its arguments, and not a document."""
+    cursor, start = reader.cursor, reader.cursor.offset
+    char, tag = (yield from cursor.skip()), ""
+    if char == "<":
+        cursor.pos += 1
+        tag = yield from cursor.take(_TAG, 200)
+    cursor.back_to(start)
+    return char == "{" or tag == f"/{name}" or tag in reader.tools.keys_of(name)
+
+
+def _element(reader: CallReader, name: str, start: int) -> Steps[RawCall]:
+    cursor, body_start, closer = reader.cursor, reader.cursor.offset, Markers([f"</{name}>"])
+    if (yield from cursor.skip()) == "{":
+        call = yield from reader.json(name, TOOL_TAG)
+        if (yield from cursor.skip()):
+            yield from cursor.accept(closer)
+        return replace(call, raw=cursor.since(start))
+    yield from cursor.find(closer)
+    body, call = (
+        cursor.since(body_start).rstrip(),
+        RawCall(name, {}, TOOL_TAG.name, "", TOOL_TAG.marking),
+    )
+    closed, position = (yield from cursor.accept(closer)), 0
+    while (child := _CHILD.match(body, position)) and child[1] not in call.args:
+        call.args[child[1]] = Untyped(child[2].removeprefix("\n").removesuffix("\n"))
+        position = child.end()
+    if not closed or position < len(body):
+        call.problem = "syntax" if closed else "cut_off"
+    return replace(call, raw=cursor.since(start))
+
+
+# The readers to try, by the first character. A letter is read by `named_call`.
+UNMARKED = {"{": (json_calls,), "[": (json_calls, in_square_brackets), "<": (in_angle_brackets,)}
+
+
+def could_begin_call(word: str, tools: Tools) -> bool:
+    begun = word in _RECEIVER_PREFIXES or word.startswith(RECEIVERS)
+    return begun or tools.could_name(word)
+
+
+def tool_name(reader: CallReader) -> Steps[str]:
+    """Consume a word, waiting for more of it only while it could be a tool's name."""
+    cursor = reader.cursor
+    while True:
+        end = end_of(IDENTIFIER, cursor.text, cursor.pos, cursor.pos + 200)
+        word = cursor.text[cursor.pos : end]
+        if not could_begin_call(word, reader.tools):
+            return ""
+        if end < len(cursor.text) or cursor.ended:
+            cursor.pos = end
+            return word
+        yield None

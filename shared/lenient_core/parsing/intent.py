@@ -1,0 +1,162 @@
+"""Was a call made? A candidate runs on positive evidence; otherwise it stays visible text."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from enum import Enum
+from itertools import pairwise
+
+from lenient_core.events import Doubt
+from lenient_core.parsing import cues
+from lenient_core.parsing.cues import Stance
+from lenient_core.parsing.raw import Marking, RawCall
+
+_DISMISSALS: dict[Stance, Doubt] = {
+    Stance.ASKS: "awaits_consent",
+    Stance.DISOWNS: "mentioned",
+    Stance.RECALLS: "recap",
+}
+
+
+class Place(Enum):
+    APART = "on its own"
+    FENCED = "alone in a code fence"
+    EMBEDDED = "inside a sentence, an expression or other code"
+    ADJOINING = "where Markdown may or may not count it to a quotation"
+
+
+@dataclass(slots=True)
+class Candidate:
+    """Calls that stand side by side in a reply, and so are made or mentioned together."""
+
+    calls: list[RawCall]
+    lead_in: str  # the prose before it
+    place: Place
+    opens: bool  # nothing stands before it
+    start: int = 0  # where it is in the visible text
+    end: int = 0
+    answered: bool = False  # a fabricated result follows, so what comes later is not about it
+    doubt: Doubt | None = None
+    _stance: Stance | None = None
+
+    @property
+    def stance(self) -> Stance:
+        if self._stance is None:
+            # A template sets a call's token right after the prose, whatever that ends with.
+            glued = self.calls[0].marking is Marking.TOKEN and not self.lead_in[-1:].isspace()
+            self._stance = cues.of_lead_in(self.lead_in, glued=glued)
+        return self._stance
+
+    @property
+    def marked(self) -> bool:
+        """Whether it has markup that only calls use, and no fence to quote that markup."""
+        return self.calls[0].marking >= Marking.MARKED and self.place is not Place.FENCED
+
+    @property
+    def is_dismissed(self) -> bool:
+        """Whether it is text whatever follows."""
+        return self.place is Place.EMBEDDED or self.stance in _DISMISSALS
+
+
+@dataclass(frozen=True, slots=True)
+class Conversation:
+    """What came before the reply."""
+
+    ran: frozenset[str] = frozenset()  # the tools that have run since the user last spoke
+    user_wrote: Callable[[RawCall], bool] = lambda call: False  # their last message holds it
+
+
+def judge(candidates: Sequence[Candidate], text: str, conversation: Conversation) -> None:
+    """Give a doubt to each candidate that must not run. `text` is the reply, candidates and all."""
+    batches = _batches(candidates, text)
+    for batch, sequel in batches:
+        doubt = _doubt(batch, sequel, conversation)
+        for candidate in batch:
+            candidate.doubt = doubt
+    if len(batches) > 1:
+        _all_or_none(candidates)
+
+
+def _batches(candidates: Sequence[Candidate], text: str) -> list[tuple[list[Candidate], str]]:
+    """Join the candidates that no words part, and give each batch the prose that is about it."""
+    batches, batch = [], [candidates[0]]
+    for this, following in pairwise(candidates):
+        between = text[this.end : following.start]
+        if cues.has_letters(between) or (this.place is Place.EMBEDDED) != (
+            following.place is Place.EMBEDDED
+        ):
+            batches.append((batch, cues.without_last_sentence(between)))
+            batch = []
+        batch.append(following)
+    return [*batches, (batch, text[batch[-1].end :])]
+
+
+def _doubt(batch: list[Candidate], sequel: str, conversation: Conversation) -> Doubt | None:
+    first = batch[0]
+    if batch[-1].answered or not cues.has_letters(sequel):
+        sequel = ""
+    before, after = first.stance, cues.of_sequel(sequel) if sequel else Stance.SILENT
+    if before in _DISMISSALS:
+        offered = before is Stance.DISOWNS and (after is Stance.ASKS or cues.asks_something(sequel))
+        return "awaits_consent" if offered else _DISMISSALS[before]
+    if first.place is Place.EMBEDDED:
+        meant = before is Stance.ANNOUNCES and after not in _DISMISSALS
+        return "unclear" if meant else "mentioned"
+    calls = [call for candidate in batch for call in candidate.calls]
+    if (sequel or not first.opens) and any(map(conversation.user_wrote, calls)):
+        return _DISMISSALS.get(after, "unclear")
+    if first.opens:
+        return _of_opening(first, sequel, after)
+    if after in _DISMISSALS:
+        return _DISMISSALS[after]
+    if Stance.HEDGES in (before, after):
+        asked = cues.asks_something(first.lead_in.rstrip()[-1:] + sequel)
+        return "awaits_consent" if asked and not first.marked else "unclear"
+    if first.place is Place.ADJOINING:
+        return "unclear"
+    if first.marked or Stance.ANNOUNCES in (before, after):
+        return None
+    if any(call.name in conversation.ran for call in calls):
+        return "recap" if sequel else "unclear"
+    return "unclear" if sequel else None
+
+
+def _of_opening(first: Candidate, sequel: str, after: Stance) -> Doubt | None:
+    """A reply that opens with a call makes it, unless what follows is more than narration."""
+    if first.marked or not sequel or after is Stance.ANNOUNCES:
+        return None
+    if after in _DISMISSALS:
+        return _DISMISSALS[after]
+    quotes_markup = first.calls[0].marking >= Marking.MARKED
+    is_subject = sequel.lstrip()[0].islower()
+    return "unclear" if quotes_markup or is_subject or after is Stance.HEDGES else None
+
+
+def _all_or_none(candidates: Sequence[Candidate]) -> None:
+    """Let no call run without another that it may rest on, or that shares its doubt."""
+    earlier: list[Candidate] = []
+    for candidate in candidates:
+        if candidate.doubt:
+            earlier.append(candidate)
+        else:
+            names = {call.name for call in candidate.calls}
+            for text in earlier:
+                if not _stands_apart(candidate, text, names):
+                    by_place = text.doubt == "mentioned" and text.stance not in _DISMISSALS
+                    candidate.doubt = "unclear" if by_place or candidate.marked else text.doubt
+                    break
+    shared: Doubt | None = None
+    for candidate in reversed(candidates):
+        if not candidate.doubt:
+            candidate.doubt = shared
+        elif candidate.doubt == "unclear" or not candidate.is_dismissed:
+            shared = candidate.doubt
+
+
+def _stands_apart(call: Candidate, text: Candidate, names: set[str | None]) -> bool:
+    """Whether a call owes nothing to an earlier candidate that was taken as text."""
+    if text.stance in _DISMISSALS or text.doubt == "recap":
+        return call.stance is Stance.ANNOUNCES
+    if text.calls[0].is_code and call.marked:
+        return True
+    same_tool = all(each.name in names for each in text.calls)
+    return call.marked and same_tool and text.calls[0].marking < Marking.MARKED

@@ -1,0 +1,224 @@
+"""Acts on a chat template's tokens: reasoning, framing, tool results and the end of the turn."""
+
+import re
+
+from lenient_core.parsing import quotation
+from lenient_core.parsing.cursor import Cursor, Markers, Steps
+from lenient_core.parsing.formats.headers import HEADERS
+from lenient_core.parsing.formats.tokens import ANSWER_TAGS, FRAMING, OBSERVATION, REASONING
+from lenient_core.parsing.grammar import Grammar
+from lenient_core.parsing.ledger import Ledger
+from lenient_core.parsing.markdown import Markdown
+from lenient_core.parsing.output import LEAD, Output
+from lenient_core.parsing.raw import Marking, Tools
+
+_REASONING_CLOSERS = frozenset(filter(None, REASONING.values()))
+REASONING_ENDS = Markers(_REASONING_CLOSERS)
+_OBSERVATION_ENDS = Markers(["\nThought", "\nAction", "\nAnswer", "\nFinal Answer", "\n\n"])
+_TOKEN_STARTS, _TOKEN_ENDS = Markers(["<|", "<｜"]), Markers(["|>", "｜>"])
+_TOKEN_NAME = re.compile(r"[\w▁/:.-]*")
+_WORD = re.compile(r"[\w.-]*")
+
+
+class Template:
+    def __init__(
+        self,
+        cursor: Cursor,
+        grammar: Grammar,
+        output: Output,
+        markdown: Markdown,
+        ledger: Ledger,
+        cut_at_fabrication: bool,
+    ) -> None:
+        self.fabricated: list[int] = []  # the offset at which each fabricated part begins
+        self.overran = False  # the first of them is a further turn, and not a tool's result
+        self.stopped = False  # nothing that is still to come will be used
+        self.in_answer = False  # a header has said that this message is for the user
+        self._cursor = cursor
+        self._grammar = grammar
+        self._output = output
+        self._markdown = markdown
+        self._ledger = ledger
+        self._cut_at_fabrication = cut_at_fabrication
+        self._answer_closer = ""
+        self._unclosed: set[Markers] = set()  # closers that are known not to come
+        self._unknown_format = False
+
+    def act(self, marker: str) -> Steps[bool]:
+        """Act on the marker that starts here and return True, or leave it to be shown."""
+        cursor, grammar, start = self._cursor, self._grammar, self._cursor.offset
+        cursor.pos += len(marker)
+        if marker in grammar.endings:
+            acted = yield from self._ending(marker, start)
+        elif marker in grammar.results or marker in OBSERVATION:
+            acted = yield from self._result(marker, start)
+        elif self._markdown.fence and not self._output.in_reasoning:
+            acted = False
+        elif marker in HEADERS:
+            acted = yield from self._header(marker, start)
+        elif marker in ANSWER_TAGS or marker in ANSWER_TAGS.values():
+            acted = yield from self._answer_tag(marker)
+        elif marker in REASONING:
+            acted = yield from self._reasoning(marker)
+        else:
+            acted = yield from self._closer(marker)
+        if acted:
+            self._output.hide()
+        else:
+            cursor.back_to(start)
+        return acted
+
+    def unknown_token(self, tools: Tools) -> Steps[bool]:
+        """Hide any `<|token|>`, unless it may be the marker of a format that is not known."""
+        cursor, start = self._cursor, self._cursor.offset
+        if (
+            not (self._unknown_format or self._markdown.fence)
+            and (yield from cursor.accept(_TOKEN_STARTS))
+            and (yield from cursor.take(_TOKEN_NAME, 48))
+            and (yield from cursor.accept(_TOKEN_ENDS))
+            and not (yield from quotation.is_mentioned(cursor, self._output.lead()))
+        ):
+            end = cursor.offset
+            name = yield from cursor.take(_WORD, 200)
+            self._unknown_format = name in tools and (yield from cursor.char()) not in "(\n"
+            if not self._unknown_format:
+                cursor.back_to(end)
+                self._output.hide()
+                return True
+        cursor.back_to(start)
+        return False
+
+    def _ending(self, marker: str, start: int) -> Steps[bool]:
+        cursor, grammar, lead, end = (
+            self._cursor,
+            self._grammar,
+            self._output.lead(),
+            self._cursor.offset,
+        )
+        if marker[1] == "/" and f"<{marker[2:]}" in lead:
+            return False  # </s> also ends a strike-through.
+        goes_on, quoted = (yield from cursor.skip()), self._markdown.fence is not None
+        if goes_on and (
+            quoted or (yield from cursor.peek(grammar.anything)) not in grammar.endings
+        ):
+            cursor.back_to(end)
+            if quoted or (yield from quotation.is_mentioned(cursor, lead)):
+                return False
+        while (yield from cursor.skip()):
+            following = yield from cursor.accept(grammar.anything)
+            if following not in grammar.endings:
+                self.overran = not self.fabricated and following not in grammar.results
+                self.fabricated.append(start)
+                break
+        self.stopped = True
+        return True
+
+    def _result(self, opener: str, start: int) -> Steps[bool]:
+        """Drop the result that the model made up, unless it is only quoting the marker."""
+        cursor, ledger = self._cursor, self._ledger
+        closer = self._grammar.results.get(opener)
+        ends = self._grammar.result_ends[closer] if closer else _OBSERVATION_ENDS
+        if self._output.in_reasoning or not (yield from self._is_result(opener, ends)):
+            return False
+        ledger.note_result()
+        self._output.hide()
+        if not (yield from cursor.skip()) and ledger.has_call():
+            return True  # Some models end their turn with the opener, to ask for the result.
+        self.fabricated.append(start)
+        if self._cut_at_fabrication:
+            self.stopped = True
+            if (yield from cursor.find(REASONING_ENDS)):
+                ledger.make_drafts()
+        elif (end := (yield from cursor.find(ends))) and closer:
+            cursor.pos += len(end)
+        self._output.start_lead()
+        return True
+
+    def _is_result(self, opener: str, ends: Markers) -> Steps[bool]:
+        cursor, ledger, lead, start = (
+            self._cursor,
+            self._ledger,
+            self._output.lead(),
+            self._cursor.offset,
+        )
+        if fence := self._markdown.fence:
+            follows_call = fence.candidates and fence.read_to == self._output.text.size
+            if not follows_call or not (yield from self._markdown.fence_ends_reply()):
+                return False
+        if opener in OBSERVATION:
+            return ledger.last_marking() is Marking.LABEL
+        if ledger.shows_example() or quotation.is_item(lead) or quotation.is_embedded(lead):
+            return False
+        if quotation.has_words(lead) and opener[1] != "`":
+            yield from cursor.find(ends, LEAD)
+            if "\n" in cursor.since(start) or not (yield from cursor.accept(ends)):
+                cursor.back_to(start)
+            mentioned = yield from quotation.mid_sentence(cursor, lead)
+            cursor.back_to(start)
+            if mentioned:
+                return False
+        if ledger.has_call() or not lead.strip() or opener[1] in "|｜`" or opener[-1] not in ">]":
+            return True
+        holds_data = (yield from cursor.skip()) in ("{", "[", "<")
+        cursor.back_to(start)
+        return holds_data or (yield from self._is_closed(ends))
+
+    def _reasoning(self, opener: str) -> Steps[bool]:
+        output = self._output
+        if output.in_reasoning:
+            return not output.tape.size
+        lead = output.lead()
+        if lead.strip() and REASONING[opener]:
+            if (yield from quotation.is_mentioned(self._cursor, lead)):
+                return False
+            if not (yield from self._is_closed(REASONING_ENDS)):
+                return False
+        output.switch(to_reasoning=True)
+        return True
+
+    def _is_closed(self, ends: Markers) -> Steps[bool]:
+        """Whether a closer follows, or may have been cut off. A mere mention has none."""
+        cursor, start = self._cursor, self._cursor.offset
+        if ends not in self._unclosed:
+            closed = yield from cursor.find(ends)
+            cursor.back_to(start)
+            if closed:
+                return True
+            self._unclosed.add(ends)
+        return cursor.truncated
+
+    def _closer(self, marker: str) -> Steps[bool]:
+        """Deal with the end of reasoning, with framing, or with a stray closer of a call."""
+        output, lead = self._output, self._output.lead()
+        if output.in_reasoning:
+            if marker not in _REASONING_CLOSERS and marker not in FRAMING:
+                return False
+            output.switch(to_reasoning=False)
+            return True
+        if (yield from quotation.is_mentioned(self._cursor, lead)):
+            return False
+        if marker in _REASONING_CLOSERS:
+            self._ledger.make_drafts()
+            return True
+        special = "|" in marker or "｜" in marker
+        return special or marker in FRAMING or output.after_markup or self._ledger.has_call()
+
+    def _header(self, opener: str, start: int) -> Steps[bool]:
+        self._cursor.back_to(start)
+        kind = yield from HEADERS[opener](self._cursor)
+        if kind is not None:
+            self._output.switch(to_reasoning=kind == "reasoning")
+            self.in_answer = kind == "answer"
+        return kind not in (None, "call")
+
+    def _answer_tag(self, tag: str) -> Steps[bool]:
+        cursor, output = self._cursor, self._output
+        if output.in_reasoning or tag not in ANSWER_TAGS:
+            return not output.in_reasoning and tag == self._answer_closer
+        if output.prose().strip():
+            return False
+        own_line = output.after_markup and (yield from cursor.char()) == "\n"
+        yield from cursor.skip()
+        if own_line or (yield from cursor.peek(self._grammar.anything)) in self._grammar.dialects:
+            self._answer_closer = ANSWER_TAGS[tag]
+        return bool(self._answer_closer)

@@ -1,0 +1,40 @@
+"""Text that only looks like a call, further families' formats, and leaked template tokens."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+from lenient_core import Catalog, Options
+from lenient_core.messages import NativeCall
+from lenient_core.reading import Context, Reading
+from tests.helpers import assert_case_holds, called, pieces
+
+DATA = Path(__file__).parents[1] / "data"
+CASES = [
+    json.loads(line)
+    for name in ("doubtful", "families")
+    for line in (DATA / f"{name}.jsonl").read_text("utf-8").splitlines()
+]
+CASES = [case for case in CASES if case["kind"] not in ("must-not-run", "arguments")]
+
+
+def reply_to(case, chunks):
+    reading = Reading(Catalog(case["tools"]), Options(), Context())
+    events = [event for chunk in chunks for event in reading.feed(chunk)]
+    events += reading.finish(truncated=False)
+    native = [NativeCall("id", c["name"], c["args"]) for c in case.get("native_calls", [])]
+    reply = reading.conclude(native).reply
+    assert "".join(event.text for event in events if event.type == "text") == reply.text
+    return reply
+
+
+@pytest.mark.parametrize("case", CASES, ids=lambda case: case["id"])
+def test_a_case_holds_whole_and_at_every_chunk_size(case):
+    text = case["text"]
+    reply = reply_to(case, [text])
+    assert_case_holds(case, called(reply), reply.text)
+    if case["kind"] == "not-a-call":
+        assert (reply.rejected, reply.fabricated) == ([], 0)
+    for size in range(1, min(len(text), 40)):
+        assert reply_to(case, pieces(text, size)) == reply, size
