@@ -19,7 +19,6 @@ from lenient_core.repair.check import Checker
 
 Verdict = Call | Rejection
 
-_NO_CONVERSATION = Conversation()
 _HOLDS_ARGUMENTS = re.compile(r"\{|<arg_key|<param|\(\s*[\"'{]|=(?!functions)")
 DRAFTED = "The call stood only in your reasoning. Write it after the reasoning, to make it."
 _QUOTED = "That call is copied from a tool result. If you mean to make it, send it alone."
@@ -60,17 +59,17 @@ class Reading:
 
     def __init__(self, catalog: Catalog, options: Options, context: Context) -> None:
         self._checker = Checker(catalog, options, context.results)
+        self._conversation = _conversation(context)
         self._scanner = Scanner(
             grammar_of(options),
             self._checker,
-            _conversation(context),
+            self._conversation,
             allow_unmarked=options.unmarked is not False,
             cut_at_fabrication=options.after_fabrication == "cut",
             starts_in_reasoning=options.starts_in_reasoning,
         )
         self._catalog = catalog
         self._context = context
-        self._results = [Source(result.text) for result in context.results]
         self._truncated = False
 
     def passes(self, chunk: str) -> bool:
@@ -95,7 +94,7 @@ class Reading:
         text = str(scanner.output.text)
         calls, sent = (
             scanner.ledger.calls,
-            native_calls(native, self._checker.keys_of, cut=self._truncated),
+            native_calls(native, cut=self._truncated),
         )
         names = [call.name for call in (*sent, *calls)]
         if context.constrained:
@@ -187,18 +186,17 @@ class Reading:
     def _unless_quoted(self, call: RawCall, verdict: Verdict) -> Verdict:
         if call.dialect == NATIVE or not isinstance(verdict, Call):
             return verdict
-        for result in self._results:
-            if result.holds(call.name or "", call.args) or result.holds(verdict.name, verdict.args):
-                return Rejection(verdict.name, call.raw, "quoted", _QUOTED)
+        repaired = [replace(call, name=verdict.name, args=verdict.args)] if verdict.repairs else []
+        if any(map(self._conversation.result_holds, [call, *repaired])):
+            return Rejection(verdict.name, call.raw, "quoted", _QUOTED)
         return verdict
 
 
 def _conversation(context: Context) -> Conversation:
-    """A model that has been asked whether it meant a call may well repeat one."""
-    if context.confirming or not (context.ran or context.user_text):
-        return _NO_CONVERSATION
-    message = Source(context.user_text)
-    return Conversation(context.ran, lambda call: message.holds(call.name or "", call.args))
+    results = [Source(result.text) for result in context.results]
+    if context.confirming:  # Asked whether it meant a call, a model may well repeat one.
+        return Conversation(results=results)
+    return Conversation(context.ran, Source(context.user_text), results)
 
 
 def _canonical(verdict: Verdict) -> object:

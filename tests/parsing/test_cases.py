@@ -16,7 +16,6 @@ CASES = [
     for name in ("doubtful", "families")
     for line in (DATA / f"{name}.jsonl").read_text("utf-8").splitlines()
 ]
-CASES = [case for case in CASES if case["kind"] not in ("must-not-run", "arguments")]
 
 
 def reply_to(case, chunks):

@@ -21,6 +21,7 @@ class Stance(Enum):
     HEDGES = "casts a doubt on it"
     ASKS = "asks for leave to make it"
     DISOWNS = "refuses it, or only shows it"
+    QUOTES = "gives it as the words of another"
     RECALLS = "says that it was made before"
 
 
@@ -39,7 +40,9 @@ def of_lead_in(prose: str, *, glued: bool) -> Stance:
             return Stance.ASKS
         return Stance.SILENT if glued else Stance.HEDGES
     points = prose.rstrip("*_").endswith((":", "："))
-    if not _cues("refuses", "asks", "supposes", *("recalls", "hedges") * points).search(prose):
+    if not _cues("refuses", "asks", "supposes", *("quotes", "recalls", "hedges") * points).search(
+        prose
+    ):
         return Stance.SILENT if not _announced(prose) else Stance.ANNOUNCES
     sentences = filter(has_letters, reversed(_SENTENCE.findall(prose)))
     for distance, sentence in enumerate(islice(sentences, _SENTENCES_BACK)):
@@ -90,6 +93,8 @@ def _of_sentence(sentence: str, points: bool) -> Stance:
             weak = Stance.HEDGES
         elif _cues("announces", "waits").search(clause):
             return Stance.ANNOUNCES
+        elif points and _cues("quotes").search(clause):
+            weak = Stance.QUOTES
         elif points and _cues("recalls").search(clause):
             weak = Stance.RECALLS
     return Stance.DISOWNS if _cues("refuses").search(sentence) else weak

@@ -1,6 +1,6 @@
 """Was a call made? A candidate runs on positive evidence; otherwise it stays visible text."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import Enum
 from itertools import pairwise
@@ -8,11 +8,13 @@ from itertools import pairwise
 from lenient_core.events import Doubt
 from lenient_core.parsing import cues
 from lenient_core.parsing.cues import Stance
+from lenient_core.parsing.echoes import Source
 from lenient_core.parsing.raw import Marking, RawCall
 
 _DISMISSALS: dict[Stance, Doubt] = {
     Stance.ASKS: "awaits_consent",
     Stance.DISOWNS: "mentioned",
+    Stance.QUOTES: "mentioned",
     Stance.RECALLS: "recap",
 }
 
@@ -62,7 +64,14 @@ class Conversation:
     """What came before the reply."""
 
     ran: frozenset[str] = frozenset()  # the tools that have run since the user last spoke
-    user_wrote: Callable[[RawCall], bool] = lambda call: False  # their last message holds it
+    user_message: Source | None = None
+    results: Sequence[Source] = ()
+
+    def user_wrote(self, call: RawCall) -> bool:
+        return bool(self.user_message and self.user_message.holds(call.name or "", call.args))
+
+    def result_holds(self, call: RawCall) -> bool:
+        return any(result.holds(call.name or "", call.args) for result in self.results)
 
 
 def judge(candidates: Sequence[Candidate], text: str, conversation: Conversation) -> None:
@@ -95,13 +104,16 @@ def _doubt(batch: list[Candidate], sequel: str, conversation: Conversation) -> D
     if batch[-1].answered or not cues.has_letters(sequel):
         sequel = ""
     before, after = first.stance, cues.of_sequel(sequel) if sequel else Stance.SILENT
+    calls = [call for candidate in batch for call in candidate.calls]
+    relayed = before is Stance.QUOTES and first.marked and first.place is Place.APART and not sequel
+    if relayed and all(map(conversation.result_holds, calls)):
+        return None  # As an echo it is rejected, and the model is told why.
     if before in _DISMISSALS:
         offered = before is Stance.DISOWNS and (after is Stance.ASKS or cues.asks_something(sequel))
         return "awaits_consent" if offered else _DISMISSALS[before]
     if first.place is Place.EMBEDDED:
         meant = before is Stance.ANNOUNCES and after not in _DISMISSALS
         return "unclear" if meant else "mentioned"
-    calls = [call for candidate in batch for call in candidate.calls]
     if (sequel or not first.opens) and any(map(conversation.user_wrote, calls)):
         return _DISMISSALS.get(after, "unclear")
     if first.opens:

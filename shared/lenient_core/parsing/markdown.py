@@ -18,7 +18,7 @@ _LANGUAGE = re.compile(r"[\w+#.-]*")
 _CALL_FENCES = frozenset(("", "json", "jsonc", "json5", "xml", "text", "txt", "plain")) | {
     *("plaintext", "tool", "tools", "function", "function_call")
 }
-_ELEMENTS = ("pre", "code", "blockquote", "table", "samp", "kbd", "script", "textarea")
+_ELEMENTS = ("pre", "code", "blockquote", "table", "samp", "kbd")
 _HTML_ENDS = {"<!--": "-->"} | {f"<{tag}{end}": f"</{tag}>" for tag in _ELEMENTS for end in "> "}
 _HTML = Markers(_HTML_ENDS)
 _COMMENT_ENDS = {"//": "\n", "/*": "*/"}

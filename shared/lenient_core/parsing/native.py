@@ -1,25 +1,19 @@
 """Prepares for checking what the scanner does not read: native calls, and bare arguments."""
 
 import re
-from collections.abc import Callable, Collection, Sequence
-from contextlib import suppress
-from typing import Any
+from collections.abc import Collection, Sequence
 
 from lenient_core.events import Repair
 from lenient_core.messages import NativeCall
 from lenient_core.parsing.call_objects import is_envelope
 from lenient_core.parsing.dialects import BARE_JSON, NATIVE
-from lenient_core.parsing.extent import GEMMA_QUOTE
 from lenient_core.parsing.raw import LIMITS, MAX_CALL_SIZE, Marking, RawCall
 from lenient_core.parsing.tolerant_json import Unreadable, read_json
 
-_NEXT_ARGUMENT = re.compile(r"""</\w+>\s*(?:<param(?:eter)?(?: name)?=["']?|<arg_key>)([\w-]+)""")
 _OPENING_FENCE = re.compile(r"```\w*\Z")
 
 
-def native_calls(
-    calls: Sequence[NativeCall], keys_of: Callable[[str], Collection[str]], *, cut: bool
-) -> list[RawCall]:
+def native_calls(calls: Sequence[NativeCall], *, cut: bool) -> list[RawCall]:
     """`cut` says that the reply may have ended early."""
     raws = []
     for call in calls:
@@ -27,8 +21,6 @@ def native_calls(
         if isinstance(call.args, str) and call.args.strip():
             raw.raw = call.args
             _read_arguments(raw)
-        if isinstance(raw.args, dict):
-            _remove_markup(raw, keys_of(call.name or ""))
         raws.append(raw)
     if cut and raws and (raws[-1].problem == "syntax" or not (raws[-1].raw or raws[-1].args)):
         raws[-1].problem, raws[-1].detail = "cut_off", ""
@@ -56,29 +48,6 @@ def bare_arguments(text: str, name: str, keys: Collection[str]) -> tuple[RawCall
     if isinstance(call.args, dict) and is_envelope(call.args.keys() - set(keys)):
         return None  # A call to some other tool.
     return call, f"{before}\n{after}".strip()
-
-
-def _remove_markup(call: RawCall, declared: Collection[str]) -> None:
-    """Deal with what a server's own parser has left of the model's markup in the values."""
-    for key, value in call.args.items():
-        swallowed = _NEXT_ARGUMENT.findall(value) if isinstance(value, str) else ()
-        if any(other in declared and other not in call.args for other in swallowed):
-            call.problem, call.detail = "syntax", f"It is not clear where {key!r} ends."
-    with suppress(RecursionError):
-        if (args := _undelimited(call.args)) != call.args:
-            call.repairs.append(Repair("quotes"))
-            call.args = args
-
-
-def _undelimited(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {_undelimited(key): _undelimited(item) for key, item in value.items()}
-    if isinstance(value, list):
-        return [*map(_undelimited, value)]
-    if isinstance(value, str) and value.startswith(GEMMA_QUOTE):
-        inner = value.removeprefix(GEMMA_QUOTE).removesuffix(GEMMA_QUOTE)
-        return value if GEMMA_QUOTE in inner else inner
-    return value
 
 
 def _read_arguments(call: RawCall) -> None:
