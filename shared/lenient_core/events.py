@@ -53,6 +53,23 @@ class Progress:
 
 
 @dataclass(frozen=True, slots=True)
+class Preview:
+    """The arguments so far of the reply's call number `index`. A preview never runs."""
+
+    type: ClassVar[str] = "preview"
+    index: int
+    name: str
+    args: dict[str, Any]
+
+
+@dataclass(frozen=True, slots=True)
+class Discard:
+    """The previews so far are withdrawn. Any that follow start again from index 0."""
+
+    type: ClassVar[str] = "discard"
+
+
+@dataclass(frozen=True, slots=True)
 class Repair:
     """One change made to a call. `path` is a JSON pointer into the arguments."""
 
@@ -106,4 +123,6 @@ class Retry:
     reason: str
 
 
-Event = Text | Reasoning | Progress | Repair | Call | Rejection | Suspect | Retry
+Event = (
+    Text | Reasoning | Progress | Preview | Discard | Repair | Call | Rejection | Suspect | Retry
+)

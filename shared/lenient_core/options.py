@@ -34,6 +34,7 @@ class Options(BaseModel):
     unmarked: Switch = "auto"
     dialects: tuple[InstanceOf[Dialect], ...] = ()
     hold_text: bool = False
+    previews: bool = False
     starts_in_reasoning: bool = False
     hint: Switch = "auto"
     replay: Literal["auto", "text"] = "auto"
@@ -72,6 +73,7 @@ class OptionKeywords(TypedDict, total=False):
     unmarked: Switch
     dialects: Sequence[Dialect]
     hold_text: bool
+    previews: bool
     starts_in_reasoning: bool
     hint: Switch
     replay: Literal["auto", "text"]

@@ -14,6 +14,7 @@ from lenient_core.parsing.intent import Conversation
 from lenient_core.parsing.native import bare_arguments, native_calls
 from lenient_core.parsing.raw import LIMITS, MAX_CALLS, Marking, RawCall
 from lenient_core.parsing.scanner import Scanner
+from lenient_core.previews import Previews
 from lenient_core.repair.catalog import Catalog
 from lenient_core.repair.check import Checker
 
@@ -52,6 +53,7 @@ class Conclusion:
     verdicts: Sequence[Verdict]  # in the order of the reply
     names_written: Sequence[str | None]  # before any was resolved
     invented_from: int | None  # where a fabricated result begins; a further turn is not one
+    previews: Sequence[Event] = ()  # what completes the previews, or withdraws them
 
 
 class Reading:
@@ -70,14 +72,29 @@ class Reading:
         )
         self._catalog = catalog
         self._context = context
+        self._previews = Previews(catalog, self._checker) if options.previews else None
         self._truncated = False
 
     def passes(self, chunk: str) -> bool:
         """Take a chunk if it is plainly more of the visible prose. If not, `feed` it."""
+        if self._previews and self._context.only_tool:
+            return False
         return not self._scanner.output.in_reasoning and self._scanner.passes(chunk)
 
     def feed(self, chunk: str) -> list[Event]:
-        return self._scanner.feed(chunk)
+        events = self._scanner.feed(chunk)
+        if self._previews:
+            events += self._previews.of_text(self._scanner, self._context.only_tool)
+        return events
+
+    def preview_native(self, index: int, name: str, fragment: str) -> list[Event]:
+        """Preview a native call from the next fragment of its arguments. `name` may come once."""
+        return self._previews.of_native(index, name, fragment) if self._previews else []
+
+    @property
+    def previewed(self) -> bool:
+        """Whether previews stand, which a `Discard` must withdraw if the reply is not used."""
+        return bool(self._previews and self._previews.shown)
 
     @property
     def stopped(self) -> bool:
@@ -111,7 +128,7 @@ class Reading:
             verdicts.append(verdict if confirmed else self._unless_quoted(call, verdict))
         if len(verdicts) > MAX_CALLS:
             verdicts = [Rejection(None, "", "too_many_calls", LIMITS["too_many_calls"])]
-        if scanner.ledger.drafts and not verdicts and not scanner.output.has_answer():
+        if scanner.ledger.drafts and not verdicts and not scanner.output.answer().strip():
             verdicts += [
                 Rejection(d.name, d.raw, "drafted", DRAFTED) for d in scanner.ledger.drafts
             ]
@@ -126,7 +143,8 @@ class Reading:
             len(template.fabricated),
         )
         result_from = None if template.overran else next(iter(template.fabricated), None)
-        return Conclusion(reply, verdicts, names, result_from)
+        previews = self._previews.closing(verdicts) if self._previews else ()
+        return Conclusion(reply, verdicts, names, result_from, previews)
 
     def _bare_arguments(self, text: str, name: str) -> tuple[list[Verdict], str]:
         """Take the JSON object in `text` as the arguments of `name`; also return the prose left."""
@@ -234,7 +252,7 @@ class StreamParser:
         events = self._reading.finish(truncated=truncated)
         conclusion = self._reading.conclude()
         self._reply = conclusion.reply
-        return [*events, *conclusion.verdicts, *self._reply.suspects]
+        return [*events, *conclusion.previews, *conclusion.verdicts, *self._reply.suspects]
 
     @property
     def reply(self) -> Reply:

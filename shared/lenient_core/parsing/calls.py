@@ -13,6 +13,7 @@ from lenient_core.parsing.call_objects import calls_in, guess_name
 from lenient_core.parsing.cursor import Cursor, Markers, Steps
 from lenient_core.parsing.dialects import Dialect
 from lenient_core.parsing.extent import Stop
+from lenient_core.parsing.prefixes import completed
 from lenient_core.parsing.quotation import prose_follows
 from lenient_core.parsing.raw import MAX_CALLS, Marking, RawCall, Tools
 from lenient_core.parsing.tagged import HEAD_LIMIT, CutOff, TaggedArguments
@@ -48,6 +49,7 @@ class CallReader:
         self.tools = tools
         self.lead = lead  # gives the prose before the candidate
         self.opener = ""  # the innermost opener that `marked` has met
+        self.completes = False  # for a preview: a call that is cut off is read as far as it goes
         self._fenced = False  # the candidate opened a fence of its own
 
     def begin(self) -> None:
@@ -149,7 +151,9 @@ class CallReader:
         elif stop is Stop.CLOSED:
             yield from cursor.skip(_STRAY_BRACKETS)
         raw = cursor.since(start)
-        if stop in (Stop.END, Stop.DEEP):
+        if stop is Stop.END and self.completes:
+            raw = completed(raw)
+        elif stop in (Stop.END, Stop.DEEP):
             return self._unfinished(name, dialect, raw, stop)
         try:
             value, kinds = read_json(raw, finished=finished, bare_words=dialect.bare_words)
@@ -169,7 +173,11 @@ class CallReader:
         if char == "]" and calls:
             cursor.pos += 1
         elif not calls or not (yield from cursor.peek(self.grammar.after_body)):
-            if len(calls) > MAX_CALLS or (calls and calls[-1].problem == "too_deep"):
+            if (
+                self.completes
+                or len(calls) > MAX_CALLS
+                or (calls and calls[-1].problem == "too_deep")
+            ):
                 return calls
             at_end = not (yield from cursor.skip(IDENTIFIER))
             return [_failed(name, dialect, cursor.since(start), "cut_off" if at_end else "syntax")]
@@ -202,7 +210,9 @@ class CallReader:
         raw, name = name + arguments, name if name in self.tools else _without_receiver(name)
         if printed and (yield from cursor.char()) == ")":
             cursor.pos += 1
-        if stop in (Stop.END, Stop.DEEP):
+        if stop is Stop.END and self.completes:
+            arguments = completed(arguments)
+        elif stop in (Stop.END, Stop.DEEP):
             return self._unfinished(name, dialect, raw, stop)
         try:
             args = read_python_arguments(arguments)
@@ -321,6 +331,8 @@ class CallReader:
         try:
             args = yield from reader.read()
         except CutOff:
+            if self.completes:
+                return RawCall(name, reader.so_far(), dialect.name, "", dialect.marking)
             return _failed(name, dialect, cursor.since(start), "cut_off")
         except Unreadable as error:
             yield from cursor.find(Markers(dialect.markers))

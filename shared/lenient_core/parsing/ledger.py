@@ -59,6 +59,10 @@ class Ledger:
         self.open.append(candidate)
         return candidate
 
+    def likely_calls(self) -> list[RawCall]:
+        """Return the calls that have been taken, and those that only their sequel can stop."""
+        return self.calls + [c for each in self.open if not each.is_dismissed for c in each.calls]
+
     def has_call(self) -> bool:
         """Whether a call has been made, as far as can be told yet."""
         return bool(self.calls) or bool(self.open and not self.open[-1].is_dismissed)

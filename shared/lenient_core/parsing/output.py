@@ -100,8 +100,8 @@ class Output:
     def in_prose(self) -> bool:
         return self.tape.size > self._lead_start and not self.waiting
 
-    def has_answer(self) -> bool:
-        return bool(self.text.tail(self.text.size - self.answer_from).strip())
+    def answer(self) -> str:
+        return self.text.tail(self.text.size - self.answer_from)
 
     def drain(self) -> list[Event]:
         events, self._events = self._events, []

@@ -45,6 +45,7 @@ class Scanner:
         self._allow_unmarked = allow_unmarked
         self._draft_undone = False
         self._call_start: int | None = None
+        self._batch: list[RawCall] = []  # read, but not yet in the ledger
         self._idle = False  # in prose, with nothing held
         self._at_start = True  # of a sentence
         self._awaited: re.Pattern[str] | None = None  # until it comes, reading can be put off
@@ -76,6 +77,26 @@ class Scanner:
         self._idle = False
         self.ledger.close()
         return events + self.output.drain()
+
+    def calls_so_far(self) -> list[RawCall]:
+        return self.ledger.likely_calls() + ([] if self.output.in_reasoning else self._batch)
+
+    def arriving(self) -> tuple[int | None, int]:
+        """Return where the candidate that is being read began, and how much of it has come."""
+        start, cursor = self._call_start, self._cursor
+        if start is None or self.output.in_reasoning:
+            return None, 0
+        return start, cursor.base + len(cursor.text) + len(self._deferred) - start
+
+    def read_ahead(self) -> list[RawCall]:
+        """Read the candidate that is arriving as if it ended here. Open strings end in `OPEN`."""
+        assert self._call_start is not None
+        cursor = self._cursor
+        text = cursor.since(self._call_start) + cursor.text[cursor.pos :] + self._deferred
+        ahead = Scanner(self._grammar, self._tools, Conversation())
+        ahead._reader.completes = True
+        ahead.finish(text, truncated=True)
+        return ahead.ledger.calls
 
     def _read(self, chunk: str) -> list[Event]:
         chunk, self._deferred, latest = self._deferred + chunk, "", chunk
@@ -122,6 +143,7 @@ class Scanner:
             self._check_size()
         except OverLimit as over:
             self.ledger.refuse(over.reason)
+            self._batch = []
             self.template.stopped, self._call_start, self._steps = True, None, self._discard()
         if self.template.stopped:
             self._cursor.forget()
@@ -218,6 +240,7 @@ class Scanner:
                 output.show(cursor.since(start))
             return False
         bare = calls[0].marking is Marking.BARE
+        self._batch = [] if calls[0].is_code else calls
         while len(calls) <= MAX_CALLS and calls[-1].problem != "too_deep" and not calls[0].is_code:
             end, more = cursor.offset, []
             if (yield from cursor.skip(SEPARATORS)):
@@ -227,11 +250,13 @@ class Scanner:
                 break
             calls += more
         if output.in_reasoning and (yield from self._is_draft(calls)):
+            self._batch = []
             output.show(cursor.since(start))
             return False
         place = yield from self._place(calls, start)
         if bare and place is not Place.EMBEDDED:
             yield from self._reader.closers()
+        self._batch = []
         if candidate := self.ledger.add(calls, cursor.since(start), place):
             self._markdown.enter(candidate)
         return place is not Place.EMBEDDED

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from lenient_core.parsing.cursor import Cursor, Markers, Steps
 from lenient_core.parsing.dialects import Dialect
+from lenient_core.parsing.prefixes import OPEN
 from lenient_core.parsing.raw import MAX_DEPTH, Untyped
 from lenient_core.parsing.tolerant_json import Unreadable, put, read_json
 
@@ -41,6 +42,7 @@ class TaggedArguments:
         self._tags = markers.tags
         self._declared = declared
         self._args: dict[str, Any] = {}
+        self._open: tuple[str, int] | None = None  # the key being read, and where its value starts
 
     def read(self) -> Steps[dict[str, Any]]:
         """Read up to the marker that ends the call, and leave that marker unread."""
@@ -53,7 +55,9 @@ class TaggedArguments:
             cursor.pos += len(marker)
             head = yield from self._read_head()
             key = html.unescape(head["key"])
+            self._open = key, cursor.offset
             value = yield from self._read_value(key)
+            self._open = None
             put(self._args, key, self._typed(value, head[0]))
         if marker in self._tags.openers or not marker:  # Only the end of the input is left.
             whole = self._at_partial_closer() or cursor.pos == len(cursor.text)
@@ -61,6 +65,26 @@ class TaggedArguments:
             if cursor.truncated or not whole:
                 raise CutOff
         return self._args
+
+    def so_far(self) -> dict[str, Any]:
+        """After `CutOff`, return the arguments, with as much of the last as is surely its own."""
+        if not self._open:
+            return self._args
+        key, start = self._open
+        value, ends = self._cursor.since(start), self._markers.in_value
+        if self._tags.cdata:
+            if value in _CDATA_START.prefixes:
+                return self._args
+            value = value.removeprefix("<![CDATA[")
+        tail = range(max(len(value) - ends.longest, 0), len(value) + 1)
+        value = value[: next(at for at in tail if value[at:] in ends.prefixes)]
+        if self._tags.cdata:
+            value = value.removesuffix("]]>").rstrip("]")
+        if self._tags.padded:
+            value = value.removeprefix("\r").removeprefix("\n").rstrip("\r\n")
+        if self._tags.elements:
+            value = value.partition(self._tags.openers[0])[0]
+        return self._args | {key: Untyped(value + OPEN)}
 
     def _at_partial_closer(self) -> bool:
         cursor = self._cursor

@@ -12,6 +12,7 @@ from lenient_core.parsing.calls import IDENTIFIER, RECEIVERS, CallReader
 from lenient_core.parsing.cursor import INDENT, Markers, Steps, end_of
 from lenient_core.parsing.dialects import BARE_JSON, Dialect
 from lenient_core.parsing.extent import Stop
+from lenient_core.parsing.prefixes import OPEN
 from lenient_core.parsing.raw import Marking, RawCall, Tools, Untyped
 
 PYTHONIC = Dialect("pythonic", ["["], marking=Marking.BARE)
@@ -24,6 +25,8 @@ _KEYS = Markers(f"{quote}{key}{quote}" for key in CALL_KEYS for quote in ('"', "
 _MISTRAL_ARGUMENTS = Markers(["[ARGS]"])
 _RECEIVER_PREFIXES = Markers([*RECEIVERS, "print("]).prefixes
 _NAME_END = Markers(["]"])
+_OPEN_CHILD = re.compile(r"\s*<([\w.-]+)>\n?(.*)", re.DOTALL)
+_HALF_A_TAG = re.compile(r"\n?(?:</[\w.-]+>\s{0,8})?(?:</?[\w.-]{0,64})?\Z")
 _CHILD = re.compile(r"\s*<([\w.-]+)>(.*?)</\1>(?=\s*(?:<[\w.-]+>|\Z))", re.DOTALL)
 
 
@@ -158,7 +161,10 @@ def _element(reader: CallReader, name: str, start: int) -> Steps[RawCall]:
     while (child := _CHILD.match(body, position)) and child[1] not in call.args:
         call.args[child[1]] = Untyped(child[2].removeprefix("\n").removesuffix("\n"))
         position = child.end()
-    if not closed or position < len(body):
+    if reader.completes and not closed:
+        if child := _OPEN_CHILD.match(body, position):
+            call.args[child[1]] = Untyped(_HALF_A_TAG.sub("", child[2]) + OPEN)
+    elif not closed or position < len(body):
         call.problem = "syntax" if closed else "cut_off"
     return replace(call, raw=cursor.since(start))
 

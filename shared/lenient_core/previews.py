@@ -1,0 +1,167 @@
+"""Shows calls while they are written: under their resolved names, repaired, and only growing."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from lenient_core.events import Call, Discard, Event, Preview, Rejection
+from lenient_core.parsing.cursor import Tape
+from lenient_core.parsing.dialects import NATIVE
+from lenient_core.parsing.plain import plain
+from lenient_core.parsing.prefixes import OPEN, completed
+from lenient_core.parsing.raw import MAX_CALL_SIZE, MAX_CALLS, Marking, RawCall, Untyped
+from lenient_core.parsing.scanner import Scanner
+from lenient_core.parsing.tolerant_json import Unreadable, read_json
+from lenient_core.repair.catalog import Catalog, tools_of
+from lenient_core.repair.check import Checker
+
+# A preview holds all the arguments so far. Making one only when they have grown by this fraction
+# keeps the cost of them all linear.
+_GROWTH = 1 / 32
+
+
+@dataclass(slots=True)
+class _Pace:
+    size: int = 0
+
+    def is_due(self, size: int) -> bool:
+        due = self.size * (1 + _GROWTH) < size <= MAX_CALL_SIZE
+        self.size = size if due else self.size
+        return due
+
+
+@dataclass(slots=True)
+class _Arriving:
+    name: str = ""
+    arguments: Tape = field(default_factory=Tape)
+    pace: _Pace = field(default_factory=_Pace)
+
+
+class Previews:
+    def __init__(self, catalog: Catalog, checker: Checker) -> None:
+        self.shown: dict[int, Preview] = {}
+        self._tools = tools_of(catalog)
+        self._checker = checker
+        self._whole: list[RawCall] = []  # the written calls that were shown complete
+        self._candidate: int | None = None  # where the one that is arriving began
+        self._pace = _Pace()
+        self._answer_pace = _Pace()
+        self._native: dict[int, _Arriving] = {}
+
+    def of_text(self, scanner: Scanner, only_tool: str | None) -> list[Event]:
+        """Preview what the scanner has read since the last time."""
+        events: list[Event] = []
+        calls = scanner.calls_so_far()
+        if self._whole and not (len(calls) >= len(self._whole) and calls[0] is self._whole[0]):
+            events += self._discard()  # They were drafts, or went past a limit.
+        for index in range(len(self._whole), min(len(calls), MAX_CALLS)):
+            self._whole.append(calls[index])
+            events += self._show(index, calls[index], whole=True)
+        start, size = scanner.arriving()
+        if start != self._candidate:
+            self._candidate, self._pace = start, _Pace()
+        if self._pace.is_due(size):
+            for index, call in enumerate(scanner.read_ahead(), len(calls)):
+                events += self._show(index, call)
+        elif only_tool and not calls and self._answer_pace.is_due(scanner.output.text.size):
+            _, brace, rest = scanner.output.answer().partition("{")
+            if brace:
+                events += self._show(0, RawCall(only_tool, brace + rest, "", ""))
+        return events
+
+    def of_native(self, index: int, name: str, fragment: str) -> list[Event]:
+        if index not in self._native and len(self._native) >= MAX_CALLS:
+            return []
+        call = self._native.setdefault(index, _Arriving())
+        call.name = name or call.name
+        call.arguments.append(fragment)
+        if not call.name or not call.pace.is_due(call.arguments.size + 1):
+            return []
+        position = len(self._whole) + list(self._native).index(index)
+        return self._show(position, RawCall(call.name, str(call.arguments), NATIVE, ""))
+
+    def closing(self, verdicts: Sequence[Call | Rejection]) -> list[Event]:
+        """Bring the previews in line with the verdicts: complete them, or withdraw them."""
+        calls = [verdict for verdict in verdicts if isinstance(verdict, Call)]
+        if len(calls) < len(verdicts):
+            return self._discard()
+        names = dict(enumerate(call.name for call in calls))
+        borne_out = all(names.get(index) == shown.name for index, shown in self.shown.items())
+        events = [] if borne_out else self._discard()
+        for index, call in enumerate(calls):
+            events += self._send(Preview(index, call.name, plain(call.args)))
+        return events
+
+    def _discard(self) -> list[Event]:
+        shown, self.shown, self._whole = self.shown, {}, []
+        return [Discard()] if shown else []
+
+    def _show(self, index: int, call: RawCall, *, whole: bool = False) -> list[Event]:
+        if call.problem or OPEN in (call.name or OPEN) or index >= MAX_CALLS:
+            return []
+        args = call.args if whole else self._so_far(call)
+        verdict = self._checker.check(replace(call, args=args, marking=Marking.MARKED))
+        name, args, earlier = verdict.name or "", verdict.args, self.shown.get(index)
+        if name not in self._tools or not isinstance(args, dict):
+            return []
+        if whole and isinstance(verdict, Rejection):
+            return []
+        if earlier and earlier.name != name:
+            return []
+        if not whole:
+            args = {key: _closed(v) for key, v in args.items() if self._can_show(name, key, v)}
+            args = _grown(earlier.args, args) if earlier else args
+        return self._send(Preview(index, name, args))
+
+    def _send(self, preview: Preview) -> list[Event]:
+        if self.shown.get(preview.index) == preview:
+            return []
+        self.shown[preview.index] = preview
+        return [replace(preview, args=plain(preview.args))]  # A copy, which the user may change.
+
+    def _so_far(self, call: RawCall) -> Any:
+        """Read the JSON that is still text: all the arguments, or a tagged object or array."""
+        if isinstance(call.args, str):
+            return _read_prefix(call.args) if call.args.lstrip()[:1] == "{" else {}
+        if not isinstance(call.args, dict) or call.name not in self._tools:
+            return call.args
+        return {
+            key: _read_prefix(value) or value
+            if isinstance(value, Untyped) and not self._can_show(str(call.name), key, value)
+            else value
+            for key, value in call.args.items()
+        }
+
+    def _can_show(self, name: str, key: str, value: Any) -> bool:
+        """Text that is still growing is not shown where it is going to become something else."""
+        schema = self._tools[name].schema.properties.get(key)
+        if not (schema and isinstance(value, str) and value.endswith(OPEN)):
+            return True
+        return any(
+            "enum" not in branch.node and (not branch.types or "string" in branch.types)
+            for branch in schema.branches
+        )
+
+
+def _read_prefix(text: str) -> Any:
+    with suppress(Unreadable):
+        return read_json(completed(text.removesuffix(OPEN)))[0]
+    return {}
+
+
+def _closed(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _closed(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [*map(_closed, value)]
+    return value.replace(OPEN, "") if isinstance(value, str) else value
+
+
+def _grown(old: Any, new: Any) -> Any:
+    """Return `old` with all that `new` adds to it. What `new` would change waits for the end."""
+    if isinstance(old, dict) and isinstance(new, dict):
+        return old | {key: _grown(old.get(key, item), item) for key, item in new.items()}
+    if isinstance(old, list) and isinstance(new, list):
+        return [*map(_grown, old, new), *old[len(new) :], *new[len(old) :]]
+    return new if isinstance(old, str) and isinstance(new, str) and new.startswith(old) else old
