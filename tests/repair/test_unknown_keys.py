@@ -47,7 +47,9 @@ def test_the_only_key_goes_to_the_only_parameter():
     assert found == ({"input": "Why?"}, ["only_key"])
 
 
-@pytest.mark.parametrize("key", ["exclude", "not_about", "newer_than", "topic !="])
+@pytest.mark.parametrize(
+    "key", ["exclude", "not_about", "newer_than", "topic !=", "ohne", "不包括"]
+)
 def test_but_not_one_that_negates_or_compares(key):
     assert outcome("docs", {key: "cats"}, closed=True, fields=["input"]) is None
 

@@ -13,7 +13,7 @@ _COLOURS = {"pass": "green", "fail": "red", "error": "red", None: "dim"}
 _FACTS = {
     "server": "Server",
     "family": "Family",
-    "context": "Context size",
+    "context_size": "Context size",
     "shows_tools": "Template shows tools",
     "shows_calls": "Template shows earlier calls",
     "system_role": "Template has a system role",

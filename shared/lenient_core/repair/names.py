@@ -152,7 +152,9 @@ class Resolver:
         if extra:  # Only a namespace may be left, and only on one side.
             prefix = given.words[: extra[-1] + 1]
             set_off = extra[-1] < given.namespace or prefix[0] == "mcp"
-            named = set_off or not any(map(words.is_english, prefix))
+            named = set_off or not any(
+                w in words.PREFIX_FILLER or words.is_english(w) for w in prefix
+            )
             alone = not missing and not tool.namespace and set(prefix).isdisjoint(shared)
             return named and alone and self._adds_nothing(prefix, name)
         if missing:
@@ -276,33 +278,43 @@ def _is_filler(
     word, start = name.words[index], name.namespace if index >= name.namespace else 0
     leading = all(place in unmatched for place in range(start, index))
     trailing = all(place in unmatched for place in range(index, len(name.words)))
+    if word in words.GRAMMAR:
+        if word == "my":
+            return not added or words.VERBS.intersection(shared) <= words.READING
+        return not (trailing and word == "a")
+    if trailing:
+        return _is_filler_after(word, shared)
+    following = name.words[index + 1 : index + 2]
+    set_off = index < name.namespace or bool(words.VERBS.intersection(following, shared))
+    return leading and _is_filler_before(word, shared, set_off=set_off, added=added)
+
+
+def _is_filler_before(word: str, shared: Sequence[str], *, set_off: bool, added: bool) -> bool:
+    """A word that a namespace or the verb sets off is no part of the object, as in call_log_get."""
     verbs = words.VERBS.intersection(shared)
-    # Before a verb, a word is no part of its object. In call_log_delete, it is.
-    before_verb = index < name.namespace or next(iter(name.words[index + 1 :]), "") in verbs
-    if word in words.RUNNERS:
-        return (
-            leading
-            and not trailing
-            and (
-                before_verb or (added and len(shared) > 1 and shared[-1] not in verbs - words.NOUNS)
-            )
-        )
-    if word in words.READ_FILLER:
-        return trailing and _only_reads(shared) and len(shared) > 1
+    destroys = not verbs.isdisjoint(words.DESTROYING)
     if word == "get":  # Reading a thing is harmless; a tool of unknown effect is not.
-        return not added and leading and not verbs
-    if trailing and word in words.SUFFIX_FILLER:
-        if shared[-1] in verbs - words.NOUNS and len(shared) > 1:
-            return True  # The verb has closed the name.
-        could_be_object = verbs & (words.DESTROYING if word == "tool" else words.MANAGING)
-        return not could_be_object and (
-            len(shared) > 1 or word == "tool" or not verbs - words.READING
-        )
-    if leading and word in words.PREFIX_FILLER:
-        return before_verb or verbs.isdisjoint(words.DESTROYING)
-    if word == "my":
-        return not added or verbs <= words.READING
-    return word in words.GRAMMAR and not (trailing and word == "a")
+        return not added and not verbs
+    if destroys and len(shared) == 1:  # A verb alone has no other object: run_delete.
+        return False
+    if word in words.RUNNERS:
+        return set_off or (added and len(shared) > 1 and shared[-1] not in verbs - words.NOUNS)
+    if word in words.ATTRIBUTES:
+        return set_off or verbs <= words.READING
+    return word in words.PREFIX_FILLER and (set_off or not destroys)
+
+
+def _is_filler_after(word: str, shared: Sequence[str]) -> bool:
+    verbs = words.VERBS.intersection(shared)
+    if word in words.READ_FILLER:
+        return _only_reads(shared) and len(shared) > 1
+    if word not in words.SUFFIX_FILLER:
+        return False
+    if len(shared) > 1 and shared[-1] in verbs - words.NOUNS:
+        return True  # The verb has closed the name.
+    if word == "tool":
+        return verbs.isdisjoint(words.DESTROYING)
+    return verbs.isdisjoint(words.MANAGING) and (len(shared) > 1 or verbs <= words.READING)
 
 
 def _is_namespace(prefix: Sequence[str], shared: Sequence[str]) -> bool:

@@ -41,6 +41,7 @@ class KeyRule:
         differing = set(words.split(key)) ^ set(words.split(parameter))
         if (
             signs(key)
+            or not all(map(_is_understood, differing - set(words.split(parameter))))
             or differing & (words.OPERATORS | words.QUALIFIERS | words.UNITS)
             or any(words.is_opposite(a, b) for a in differing for b in differing)
             or str(value).casefold() in ("true", "false")  # A flag's name is all that it says.
@@ -67,3 +68,8 @@ def _is_condition(key: str, schema: Schema) -> bool:
     rest = [word for word in parts if word not in words.OPERATORS]
     has_operator = bool(signs(key)) or len(rest) < len(parts)
     return has_operator and "".join(rest) in map(words.squash, schema.properties)
+
+
+def _is_understood(word: str) -> bool:
+    """The lists of negations are English, so a word of another language may be one."""
+    return word.isdigit() or word in words.ABBREVIATIONS or words.is_english(word)

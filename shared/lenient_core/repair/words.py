@@ -13,10 +13,14 @@ def _set(text: str) -> frozenset[str]:
 
 
 READING = _set("get fetch retrieve find search lookup list show read view query check describe")
-DESTROYING = _set("delete remove drop purge destroy erase wipe clear kill reset revoke cancel")
+DESTROYING = _set(
+    """delete remove drop purge destroy erase wipe clear kill reset revoke cancel abort discard
+    terminate truncate uninstall"""
+)
 # What these act on may well be a function, an API or a tool.
 MANAGING = DESTROYING | _set(
-    "create update deploy publish enable disable start stop restart rename register install test"
+    """create update deploy publish enable disable start stop restart rename register install test
+    archive suspend activate deactivate"""
 )
 # With these, the order of the nouns says which way something goes.
 MOVING = _set(
@@ -77,6 +81,7 @@ LINKING = _set("a an as at by in of on or to")
 PREPOSITIONS = _set("at by for from in into of per to with")
 GRAMMAR = _set("a an the of for to my please")  # filler before another word
 PREFIX_FILLER = _set("tool tools function functions func fn api mcp agent default do use invoke")
+ATTRIBUTES = _set("api default")  # filler that may tell what kind of thing follows: an API key
 SUFFIX_FILLER = _set("tool function func fn api")
 RUNNERS = _set("run call execute exec")  # filler only around a name that says what it does
 READ_FILLER = _set("info information data details")  # filler only where nothing is changed
@@ -104,6 +109,7 @@ SYNONYMS = tuple(
         "props properties",
     )
 )
+ABBREVIATIONS = _set("arg args param params str txt id").union(*SYNONYMS)
 
 _BOUNDARY = re.compile(
     r"[\W_]+|(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})|(?<=\d)(?=[^\W\d_])|(?<=[^\W\d_])(?=\d)"
