@@ -9,6 +9,7 @@ if find_spec("langchain_core") is None:
     )
 
 from langchain_lenient.chat_model import ChatLenient
-from lenient_core import ToolCallError, explain
+from langchain_lenient.errors import ToolCallError
+from lenient_core.face import explain
 
 __all__ = ["ChatLenient", "ToolCallError", "explain"]

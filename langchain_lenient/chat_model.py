@@ -1,10 +1,11 @@
 """`ChatLenient`: converts LangChain's messages, and drives the core's turn."""
 
-import hashlib
 import warnings
-from collections.abc import AsyncIterator, Iterator, Sequence
-from typing import Any, Literal, Unpack
+from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, Literal, Self, Unpack
 
+from langchain_core.caches import BaseCache
+from langchain_core.globals import get_llm_cache
 from langchain_core.language_models import BaseChatModel, LanguageModelInput
 from langchain_core.language_models.base import LangSmithParams
 from langchain_core.language_models.chat_models import generate_from_stream
@@ -13,13 +14,12 @@ from langchain_core.outputs import ChatGenerationChunk, ChatResult
 from langchain_core.runnables import Runnable
 from pydantic import Field, PrivateAttr
 
-from langchain_lenient import structured
+from langchain_lenient import caching, compat, structured
+from langchain_lenient.configurable import Configurable, default_of
 from langchain_lenient.inner import unwrapped
-from langchain_lenient.run import SCHEMA_OUTPUT, Run
-from langchain_lenient.tools import ORIGINALS, Toolset, as_openai_tool
-from lenient_core.options import OptionKeywords, Options
-from lenient_core.turn.choice import Choice
-from lenient_core.turn.models import Memo, api_of
+from langchain_lenient.run import Run
+from langchain_lenient.tools import OUR_KEYWORDS, OUTPUT, TOOLSET, Toolset, as_openai_tool
+from lenient_core.face import Choice, Memory, OptionKeywords, Options
 
 # We bypass the code that applies these to the inner model, so they become our own.
 _ADOPTED = ("callbacks", "tags", "metadata", "cache", "verbose", "output_version")
@@ -38,7 +38,7 @@ class _Keywords(OptionKeywords, total=False):
     disable_streaming: bool | Literal["tool_calling"]
 
 
-class ChatLenient(BaseChatModel):
+class ChatLenient(Configurable):
     """Wraps a chat model so that its tool calls are read, repaired, checked and retried.
 
     >>> llm = ChatLenient(ChatOllama(model="gemma3"), max_retries=1)
@@ -47,36 +47,65 @@ class ChatLenient(BaseChatModel):
     # Kept out of traces: a model's repr can hold its authorization headers.
     llm: BaseChatModel = Field(repr=False, exclude=True)
     options: Options = Field(repr=False, exclude=True)
-    _bound: dict[str, Any] = PrivateAttr(default_factory=dict)
-    _memo: Memo = PrivateAttr(default_factory=Memo)
+    _memory: Memory = PrivateAttr(default_factory=Memory)
 
     def __init__(self, llm: Runnable[Any, Any], **options: Unpack[_Keywords]) -> None:
         given: dict[str, Any] = dict(options)
-        model, bound = unwrapped(llm, "The model to wrap")
+        model, bound = unwrapped(default_of(llm), "The model to wrap")
         model = _with_standard_parameters(model, given)
         fields = {name: getattr(model, name) for name in _ADOPTED}
-        config = getattr(llm, "config", {})
+        config = vars(llm).get("config") or {}
         fields |= {name: config[name] for name in _ADOPTED if name in config}
         if "profile" in BaseChatModel.model_fields:
             # Without `structured_output`, agents ask for a forced call, which we can enforce.
             ours = {"tool_calling": True, "tool_choice": True, "structured_output": False}
-            fields["profile"] = {**(model.profile or {}), **ours}
+            size = {"max_input_tokens": most} if (most := compat.context_size(model)) else {}
+            fields["profile"] = {**(model.profile or {}), **size, **ours}
         fields |= {name: given.pop(name) for name in [*given] if name in BaseChatModel.model_fields}
         checked = Options(**given)
         if checked.fallback is not None:
             unwrapped(checked.fallback, "The fallback")
         super().__init__(llm=model, options=checked, **fields)  # type: ignore[call-arg]
         self._bound = bound
+        self._source = llm if compat.is_configurable(llm) else None
+
+    if not TYPE_CHECKING:
+
+        def __getattr__(self, name: str) -> Any:
+            """The wrapped model's settings, such as `model` and `temperature`, read as our own."""
+            inner = vars(self).get("llm")
+            if name in getattr(type(inner), "model_fields", ()):
+                return getattr(inner, name)
+            return super().__getattr__(name)
+
+    def model_copy(self, *, update: Mapping[str, Any] | None = None, deep: bool = False) -> Self:
+        """`update` may also hold options, and settings of the wrapped model."""
+        own = dict(update or {})
+        others = {name: own.pop(name) for name in [*own] if name not in type(self).model_fields}
+        if options := {
+            name: others.pop(name) for name in [*others] if name in Options.model_fields
+        }:
+            own["options"] = Options(**dict(self.options) | options)
+        if others:
+            own["llm"] = self.llm.model_copy(update=others)
+        return super().model_copy(update=own, deep=deep)
 
     def bind_tools(
-        self, tools: Sequence[Any], *, tool_choice: Any = None, **kwargs: Any
+        self,
+        tools: Sequence[Any],
+        *,
+        tool_choice: Any = None,
+        parallel_tool_calls: bool | None = None,
+        **kwargs: Any,
     ) -> Runnable[LanguageModelInput, AIMessage]:
         """Bind tools. `tool_choice` and `parallel_tool_calls=False` hold on any server."""
-        toolset = Toolset([*map(as_openai_tool, tools)], self._memo)
+        toolset = Toolset(
+            [*map(as_openai_tool, tools)], self._memory, kwargs.get("response_format")
+        )
         Choice.read(tool_choice, toolset.catalog)
-        if tool_choice is not None:
-            kwargs["tool_choice"] = tool_choice
-        return self.bind(tools=toolset.specs, **{ORIGINALS: toolset}, **kwargs)
+        choice = {"tool_choice": tool_choice, "parallel_tool_calls": parallel_tool_calls}
+        kwargs |= {name: value for name, value in choice.items() if value is not None}
+        return self.bind(tools=toolset.specs, **{TOOLSET: toolset}, **kwargs)
 
     def with_structured_output(
         self,
@@ -108,8 +137,7 @@ class ChatLenient(BaseChatModel):
             tool_choice="any",
             parallel_tool_calls=False,
             ls_structured_output_format={"kwargs": {"method": method}, "schema": tool},
-            **({} if method == "function_calling" else {SCHEMA_OUTPUT: True}),
-            **kwargs,
+            **kwargs | {OUTPUT: method},
         )
         return structured.with_parser(model, schema, include_raw)
 
@@ -161,34 +189,44 @@ class ChatLenient(BaseChatModel):
         models = [(self.llm, self._bound)]
         if self.options.fallback is not None:
             models.append(unwrapped(self.options.fallback, "The fallback"))
-        return Run(models, self.options, self._memo, messages, stop, kwargs, streaming=streaming)
+        kwargs |= {"stop": stop} if stop else {}
+        return Run(models, self.options, self._memory, messages, kwargs, streaming=streaming)
 
     @property
     def _llm_type(self) -> str:
-        return f"lenient-{self.llm._llm_type}"
+        return f"lenient-{compat.llm_type(self.llm)}"
 
     @property
     def _identifying_params(self) -> dict[str, Any]:
         return {"model": self._get_ls_params().get("ls_model_name")}
 
     def _get_llm_string(self, stop: list[str] | None = None, **kwargs: Any) -> str:
-        """The cache key. ChatOllama's own is empty, so that different models would share it."""
-        policy = {name: value for name, value in self.options if name != "on_event"}
-        policy["exact"] = self.options.exact is True or sorted(self.options.exact or ())
-        if self.options.fallback is not None:
-            policy["fallback"] = _identity(*unwrapped(self.options.fallback, "The fallback"))
-        digest = hashlib.sha256(repr((_identity(self.llm, self._bound), policy)).encode())
-        return super()._get_llm_string(stop=stop, **kwargs) + digest.hexdigest()
+        """The cache key."""
+        digest = caching.digest(self.llm, self._bound, self.options)
+        return super()._get_llm_string(stop=stop, **kwargs) + digest
+
+    def _generate_with_cache(self, *args: Any, **kwargs: Any) -> ChatResult:
+        return BaseChatModel._generate_with_cache(self._caching_no_failure(), *args, **kwargs)
+
+    async def _agenerate_with_cache(self, *args: Any, **kwargs: Any) -> ChatResult:
+        model = self._caching_no_failure()
+        return await BaseChatModel._agenerate_with_cache(model, *args, **kwargs)
+
+    def _caching_no_failure(self) -> Self:
+        cache = self.cache if isinstance(self.cache, BaseCache) else get_llm_cache()
+        if cache is None or self.cache is False:
+            return self
+        return self.model_copy(update={"cache": caching.WithoutFailures(cache)})
 
     def _get_ls_params(self, stop: list[str] | None = None, **kwargs: Any) -> LangSmithParams:
-        params = self.llm._get_ls_params(stop=stop, **kwargs)
+        params = compat.trace_params(self.llm, stop=stop, **kwargs)
         params.setdefault("ls_model_name", type(self.llm).__name__)
         return params
 
     def _get_invocation_params(
         self, stop: list[str] | None = None, **kwargs: Any
     ) -> dict[str, Any]:
-        kwargs.pop(ORIGINALS, None)
+        kwargs = {key: value for key, value in kwargs.items() if key not in OUR_KEYWORDS}
         return super()._get_invocation_params(stop=stop, **kwargs)
 
     def get_token_ids(self, text: str) -> list[int]:
@@ -209,13 +247,6 @@ def _with_standard_parameters(model: BaseChatModel, given: dict[str, Any]) -> Ba
         names = ", ".join(standard)
         warnings.warn(f"ChatLenient ignores {names}: set that on the model it wraps.", stacklevel=3)
     return model.model_copy(update=update) if update else model
-
-
-def _identity(model: BaseChatModel, bound: dict[str, Any]) -> object:
-    plain = (str, int, float, list, dict)
-    fields = vars(model) if api_of(model) else {}
-    settings = {k: v for k, v in fields.items() if k not in _ADOPTED and isinstance(v, plain)}
-    return type(model), model._get_ls_params(), model._identifying_params, settings, bound
 
 
 def _result(generations: list[Any]) -> ChatResult:

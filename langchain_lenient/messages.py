@@ -14,8 +14,7 @@ from langchain_core.messages import (
     ToolMessage,
 )
 
-from lenient_core.messages import Message, NativeCall, Outcome
-from lenient_core.report.record import KEY
+from lenient_core.face import KEY, Message, NativeCall, Outcome
 
 REASONING = "reasoning_content"
 
@@ -48,8 +47,10 @@ def split_content(content: str | list[Any], joint: str = "") -> tuple[str, list[
 def to_core(message: BaseMessage) -> Message:
     text, media = split_content(message.content, "\n")
     if isinstance(message, ToolMessage):
-        call_id = message.tool_call_id
-        return Message("tool", text, media, call_id=call_id, name=message.name, source=message)
+        call_id, failed = message.tool_call_id, message.status == "error"
+        return Message(
+            "tool", text, media, (), call_id, message.name, source=message, failed=failed
+        )
     if isinstance(message, AIMessage):
         calls = [NativeCall(call["id"], call["name"], call["args"]) for call in message.tool_calls]
         calls += [NativeCall(call["id"], "", None) for call in message.invalid_tool_calls]
@@ -104,8 +105,10 @@ def _build(message: Message) -> BaseMessage:
         calls = [{"id": c.id, "name": c.name, "args": c.args} for c in message.calls]
         return AIMessage(_content(list(message.media), message.text), tool_calls=calls)
     text = {"type": "text", "text": message.text}
-    kind = SystemMessage if message.role == "system" else HumanMessage
-    return kind([text, *message.media] if message.media else message.text)
+    content = [text, *message.media] if message.media else message.text
+    if message.role == "tool":
+        return ToolMessage(content, tool_call_id=message.call_id, name=message.name)
+    return (SystemMessage if message.role == "system" else HumanMessage)(content)
 
 
 def _content(blocks: list[Any], text: str) -> str | list[Any]:

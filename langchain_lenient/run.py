@@ -9,17 +9,25 @@ from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import AIMessageChunk, BaseMessage
 from langchain_core.outputs import ChatGeneration, ChatGenerationChunk
 
-from langchain_lenient.inner import Collector, InnerCall, described
+from langchain_lenient import compat
+from langchain_lenient.collector import Collector
+from langchain_lenient.inner import InnerCall
 from langchain_lenient.messages import REASONING, to_core, to_last_chunk, to_message
-from langchain_lenient.tools import ORIGINALS, Toolset
-from lenient_core.events import Reasoning, Text
-from lenient_core.messages import Request, Task
-from lenient_core.options import Options
-from lenient_core.turn.drivers import adrive, drive
-from lenient_core.turn.ladder import Turn
-from lenient_core.turn.models import Memo, sets_format
-
-SCHEMA_OUTPUT = "lenient_schema_output"
+from langchain_lenient.tools import OUTPUT, TOOLSET, Toolset
+from langchain_lenient.tracing import trace
+from lenient_core.face import (
+    Memory,
+    Options,
+    Piece,
+    Reasoning,
+    Request,
+    Task,
+    Text,
+    Turn,
+    adrive,
+    drive,
+    wire,
+)
 
 
 class Run:
@@ -27,9 +35,8 @@ class Run:
         self,
         models: Sequence[tuple[BaseChatModel, dict[str, Any]]],
         options: Options,
-        memo: Memo,
+        memory: Memory,
         messages: list[BaseMessage],
-        stop: list[str] | None,
         kwargs: dict[str, Any],
         *,
         streaming: bool,
@@ -38,61 +45,55 @@ class Run:
         model, bound = models[0]
         settings = bound | kwargs
         tools = settings.get("tools") or []
-        toolset = settings.get(ORIGINALS)
-        self._toolset = toolset if toolset and toolset.specs == tools else Toolset(tools, memo)
+        toolset = settings.get(TOOLSET)
+        if not toolset or toolset.specs != tools:
+            toolset = Toolset(tools, memory)
+        self._toolset: Toolset = toolset
+        method = settings.get(OUTPUT)
         task = Task(
             [to_core(message) for message in messages],
-            self._toolset.catalog,
+            toolset.catalog,
             choice=settings.get("tool_choice"),
             parallel=settings.get("parallel_tool_calls") is not False,
-            response_format=sets_format(model, settings),
-            schema_output=kwargs.pop(SCHEMA_OUTPUT, False),
-            validators=self._toolset.validators,
-            server_tools=len(tools) > len(self._toolset.catalog),
+            response_format=wire.sets_format(model, settings),
+            server_tools=any("function" not in spec for spec in toolset.specs),
+            models=toolset.models,
+            answer_tools=tuple(toolset.catalog) if method else toolset.answer_tools,
+            schema_output=method in ("json_schema", "json_mode"),
+            answer_as_text=toolset.has_format,
         )
+        clients = [partial(compat.described, each) for each, _ in models]
         self._turn = Turn(
-            task, options, [partial(described, m) for m, _ in models], memo, streaming=streaming
+            task,
+            options,
+            clients,
+            memory,
+            streaming=streaming,
+            trace=trace,
         )
-        choice = {
-            key: settings[key] for key in ("tool_choice", "parallel_tool_calls") if key in settings
-        }
-        self._models = [(each, own | choice | kwargs) for each, own in models]
-        self._stop = stop
+        shared = {k: settings[k] for k in ("tool_choice", "parallel_tool_calls") if k in settings}
+        self._models = [(each, own | shared | kwargs) for each, own in models]
         self._streaming = streaming
         self._collector = Collector()
 
     def generations(self) -> Generator[Any, None, None]:
-        if request := self._turn.plain_request():
-            return self._passed_through(request)
-        return drive(
-            self._turn, lambda r: self._call(r).pieces(streaming=self._streaming), self._generation
-        )
+        request = self._turn.plain_request()
+        return self._passed_through(request) if request else drive(self._turn, self)
 
     def agenerations(self) -> AsyncGenerator[Any, None]:
-        if request := self._turn.plain_request():
-            return self._apassed_through(request)
-        return adrive(
-            self._turn, lambda r: self._call(r).apieces(streaming=self._streaming), self._generation
-        )
+        request = self._turn.plain_request()
+        return self._apassed_through(request) if request else adrive(self._turn, self)
 
-    def _passed_through(self, request: Request) -> Generator[ChatGeneration, None, None]:
-        with closing(self._call(request).generations(streaming=self._streaming)) as steps:
-            yield from map(self._as_asked, steps)
+    def send(self, request: Request) -> Generator[Piece, None, None]:
+        return self._call(request).pieces()
 
-    async def _apassed_through(self, request: Request) -> AsyncGenerator[ChatGeneration, None]:
-        async with aclosing(self._call(request).agenerations(streaming=self._streaming)) as steps:
-            async for step in steps:
-                yield self._as_asked(step)
+    def asend(self, request: Request) -> AsyncGenerator[Piece, None]:
+        return self._call(request).apieces()
 
-    def _call(self, request: Request) -> InnerCall:
-        model, settings = self._models[request.fallback]
-        call = InnerCall(
-            model, request, self._toolset, self._stop or settings.get("stop"), settings
-        )
-        self._collector = call.collector
-        return call
+    def sdk(self, *, fallback: bool, asynchronous: bool) -> Any:
+        return compat.sdk_of(self._models[fallback][0], asynchronous=asynchronous)
 
-    def _generation(self, step: Any) -> ChatGeneration:
+    def convert(self, step: Any) -> ChatGeneration:
         collector = self._collector
         if type(step) is str and collector.latest is not None:
             return collector.latest  # A new chunk would cost more than the parsing did.
@@ -108,6 +109,21 @@ class Run:
         if self._streaming:
             return ChatGenerationChunk(message=to_last_chunk(step))
         return ChatGeneration(message=to_message(step))
+
+    def _passed_through(self, request: Request) -> Generator[ChatGeneration, None, None]:
+        with closing(self._call(request).generations()) as steps:
+            yield from map(self._as_asked, steps)
+
+    async def _apassed_through(self, request: Request) -> AsyncGenerator[ChatGeneration, None]:
+        async with aclosing(self._call(request).agenerations()) as steps:
+            async for step in steps:
+                yield self._as_asked(step)
+
+    def _call(self, request: Request) -> InnerCall:
+        model, settings = self._models[request.fallback]
+        call = InnerCall(model, request, self._toolset, settings)
+        self._collector = call.collector
+        return call
 
     def _as_asked(self, step: Any) -> ChatGeneration:
         """Pass a reply through; as a single chunk, if it came whole but a stream was asked for."""

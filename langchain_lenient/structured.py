@@ -1,4 +1,4 @@
-"""`with_structured_output`, as a forced call that climbs the same ladder as any other."""
+"""`with_structured_output`, as a forced call that is repaired and retried as any other."""
 
 from functools import partial
 from typing import Any
@@ -7,8 +7,7 @@ from langchain_core.messages import AIMessage
 from langchain_core.runnables import Runnable, RunnableConfig, RunnableLambda
 from pydantic import BaseModel
 
-from lenient_core import ToolCallError
-from lenient_core.report.record import KEY
+from lenient_core.face import KEY, ToolCallError
 
 
 def with_parser(
@@ -44,5 +43,7 @@ def _parsed(schema: Any, message: AIMessage) -> Any:
 
 
 def _failed(error: ToolCallError) -> dict[str, Any]:
-    raw = AIMessage(error.replies[-1], response_metadata={KEY: error.report})
+    raw = AIMessage(
+        error.replies[-1], response_metadata={KEY: error.report}, usage_metadata=error.usage or None
+    )
     return {"raw": raw, "parsed": None, "parsing_error": error}

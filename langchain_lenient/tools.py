@@ -1,34 +1,45 @@
 """The tools as the user bound them, and what the core needs to know about each."""
 
 import inspect
-from collections.abc import Callable, Sequence
+from collections.abc import Collection, Sequence
 from typing import Any, TypeGuard
 
-from langchain_core.tools import BaseTool
+from langchain_core.tools import BaseTool, StructuredTool
 from langchain_core.utils.function_calling import convert_to_openai_tool
 from langchain_core.utils.pydantic import is_basemodel_subclass
 from pydantic import BaseModel
 
-from lenient_core.turn.models import Memo
+from lenient_core.face import Memory, annotations
 
-ORIGINALS = "lenient_tools"  # the keyword under which a `Toolset` is bound
+# The keywords under which a `Toolset` is bound, and the method of `with_structured_output`.
+TOOLSET, OUTPUT = OUR_KEYWORDS = "lenient_tools", "lenient_output"
 
 
 class Toolset:
-    def __init__(self, tools: Sequence[Any], memo: Memo) -> None:
+    def __init__(self, tools: Sequence[Any], memory: Memory, response_format: Any = None) -> None:
         # A model and its own JSON schema are one tool given twice, not two with one name.
         schemas = [_json_schema(tool) for tool in tools if is_basemodel_subclass(tool)]
-        self.originals = [t for t in tools if not (isinstance(t, dict) and t in schemas)]
-        self.specs = [_spec(tool) for tool in self.originals]
-        pairs = zip(self.specs, self.originals, strict=True)
+        originals = [t for t in tools if not (isinstance(t, dict) and t in schemas)]
+        self._pairs = [(_spec(tool), tool) for tool in originals]
+        self.specs = [spec for spec, _ in self._pairs]
         # A provider's built-in tools have no "function". They are the server's business.
-        functions = [(spec, tool) for spec, tool in pairs if "function" in spec]
-        self.catalog = memo.catalog([(spec, _loses_keys(tool)) for spec, tool in functions])
-        self.validators: dict[str, Callable[[dict[str, Any]], object]] = {
-            spec["function"]["name"]: tool.model_validate
+        functions = [(spec, tool) for spec, tool in self._pairs if "function" in spec]
+        # An agent's `ToolStrategy` binds its schemas as tools with nothing to run.
+        self.answer_tools = tuple(tool.name for _, tool in functions if _runs_nothing(tool))
+        # Its `ProviderStrategy` binds a format, which the core knows as one more such tool.
+        answer = _as_tool(response_format)
+        self.has_format = bool(answer) and all(_name(answer) != _name(s) for s, _ in functions)
+        if self.has_format:
+            self.answer_tools, functions = (_name(answer),), [*functions, (answer, answer)]
+        self.catalog = memory.catalog([(_marked(s, t), _loses_keys(t)) for s, t in functions])
+        self.models = {
+            _name(spec): tool.tool_call_schema if isinstance(tool, BaseTool) else tool
             for spec, tool in functions
-            if _is_model(tool)
         }
+
+    def named(self, names: Collection[str]) -> list[Any]:
+        """Return these tools as they were given, and the provider's own."""
+        return [t for spec, t in self._pairs if "function" not in spec or _name(spec) in names]
 
     def __repr__(self) -> str:  # Part of LangChain's cache key.
         return f"Toolset({self.catalog.fingerprint})"
@@ -40,6 +51,29 @@ def as_openai_tool(tool: Any) -> Any:
         function = {key: tool[key] for key in ("name", "description") if key in tool}
         return {"type": "function", "function": function | {"parameters": tool["inputSchema"]}}
     return tool
+
+
+def _name(spec: dict[str, Any]) -> str:
+    name: str = spec["function"]["name"]
+    return name
+
+
+def _runs_nothing(tool: Any) -> bool:
+    return type(tool) is StructuredTool and not (tool.func or tool.coroutine)
+
+
+def _as_tool(response_format: Any) -> dict[str, Any]:
+    given = response_format.get("json_schema") if isinstance(response_format, dict) else None
+    if not isinstance(given, dict) or given.get("schema", {}).get("type") != "object":
+        return {}
+    function = {"name": given.get("name") or "Answer", "parameters": given["schema"]}
+    return {"type": "function", "function": function}
+
+
+def _marked(spec: dict[str, Any], tool: Any) -> dict[str, Any]:
+    """Add what an MCP server or a supervisor has said of the tool. No server is sent this."""
+    hints = annotations(tool.metadata) if isinstance(tool, BaseTool) else {}
+    return spec | {"annotations": hints} if hints else spec
 
 
 def _is_model(thing: Any) -> TypeGuard[type[BaseModel]]:

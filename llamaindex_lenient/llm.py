@@ -19,8 +19,7 @@ from llama_index.core.prompts import BasePromptTemplate
 from llama_index.core.tools import BaseTool, ToolSelection
 from pydantic import BaseModel, Field, PrivateAttr
 
-from lenient_core.options import OptionKeywords, Options
-from lenient_core.turn.models import Memo
+from lenient_core.face import Memory, OptionKeywords, Options
 from llamaindex_lenient.messages import calls_in
 from llamaindex_lenient.run import Run
 from llamaindex_lenient.tools import TOOLSET, Toolset
@@ -50,7 +49,7 @@ class LenientLLM(FunctionCallingLLM):
     # Kept out of dumps: a model's own can hold its API key.
     llm: LLM = Field(repr=False, exclude=True)
     options: Options = Field(repr=False, exclude=True)
-    _memo: Memo = PrivateAttr(default_factory=Memo)
+    _memory: Memory = PrivateAttr(default_factory=Memory)
 
     def __init__(self, llm: LLM, **options: Unpack[_Keywords]) -> None:
         given: dict[str, Any] = dict(options)
@@ -208,4 +207,6 @@ class LenientLLM(FunctionCallingLLM):
     def _run(
         self, messages: Sequence[ChatMessage], kwargs: dict[str, Any], *, streaming: bool
     ) -> Run:
-        return Run(self._models(), self.options, self._memo, messages, kwargs, streaming=streaming)
+        return Run(
+            self._models(), self.options, self._memory, messages, kwargs, streaming=streaming
+        )

@@ -12,8 +12,7 @@ from llama_index.core.base.llms.types import (
     ToolCallBlock,
 )
 
-from lenient_core.messages import Message, NativeCall, Outcome, listed_calls
-from lenient_core.report.record import KEY, carried
+from lenient_core.face import KEY, Message, NativeCall, Outcome, carried, wire
 
 _ROLES: dict[str, Literal["system", "assistant", "tool"]] = {
     **dict.fromkeys(("system", "developer"), "system"),
@@ -27,7 +26,7 @@ def calls_in(message: ChatMessage) -> list[NativeCall]:
     blocks = [block for block in message.blocks if isinstance(block, ToolCallBlock)]
     if blocks:
         return [NativeCall(b.tool_call_id, b.tool_name, b.tool_kwargs) for b in blocks]
-    return listed_calls(message.additional_kwargs.get("tool_calls"))
+    return wire.listed_calls(message.additional_kwargs.get("tool_calls"))
 
 
 def text_of(message: ChatMessage) -> str:
@@ -36,8 +35,8 @@ def text_of(message: ChatMessage) -> str:
 
 def is_step(response: ChatResponse, text: str, delta: str) -> bool:
     """Whether a response is the step of a stream that has reached `text`, and holds no more."""
-    fields = response.__dict__  # This runs for every token, and pydantic's attributes are slow.
-    message = fields["message"].__dict__
+    fields = vars(response)  # This runs for every token, and pydantic's attributes are slow.
+    message = vars(fields["message"])
     blocks = message["blocks"]
     alone = len(blocks) == 1 and not message["additional_kwargs"] and fields["delta"] == delta
     return bool(alone and type(blocks[0]) is TextBlock and blocks[0].text == text)
@@ -76,6 +75,7 @@ def from_core(message: Message) -> ChatMessage:
     built: ChatMessage = message.source or ChatMessage(
         role=message.role,
         blocks=[TextBlock(text=message.text), *message.media, *_call_blocks(message.calls)],
+        additional_kwargs={"tool_call_id": message.call_id} if message.role == "tool" else {},
     )
     if not message.note:
         return built

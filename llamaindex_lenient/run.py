@@ -1,26 +1,34 @@
 """One chat of `LenientLLM`: the core's turn on one side, LlamaIndex's clients on the other."""
 
-import asyncio
 from collections.abc import AsyncGenerator, Generator, Sequence
-from contextlib import closing, suppress
+from contextlib import closing
 from functools import partial
 from typing import Any
 
-from llama_index.core.base.llms.types import ChatMessage, ChatResponse, ThinkingBlock
+from llama_index.core.base.llms.types import ChatMessage, ChatResponse
 from llama_index.core.llms import LLM
 from llama_index.core.llms.function_calling import FunctionCallingLLM
 
-from lenient_core.events import Reasoning, Text
-from lenient_core.messages import Ending, NativeCall, Piece, Request, Task, listed_calls, part
-from lenient_core.options import Options
-from lenient_core.turn.drivers import adrive, drive
-from lenient_core.turn.ladder import Turn
-from lenient_core.turn.models import Memo, Model, api_of, no_repeat_penalty, sets_format
-from llamaindex_lenient import messages as convert
+from lenient_core.face import (
+    Memory,
+    Options,
+    Piece,
+    Reasoning,
+    Request,
+    Task,
+    Text,
+    Turn,
+    adrive,
+    drive,
+    wire,
+)
+from llamaindex_lenient import compat
+from llamaindex_lenient.collector import Collector
+from llamaindex_lenient.messages import from_core, is_step, so_far, to_core, to_response
 from llamaindex_lenient.tools import TOOLSET, Toolset
+from llamaindex_lenient.tracing import trace
 
 _TOOL_SETTINGS = ("tools", "tool_choice", "parallel_tool_calls", "strict")
-_USAGE = ("prompt_tokens", "completion_tokens", "total_tokens")
 
 
 class Run:
@@ -28,7 +36,7 @@ class Run:
         self,
         models: Sequence[LLM],
         options: Options,
-        memo: Memo,
+        memory: Memory,
         messages: Sequence[ChatMessage],
         kwargs: dict[str, Any],
         *,
@@ -37,23 +45,25 @@ class Run:
         self._toolset: Toolset | None = kwargs.pop(TOOLSET, None)
         toolset, listed = self._toolset or Toolset([]), kwargs.get("tools") or ()
         functions = [(t, False) for t in listed if isinstance(t, dict) and "function" in t]
+        catalog = toolset.catalog(memory) if self._toolset else memory.catalog(functions)
         task = Task(
-            [convert.to_core(message) for message in messages],
-            toolset.catalog(memo) if self._toolset else memo.catalog(functions),
+            [to_core(message) for message in messages],
+            catalog,
             choice=kwargs.get("tool_choice") or toolset.required,
             parallel=kwargs.get("parallel_tool_calls", toolset.parallel),
-            response_format=sets_format(models[0], kwargs),
-            validators=toolset.validators,
+            response_format=wire.sets_format(models[0], kwargs),
             server_tools=len(listed) > len(functions),
+            models=toolset.models,
+            answer_tools=tuple(catalog) if toolset.output else (),
+            draft=compat.agents_answer(messages) if toolset.output else None,
         )
-        self._turn = Turn(
-            task, options, [partial(_described, m) for m in models], memo, streaming=streaming
-        )
+        clients = [partial(compat.described, model) for model in models]
+        self._turn = Turn(task, options, clients, memory, streaming=streaming, trace=trace)
         self._models = models
         self._kwargs = kwargs
         self._streaming = streaming
         self._text = self._reasoning = ""
-        self._collector = _Collector()
+        self._collector = Collector()
 
     def plain_arguments(self) -> dict[str, Any] | None:
         """Return what to call the inner model with, if its reply is to pass straight through."""
@@ -61,141 +71,83 @@ class Run:
         return self._prepare(request)[1] if request else None
 
     def responses(self) -> Generator[ChatResponse, None, None]:
-        return drive(self._turn, self._send, self._response)
+        return drive(self._turn, self)
 
     def aresponses(self) -> AsyncGenerator[ChatResponse, None]:
-        return adrive(self._turn, self._asend, self._response)
+        return adrive(self._turn, self)
 
-    def _send(self, request: Request) -> Generator[Piece, None, None]:
+    def send(self, request: Request) -> Generator[Piece, None, None]:
         llm, kwargs = self._prepare(request)
-        collector = self._collector = _Collector()
-        if self._streaming:
+        collector = self._collector = Collector()
+        if request.streamed:
             with closing(llm.stream_chat(**kwargs)) as responses:
                 for response in responses:
                     yield from collector.add(response)
         else:
             yield from collector.add_whole(llm.chat(**kwargs))
-        yield collector.ending()
+        yield from collector.rest()
 
-    async def _asend(self, request: Request) -> AsyncGenerator[Piece, None]:
+    async def asend(self, request: Request) -> AsyncGenerator[Piece, None]:
         llm, kwargs = self._prepare(request)
-        collector = self._collector = _Collector()
-        if self._streaming:
+        collector = self._collector = Collector()
+        if request.streamed:
             responses = await llm.astream_chat(**kwargs)
             try:
                 async for response in responses:
                     for piece in collector.add(response):
                         yield piece
             finally:
-                await _hang_up(responses)
+                await compat.hang_up(responses)
         else:
             for piece in collector.add_whole(await llm.achat(**kwargs)):
                 yield piece
-        yield collector.ending()
+        for piece in collector.rest():
+            yield piece
 
-    def _prepare(self, request: Request) -> tuple[LLM, dict[str, Any]]:
-        llm, toolset = self._models[request.fallback], self._toolset
-        kwargs = {"messages": [convert.from_core(message) for message in request.messages]}
-        settings = {key: self._kwargs[key] for key in _TOOL_SETTINGS if key in self._kwargs}
-        if request.native_tools and toolset and isinstance(llm, FunctionCallingLLM):
-            kwargs = llm._prepare_chat_with_tools_compat(
-                toolset.tools,
-                chat_history=kwargs["messages"],
-                allow_parallel_tool_calls=toolset.parallel,
-                tool_required=toolset.required,
-                **settings,
-            )
-        elif request.native_tools:
-            kwargs |= settings
-        constraint: Any = request.constraint
-        if constraint and not llm.metadata.is_chat_model:  # The SDK has no such keyword there.
-            constraint = {"extra_body": {**self._kwargs.get("extra_body", {}), **constraint}}
-        rest = {key: value for key, value in self._kwargs.items() if key not in settings}
-        return _unpenalised(llm) if request.unpenalised else llm, {**rest, **kwargs, **constraint}
+    def sdk(self, *, fallback: bool, asynchronous: bool) -> Any:
+        return compat.sdk_of(self._models[fallback], asynchronous=asynchronous)
 
-    def _response(self, step: Any) -> ChatResponse:
+    def convert(self, step: Any) -> ChatResponse:
         if type(step) is Text:
             step = step.text
         if isinstance(step, str):
             self._text += step
             latest = self._collector.latest
-            if latest and not self._reasoning and convert.is_step(latest, self._text, step):
+            if latest and not self._reasoning and is_step(latest, self._text, step):
                 return latest  # A new one would cost more than the parsing did.
-            return convert.so_far(self._text, self._reasoning, delta=step)
+            return so_far(self._text, self._reasoning, delta=step)
         if isinstance(step, Reasoning):
             self._reasoning += step.text
-            return convert.so_far(self._text, self._reasoning, thinking=step.text)
-        return convert.to_response(step, streamed=self._streaming)
+            return so_far(self._text, self._reasoning, thinking=step.text)
+        return to_response(step, streamed=self._streaming)
 
+    def _prepare(self, request: Request) -> tuple[LLM, dict[str, Any]]:
+        llm = self._models[request.fallback]
+        messages = [from_core(message) for message in request.messages]
+        offer = self._offer(llm, request, messages) if request.native_tools else {}
+        constraint: Any = request.constraint
+        if constraint and not llm.metadata.is_chat_model:  # The SDK has no such keyword there.
+            constraint = {"extra_body": {**self._kwargs.get("extra_body", {}), **constraint}}
+        rest = {key: value for key, value in self._kwargs.items() if key not in _TOOL_SETTINGS}
+        kwargs = {**rest, "messages": messages, **offer, **constraint}
+        return compat.unpenalised(llm) if request.unpenalised else llm, kwargs
 
-class _Collector:
-    """Hands on the text of a reply at once, and gathers the rest for its ending."""
-
-    def __init__(self) -> None:
-        self.latest: ChatResponse | None = None
-        self._ollama_calls: list[NativeCall] = []
-        self._finish_reason: str | None = None
-        self._usage: dict[str, int] = {}
-
-    def add(self, response: ChatResponse) -> tuple[Piece, ...]:
-        self.latest, fields = response, response.__dict__  # Per token, attributes are too slow.
-        if fields["raw"] is not None:
-            self._note(fields["raw"])
-        thinking, text = fields["additional_kwargs"].get("thinking_delta"), fields["delta"] or ""
-        return (Reasoning(thinking), text) if thinking else (text,)
-
-    def add_whole(self, response: ChatResponse) -> tuple[Piece, ...]:
-        self.latest = response
-        self._note(response.raw)
-        thoughts = [b.content for b in response.message.blocks if isinstance(b, ThinkingBlock)]
-        return (*map(Reasoning, filter(None, thoughts)), convert.text_of(response.message))
-
-    def ending(self) -> Ending:
-        calls = self._ollama_calls or (convert.calls_in(self.latest.message) if self.latest else ())
-        return Ending(calls, self._finish_reason, self._usage, self.latest)
-
-    def _note(self, raw: Any) -> None:
-        fields = convert.fields_of(raw)
-        if choices := fields.get("choices"):
-            reason = part(choices[0], "finish_reason")
-        else:
-            reason = fields.get("done_reason") or fields.get("stop_reason")
-            # From the wire, since the client keeps only one of two equal calls.
-            if calls := part(fields.get("message"), "tool_calls"):
-                self._ollama_calls += listed_calls(calls)
-        self._finish_reason = reason or self._finish_reason
-        if usage := fields.get("usage"):
-            self._usage = {key: count for key in _USAGE if (count := part(usage, key)) is not None}
-
-
-async def _hang_up(responses: AsyncGenerator[ChatResponse, None]) -> None:
-    """End a stream by cancelling a read.
-
-    `aclose` reaches only the outermost of the client's generators, and leaves the connection to
-    the garbage collector. A cancellation unwinds them all.
-    """
-    with suppress(Exception):
-        async with asyncio.timeout(0):
-            async for _ in responses:
-                pass
-
-
-def _unpenalised(llm: Any) -> Any:
-    """Return a copy of an `Ollama`, which takes no options with a request."""
-    options = llm.additional_kwargs | no_repeat_penalty(llm.additional_kwargs)
-    copy = llm.model_copy(update={"additional_kwargs": options})
-    # Clients are made on first use, and must belong to the original to outlive the request.
-    copy._client, copy._async_client = llm.client, llm.async_client
-    return copy
-
-
-def _described(llm: LLM) -> Model:
-    about = llm.metadata
-    callable_ = isinstance(llm, FunctionCallingLLM) and about.is_function_calling_model
-    return Model(
-        provider=api_of(llm) or llm.class_name(),
-        name=about.model_name,
-        api=api_of(llm),
-        native_tools=callable_ and (about.is_chat_model or api_of(llm) is None),
-        context_size=about.context_window,
-    )
+    def _offer(self, llm: LLM, request: Request, messages: list[ChatMessage]) -> dict[str, Any]:
+        """Return the arguments that hand the request's tools and choice to the server."""
+        toolset, names, as_given = self._toolset, request.tools or (), request.choice == "given"
+        keys = _TOOL_SETTINGS if as_given else ("tools", "strict")
+        settings = {key: self._kwargs[key] for key in keys if key in self._kwargs}
+        if toolset and isinstance(llm, FunctionCallingLLM):
+            return compat.with_tools(
+                llm,
+                [tool for tool in toolset.tools if tool.metadata.get_name() in names],
+                chat_history=messages,
+                allow_parallel_tool_calls=toolset.parallel or not as_given,
+                tool_required=toolset.required if as_given else bool(request.choice),
+                **settings,
+            )
+        if not as_given:
+            listed = settings["tools"]
+            kept = [t for t in listed if "function" not in t or t["function"]["name"] in names]
+            settings |= {"tools": kept} | ({"tool_choice": "required"} if request.choice else {})
+        return settings

@@ -1,16 +1,15 @@
 """The tools of one request, and what the core needs to know about each."""
 
 import inspect
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
 from llama_index.core.program.function_program import get_function_tool
 from llama_index.core.tools import BaseTool
 from pydantic import BaseModel
 
-from lenient_core import Catalog
-from lenient_core.turn.models import Memo
+from lenient_core.face import Catalog, Memory
 
 TOOLSET = "lenient_tools"  # the keyword under which a `Toolset` reaches `chat`
 
@@ -20,15 +19,18 @@ class Toolset:
     tools: Sequence[BaseTool]
     required: bool = False
     parallel: bool = True
-    validators: Mapping[str, Callable[[dict[str, Any]], object]] = field(default_factory=dict)
+    output: bool = False  # its one tool is the schema of a structured answer
 
     @classmethod
     def for_output(cls, output_cls: type[BaseModel]) -> "Toolset":
-        tool = get_function_tool(output_cls)
-        return cls([tool], True, False, {tool.metadata.get_name(): output_cls.model_validate})
+        return cls([get_function_tool(output_cls)], required=True, parallel=False, output=True)
 
-    def catalog(self, memo: Memo) -> Catalog:
-        return memo.catalog([(_spec(t), _loses_keys(t, bool(self.validators))) for t in self.tools])
+    @property
+    def models(self) -> dict[str, Any]:
+        return {tool.metadata.get_name(): tool.metadata.fn_schema for tool in self.tools}
+
+    def catalog(self, memory: Memory) -> Catalog:
+        return memory.catalog([(_spec(t), _loses_keys(t, self.output)) for t in self.tools])
 
 
 def _spec(tool: BaseTool) -> dict[str, Any]:

@@ -1,8 +1,9 @@
 import json
 from pathlib import Path
 
-from lenient_core import Catalog, StreamParser, Text, parse
+from lenient_core import Catalog, StreamParser, Text, Wording, parse
 
+DIRECTIVE = Wording().no_inventing
 CASES = [
     json.loads(line)
     for line in (Path(__file__).parent / "data/reported.jsonl").read_text("utf-8").splitlines()

@@ -39,8 +39,12 @@ class ScriptedServer(ThreadingHTTPServer):
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.script()
 
-    def script(self, *replies, chunk=3):
-        """Each reply is a text, a Say, a Fail or a function of the request. The last repeats."""
+    def script(self, *replies, chunk=3, pages=None):
+        """Each reply is a text, a Say, a Fail or a function of the request. The last repeats.
+
+        `pages` answers questions about the server, by path. Those are kept in `probes`.
+        """
+        self.pages, self.probes = pages or {}, []
         self.replies, self.chunk, self.requests = list(replies), chunk, []
         self.stalled, self.client_left = threading.Event(), threading.Event()
 
@@ -77,18 +81,19 @@ class Handler(BaseHTTPRequestHandler):
         pass
 
     def do_GET(self):
-        self.server.requests.append({"GET": self.path})
-        self.send_json(200, {"type": "integer"})
+        self.server.probes.append((self.path, self.headers.get("Authorization")))
+        page = self.server.pages.get(self.path)
+        self.send_json(404 if page is None else 200, page)
 
     def do_POST(self):
         request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        if self.path == "/api/show":
+            return self.do_GET()
         reply = self.server.answer(request)
         ollama = self.path.startswith("/api")
         if isinstance(reply, Fail):
             error = reply.message if ollama else {"message": reply.message, **reply.details}
             return self.send_json(reply.status, {"error": error})
-        if self.path == "/api/show":
-            return self.send_json(200, {"model_info": {}})
         size = self.server.chunk if request.get("stream") else None
         parts = list((self.ollama if ollama else self.openai)(request, reply, size))
         if not size and not reply.then:

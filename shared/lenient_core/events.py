@@ -21,6 +21,7 @@ Reason = Literal[
     "extra_call",
     "withheld",
     "no_call",
+    "no_answer",
     "invented_result",
 ]
 Doubt = Literal[
@@ -115,6 +116,15 @@ class Suspect:
 
 
 @dataclass(frozen=True, slots=True)
+class Doubt:
+    """A guard has found something odd in a well-formed reply. `message` is put to the model."""
+
+    type: ClassVar[str] = "doubt"
+    guard: str
+    message: str
+
+
+@dataclass(frozen=True, slots=True)
 class Retry:
     """The model is being asked again; `attempt` counts the replies so far."""
 
@@ -123,6 +133,4 @@ class Retry:
     reason: str
 
 
-Event = (
-    Text | Reasoning | Progress | Preview | Discard | Repair | Call | Rejection | Suspect | Retry
-)
+Event = Text | Reasoning | Progress | Preview | Discard | Repair | Call | Rejection | Suspect | Doubt | Retry

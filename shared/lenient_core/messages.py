@@ -1,6 +1,6 @@
-"""What passes between an adapter and the core. Framework objects travel through unopened."""
+"""The frozen values that adapters trade with the core. Framework objects pass unopened."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
@@ -17,17 +17,6 @@ class NativeCall:
     args: Any
 
 
-def listed_calls(calls: Any) -> list[NativeCall]:
-    """Read calls in the shape that OpenAI and Ollama send."""
-    functions = [(part(call, "id"), part(call, "function")) for call in calls or ()]
-    return [NativeCall(id, part(f, "name") or "", part(f, "arguments")) for id, f in functions]
-
-
-def part(holder: Any, name: str) -> Any:
-    """Read from a dict or an object: the clients use both."""
-    return holder.get(name) if isinstance(holder, dict) else getattr(holder, name, None)
-
-
 @dataclass(frozen=True, slots=True)
 class Message:
     role: Literal["system", "user", "assistant", "tool"]
@@ -39,6 +28,7 @@ class Message:
     report: Mapping[str, Any] | None = None
     source: Any = None  # the framework's message, for as long as it can be sent as it is
     note: str = ""  # to be added at the end
+    failed: bool = False  # the framework marks this tool result as an error
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,32 +39,65 @@ class Task:
     catalog: Catalog
     choice: Any = None  # a `tool_choice` in any framework's spelling
     parallel: bool = True
-    response_format: bool = False  # the caller has set one
-    schema_output: bool = False  # constrain even the first request, to the one tool's schema
+    response_format: bool = False  # the caller has set one, which is the server's business
     server_tools: bool = False  # some tools are the provider's own, and not in the catalog
-    validators: Mapping[str, Callable[[dict[str, Any]], object]] = field(default_factory=dict)
+    models: Mapping[str, Any] = field(default_factory=dict)  # each tool's pydantic class, if any
+    # Structured output. Each schema is in the catalog, as a tool that nothing runs.
+    answer_tools: tuple[str, ...] = ()
+    schema_output: bool = False  # constrain even the first request for the answer
+    answer_as_text: bool = False  # it is wanted as JSON text, and not as a call
+    draft: str | None = None  # the prose answer, if the framework has already had one
 
 
 @dataclass(frozen=True, slots=True)
 class Request:
     messages: Sequence[Message]
-    fallback: bool  # for the second model
-    native_tools: bool
-    constraint: Mapping[str, Any]  # further fields for the body of the request
+    fallback: bool = False  # for the second model
+    tools: tuple[str, ...] | None = None  # those to hand to the server; None in prompt mode
+    # The caller's `tool_choice` and one-call-only, a plain demand for a call, or neither.
+    choice: Literal["given", "required"] | None = "given"
+    constraint: Mapping[str, Any] = field(default_factory=dict)  # more fields for the body
+    callers_format: bool = True  # the caller's own `response_format` goes with it
+    streamed: bool = False
     unpenalised: bool = False  # Ollama's options are to be extended by `no_repeat_penalty`
 
+    @property
+    def native_tools(self) -> bool:
+        return self.tools is not None
 
-@dataclass(slots=True)
+
+@dataclass(frozen=True, slots=True)
+class Fragment:
+    """Part of a native call, as a stream carries it."""
+
+    index: int | None
+    id: str | None
+    name: str | None
+    args: str
+
+
+@dataclass(frozen=True, slots=True)
 class Ending:
-    """All of a reply that is not text. It is the last piece."""
+    """The last piece of a reply."""
 
-    calls: Sequence[NativeCall] = ()
     finish_reason: str | None = None
     usage: Mapping[str, Any] = field(default_factory=dict)
     extra: Any = None  # whatever the adapter wants back
+    reasoning: str = ""  # what the server set apart and the client does not pass on
 
 
-Piece = str | Reasoning | Ending
+Piece = str | Reasoning | NativeCall | Fragment | Ending
+
+
+@dataclass(frozen=True, slots=True)
+class Transcript:
+    """A reply as it came."""
+
+    note: str = ""  # what we had added to the conversation
+    text: str = ""
+    calls: Sequence[NativeCall] = ()
+    ending: Ending = field(default_factory=Ending)
+    invented_from: int | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -93,4 +116,4 @@ class Outcome:
     invalid: Sequence[InvalidCall]
     usage: Mapping[str, Any]
     report: dict[str, Any]
-    extra: Any  # from the last attempt's ending
+    extra: Any  # from the ending of the reply that stands

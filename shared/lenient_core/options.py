@@ -3,15 +3,36 @@
 from collections.abc import Callable, Collection, Mapping, Sequence
 from difflib import get_close_matches
 from functools import lru_cache
-from typing import Any, Literal, TypedDict
+from typing import Any, Literal, TypedDict, get_args
 
-from pydantic import BaseModel, ConfigDict, Field, InstanceOf, NonNegativeInt, model_validator
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    InstanceOf,
+    NonNegativeInt,
+    field_validator,
+    model_validator,
+)
 
 from lenient_core.coercers import Coercer
 from lenient_core.events import Event
 from lenient_core.parsing.dialects import Dialect
 from lenient_core.parsing.grammar import BUILT_IN, Grammar
+from lenient_core.profiles.families import Family
 
+GuardName = Literal[
+    "auto",
+    "repeats",
+    "depends",
+    "ungrounded",
+    "unknown_key",
+    "stops_early",
+    "claims",
+    "denies_its_tools",
+    "silent",
+    "after_an_error",
+]
 ToolMode = Literal["auto", "native", "prompt"]
 OnFailure = Literal["return", "raise"] | Callable[[dict[str, Any]], str]
 UnknownKeys = Literal["auto", "drop", "reject"]
@@ -41,6 +62,29 @@ class Options(BaseModel):
     constrain: bool = True
     fallback: Any = Field(default=None, repr=False)
     on_event: Callable[[Event], object] | None = None
+    family: InstanceOf[Family] | None = None
+    probe: bool = True
+    guards: Literal["auto"] | tuple[GuardName | Callable[..., str | None], ...] = "auto"
+
+    @field_validator("family", mode="before")
+    @classmethod
+    def _look_up_the_family(cls, given: Any) -> Any:
+        return Family.named(given) if isinstance(given, str) else given
+
+    @field_validator("guards", mode="before")
+    @classmethod
+    def _name_the_right_guard(cls, given: Any) -> Any:
+        if given == "auto":
+            return given
+        listed = given if isinstance(given, list | tuple | set) else [given]
+        guards = [each.replace(" ", "_") if isinstance(each, str) else each for each in listed]
+        for guard in guards:
+            if not callable(guard) and guard not in get_args(GuardName):
+                names = ", ".join(get_args(GuardName))
+                raise ValueError(
+                    f"There is no guard {guard!r}. Give a function, or one of: {names}."
+                )
+        return guards
 
     @model_validator(mode="before")
     @classmethod
@@ -80,6 +124,9 @@ class OptionKeywords(TypedDict, total=False):
     constrain: bool
     fallback: Any
     on_event: Callable[[Event], object]
+    family: str | Family
+    probe: bool
+    guards: Literal["auto"] | Sequence[GuardName | Callable[..., str | None]]
 
 
 DEFAULTS = Options()

@@ -23,11 +23,10 @@ from pydantic import BaseModel, field_validator
 from langchain_lenient import ChatLenient, ToolCallError, explain
 from lenient_core import Options
 from lenient_core.options import OptionKeywords
-from lenient_core.prompting.corrections import DIRECTIVE
 from lenient_core.repair import catalog
 from tests import widgets
 from tests.clients import inner_model
-from tests.helpers import sentinel
+from tests.helpers import DIRECTIVE, sentinel
 from tests.server import INPUT_TOKENS, OUTPUT_TOKENS, Say, constraint_of
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*(create_react_agent|astream_events|beta|v3)")

@@ -3,8 +3,9 @@
 import pytest
 from llama_index.llms.ollama import Ollama
 
-from lenient_core.prompting.prompt import FORM, TINY_FORM
-from lenient_core.turn.models import Model
+from lenient_core.profiles.probes import Findings
+from lenient_core.profiles.profile import is_tiny
+from lenient_core.prompting.call_formats import PLAIN, TINY
 from llamaindex_lenient import LenientLLM
 from tests.clients import Wrapper, function_tool
 from tests.helpers import sentinel, tool
@@ -111,7 +112,7 @@ def test_an_answer_may_begin_as_the_correction_does(server, wrap):
     ],
 )
 def test_a_tiny_model_is_known_by_its_name(name, tiny):
-    assert Model("ollama", name, "ollama", native_tools=False).is_tiny == tiny
+    assert is_tiny(Findings(), name) == tiny
 
 
 def test_a_tiny_model_is_taught_by_example_until_it_has_a_result(server, client):
@@ -121,4 +122,4 @@ def test_a_tiny_model_is_taught_by_example_until_it_has_a_result(server, client)
     wrapper.ask(TOOLS, [("user", "Go."), answer, ("tool", answer.ids[0], "3")])
     prompts = [str(request["messages"][0]) for request in server.requests]
     assert ["User: Hi there!" in prompt for prompt in prompts] == [True, True, False]
-    assert (TINY_FORM in server.said(1), FORM in server.said(1)) == (True, False)
+    assert (TINY.form in server.said(1), PLAIN.form in server.said(1)) == (True, False)

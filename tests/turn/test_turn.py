@@ -6,9 +6,8 @@ import logging
 import pytest
 
 from lenient_core import ToolCallError, explain
-from lenient_core.prompting.corrections import DIRECTIVE
 from tests.clients import inner_model
-from tests.helpers import sentinel, tool
+from tests.helpers import DIRECTIVE, sentinel, tool
 from tests.server import INPUT_TOKENS, NO_TOOLS, OUTPUT_TOKENS, Fail, Say, constraint_of
 
 TOOLS = [tool("add", None, "Add two numbers", a="integer", b="integer"), tool("ping")]

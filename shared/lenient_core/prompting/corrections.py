@@ -1,32 +1,17 @@
-"""What the model is told after a rejected attempt, and what the user is told after the last."""
+"""What the model is told after a rejected reply, and what the user is told after the last."""
 
-from collections.abc import Mapping
+import re
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from lenient_core.events import Call, Rejection
 from lenient_core.prompting.listing import describe
+from lenient_core.prompting.wording import Wording
 from lenient_core.reading import Verdict
 from lenient_core.repair.catalog import Catalog, tools_of
-from lenient_core.turn.choice import Choice
 
-DIRECTIVE = (
-    "Never write a tool's result yourself. Results come only from real tool calls, "
-    "and are sent to you."
-)
-
-# Left with bare results, a small model often makes its call again; more so if told about calls.
-GO_ON = "If that settles my request, tell me the answer in your own words. If not, go on."
-
-_NOTHING_NEW = "No tool was run since the results above. Do not repeat a call that has its result."
-_USE_RESULTS = (
-    "If a result is still missing, call its tool. Otherwise, what is the answer to my question? "
-    "Say it in a plain sentence, with no tags and no JSON."
-)
-_OTHER_TOOL = (
-    "If one of the available tools does what I asked, call it by that name. "
-    "If not, tell me so, and answer my question in your own words."
-)
 _MOST_NAMED = 5
+_SENTENCE = re.compile(r"[A-Z][^.?\n]{12,}[.?]")
 _BRIEFLY = {
     "cut_off": "its call was cut off",
     "syntax": "its call could not be read",
@@ -43,68 +28,85 @@ _BRIEFLY = {
     "too_many_calls": "it went over the limit on calls in one reply",
     "wrong_tool": "it did not call the tool that was required",
     "no_call": "its reply held no call",
+    "no_answer": "its reply held no answer to put into the schema",
     "invented_result": "it made up a tool's result instead of calling the tool",
 }
 
 
-@dataclass(slots=True)
-class Setback:
-    """The attempt before this one."""
+@dataclass(frozen=True, slots=True)
+class Corrector:
+    """Says what was wrong and what is wanted. Broken markup is not quoted: models imitate it."""
 
-    verdicts: list[Verdict]
-    prose: str
-    truncated: bool
-    repeated: bool  # it was a retry itself
+    wording: Wording
+    catalog: Catalog
+    names: Mapping[str, str]  # of the tools that may be called, as the model knows them
+    forced: bool
+    after_results: bool
+    form: str | None  # None asks for a native call
+    constrained: bool
+
+    def correction(self, verdicts: Sequence[Verdict], *, truncated: bool, repeated: bool) -> str:
+        words = self.wording
+        rejections = [each for each in verdicts if isinstance(each, Rejection)][:_MOST_NAMED]
+        lines = [(words.nothing_new if self.after_results else words.nothing_run).format()]
+        if not self.forced and rejections[0].reason == "no_call":
+            return f"{lines[0]} {words.call_or_say.format()}"
+        if not self.forced and rejections[0].reason == "invented_result" and self.after_results:
+            return f"{lines[0]} {words.use_results.format()}"  # Told to call, it would repeat.
+        lines += map(self._fault, rejections)
+        meant = [each.name for each in rejections if each.name and each.name in self.names]
+        lines += [describe(tools_of(self.catalog)[name], self.names[name]) for name in meant]
+        if truncated:
+            lines.append(words.token_limit.format())
+        if any(isinstance(each, Call) for each in verdicts):
+            lines.append(words.resend_all.format())
+        lines += self._request(rejections, several=len(verdicts) > 1, repeated=repeated)
+        return "\n".join(dict.fromkeys(lines))
+
+    def demand(self) -> str:
+        if len(self.names) > 1:
+            return self.wording.demand_any.format()
+        return self.wording.demand_tool.format(name=next(iter(self.names.values())))
+
+    def _fault(self, rejection: Rejection) -> str:
+        message = self.wording.rejections.get(rejection.reason, rejection.message)
+        if not rejection.name or rejection.name not in self.catalog:
+            return message
+        name = self.names.get(rejection.name, rejection.name)
+        return self.wording.rejection.format(name=name, message=message)
+
+    def _request(self, faults: Sequence[Rejection], *, several: bool, repeated: bool) -> list[str]:
+        words = self.wording
+        calls = (words.all_calls if several else words.the_call).format()
+        if self.constrained:
+            return [words.call_as_json.format(calls=calls.rstrip(","))]
+        how = (words.call_in_form if self.form else words.call_natively).format(
+            calls=calls, form=self.form
+        )
+        if self.forced:
+            return [how, self.demand()]
+        if all(rejection.reason == "unknown_tool" for rejection in faults):
+            # The form was right. Told to make the call, a small model makes up the same tool again.
+            return [*([how] if repeated else []), words.other_tool.format()]
+        return [how, words.or_answer.format()]
 
 
-def correction(
-    setback: Setback,
-    catalog: Catalog,
-    names: Mapping[str, str],
-    choice: Choice,
-    *,
-    form: str | None,
-    after_results: bool,
-    constrained: bool,
-) -> str:
-    """Say what was wrong and what is wanted. Broken markup is not quoted: models imitate it."""
-    verdicts = setback.verdicts
-    rejections = [verdict for verdict in verdicts if isinstance(verdict, Rejection)][:_MOST_NAMED]
-    lines = [_NOTHING_NEW if after_results else "No tool was run."]
-    if not choice.forced and rejections[0].reason == "no_call":
-        return f"{lines[0]} Call a tool if one is needed, or else answer in plain words."
-    if not choice.forced and rejections[0].reason == "invented_result" and after_results:
-        return f"{lines[0]} {_USE_RESULTS}"  # Told to call, it would make the same call again.
-    for rejection in rejections:
-        known = rejection.name if rejection.name in catalog else None
-        lines.append(f"{names[known]}: {rejection.message}" if known else rejection.message)
-    meant = dict.fromkeys(r.name for r in rejections if r.name and r.name in choice.allowed)
-    lines += [describe(tools_of(catalog)[name], names[name]) for name in meant]
-    if setback.truncated:
-        lines.append("Your reply reached the token limit. Make it shorter, with the call first.")
-    if any(isinstance(verdict, Call) for verdict in verdicts):
-        lines.append("Send all the calls again, the correct ones too.")
-    # Asked for "the call", a model leaves out the others.
-    calls = "all the calls, one for each thing that I asked," if verdicts[1:] else "the call"
-    way = f"in this form: {form}" if form else "through the tool-calling interface"
-    how = f"Make {calls} {way}"
-    if constrained:
-        lines.append(f'Reply with only {calls.rstrip(",")}, as JSON with "name" and "arguments".')
-    elif choice.forced:
-        lines += [how, demand(choice, names)]
-    elif all(rejection.reason == "unknown_tool" for rejection in rejections):
-        # The form was right. Told to make the call, a small model makes up the same tool again.
-        lines += [how, _OTHER_TOOL] if setback.repeated else [_OTHER_TOOL]
-    else:
-        lines += [how, "Or answer without a tool."]
-    return "\n".join(dict.fromkeys(lines))
+def is_echo(text: str, note: str) -> bool:
+    """Whether a reply sets out to repeat our note."""
+    opening, ours = ("".join(each[:160].split())[:40] for each in (text, note))
+    return bool(note) and opening == ours
 
 
-def demand(choice: Choice, names: Mapping[str, str]) -> str:
-    what = f"the tool {names[choice.allowed[0]]}" if len(choice.allowed) == 1 else "a tool"
-    return f"You must call {what} now."
+def without_echoes(text: str, note: str) -> str:
+    """Take our own sentences out of a reply: they are not for the user."""
+    kept = text
+    for sentence in _SENTENCE.findall(note):
+        kept = re.sub(rf"{re.escape(sentence)}[ \t]*", "", kept)
+    return text if kept == text else kept.strip()
 
 
-def failure(rejection: Rejection, *, truncated: bool) -> str:
-    why = "its reply reached the token limit" if truncated else _BRIEFLY[rejection.reason]
-    return f"No tool was run, because the model failed to make a usable call: {why}."
+def failure(rejection: Rejection, *, truncated: bool, after_results: bool) -> str:
+    why = _BRIEFLY.get(rejection.reason, "its call was not plainly made")
+    why = "its reply reached the token limit" if truncated else why
+    tool = "further tool" if after_results else "tool"
+    return f"No {tool} was run, because the model failed to make a usable call: {why}."

@@ -10,13 +10,13 @@ import logging
 import math
 import zlib
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import asdict
 from typing import Any
 
-from lenient_core.events import Call, Event, Rejection, Repair, Retry, Suspect
+from lenient_core.events import Call, Doubt, Event, Rejection, Repair, Retry, Suspect
+from lenient_core.messages import Transcript
 from lenient_core.parsing.dialects import NATIVE
-from lenient_core.reading import Reply
 from lenient_core.repair.names import clean
-from lenient_core.turn.attempt import Attempt
 
 VERSION = 1
 KEY = "lenient"
@@ -25,57 +25,72 @@ _LONGEST_TEXT, _LONGEST_TRANSCRIPT, _MOST_ITEMS = 300, 4000, 20
 _log = logging.getLogger("lenient")
 
 
-class ToolCallError(Exception):
-    """The model made no usable call. `report` says why, and `replies` holds what it wrote."""
+class _Error(Exception):
+    """Python lets a class gain a base only if it does not derive straight from a built-in one."""
 
-    def __init__(self, message: str, report: dict[str, Any], replies: list[str]) -> None:
-        super().__init__(message, report, replies)
+
+class ToolCallError(_Error):
+    """The model made no usable call.
+
+    `report` says why, `replies` holds what it wrote, and `usage` the tokens that this cost.
+    """
+
+    def __init__(
+        self,
+        message: str,
+        report: dict[str, Any],
+        replies: list[str],
+        usage: Mapping[str, Any] | None = None,
+    ) -> None:
+        Exception.__init__(self, message, report, replies)  # A framework may add a base.
         self.report = report
         self.replies = replies
+        self.usage = dict(usage or {})
+        self.llm_output = replies[-1] if replies else ""  # As handlers of parser errors expect.
+        self.observation, self.send_to_llm = None, False
 
     def __str__(self) -> str:
         return str(self.args[0])
 
 
 class Record:
-    """Collects a turn's attempts, and tells the log and `on_event` about them."""
+    """Collects a turn's attempts, and tells the log and the listeners about them."""
 
-    def __init__(self, on_event: Callable[[Event], object] | None) -> None:
+    def __init__(self, listeners: Sequence[Callable[[Event], object]]) -> None:
         self.replies: list[str] = []
         self.usage: dict[str, Any] = {}
-        self._on_event = on_event
-        self._fabricated = 0
+        self._listeners = listeners
+        self._fabricated = self._extra_tokens = 0
         self._rejected: list[dict[str, Any]] = []
         self._suspects: list[dict[str, Any]] = []
+        self._doubts: list[dict[str, Any]] = []
+        self._steps: list[dict[str, Any]] = []
         self._transcript: list[dict[str, Any]] = []
 
     def notify(self, event: Event) -> None:
         if isinstance(event, Retry):
             _log.info("Asking again after reply %d: %s", event.attempt, event.reason)
-        if self._on_event:
+        for listener in self._listeners:
             try:
-                self._on_event(event)
+                listener(event)
             except Exception:
                 _log.warning("on_event raised an exception", exc_info=True)
 
-    def add(self, attempt: Attempt, reply: Reply, mode: str) -> None:
-        written = "".join(attempt.written)
-        native = [{"name": call.name, "arguments": call.args} for call in attempt.ending.calls]
-        self.replies.append(written + (json.dumps(native, default=str) if native else ""))
-        self.usage = _sum(self.usage, attempt.ending.usage)
-        self._fabricated += reply.fabricated
-        for problems in (attempt.rejections, attempt.ignored, reply.suspects):
-            for problem in problems:
-                self.note(problem)
-        invented = attempt.invented_from
+    def add(self, said: Transcript, mode: str, constrained: bool, fabricated: int) -> None:
+        native = [{"name": call.name, "arguments": call.args} for call in said.calls]
+        self._extra_tokens += said.ending.usage.get("total_tokens", 0) if self.replies else 0
+        self.replies.append(said.text + (json.dumps(native, default=str) if native else ""))
+        self.usage = _sum(self.usage, said.ending.usage)
+        self._fabricated += fabricated
+        invented = "" if said.invented_from is None else said.text[said.invented_from :]
         self._transcript.append(
             {
                 "mode": mode,
-                "constrained": bool(attempt.request.constraint),
-                "correction": _clip(attempt.correction, _LONGEST_TRANSCRIPT),
-                "text": _clip(written, _LONGEST_TRANSCRIPT),
+                "constrained": constrained,
+                "correction": _clip(said.note, _LONGEST_TRANSCRIPT),
+                "text": _clip(said.text, _LONGEST_TRANSCRIPT),
                 "native_calls": bounded(native),
-                "invented": _clip(written[invented:], _LONGEST_TRANSCRIPT) if invented >= 0 else "",
+                "invented": _clip(invented, _LONGEST_TRANSCRIPT),
             }
         )
 
@@ -87,6 +102,16 @@ class Record:
         else:
             self._suspects.append(bounded(entry))
         self.notify(problem)
+
+    def doubt(self, doubt: Doubt, tools: Sequence[str]) -> None:
+        """`tools` are those that the doubted reply called."""
+        entry = {"attempt": len(self.replies), "guard": doubt.guard, "message": doubt.message}
+        self._doubts.append(bounded(entry | {"tools": list(dict.fromkeys(tools))}))
+        self.notify(doubt)
+
+    def step(self, name: str, why: str) -> None:
+        _log.info("Sending a plainer request (%s): %s", name, why)
+        self._steps.append({"step": name, "why": why})
 
     def close(self, calls: Sequence[Call], **facts: Any) -> dict[str, Any]:
         for call in calls:
@@ -106,6 +131,9 @@ class Record:
             "calls": [call_entry(call) for call in calls],
             "rejected": self._rejected[-_MOST_ITEMS * 3 :],
             "suspects": self._suspects[-_MOST_ITEMS:],
+            "doubts": self._doubts[:_MOST_ITEMS],
+            "steps": self._steps,
+            "extra_tokens": self._extra_tokens,
             "transcript": base64.b64encode(packed).decode(),
         }
 
@@ -117,11 +145,22 @@ def transcript_of(report: Mapping[str, Any]) -> list[dict[str, Any]]:
 
 def carried(report: Mapping[str, Any]) -> dict[str, Any]:
     """Return the little of a report that the next turn needs; usually nothing."""
-    return (
-        {k: report[k] for k in ("version", "invention_streak")}
-        if report["invention_streak"]
-        else {}
-    )
+    kept = {k: report[k] for k in ("invention_streak", "withdrawn", "not_run") if report.get(k)}
+    return {"version": report["version"], **kept} if kept else {}
+
+
+def not_run(rejections: Sequence[Rejection]) -> dict[str, Any]:
+    """Return the report's entry for the calls that the model will be told have not run."""
+    named = [{"name": clean(r.name), "message": r.message} for r in rejections if r.name]
+    return {"not_run": bounded(named[:5])} if named else {}
+
+
+def traced(event: Event) -> dict[str, Any] | None:
+    """Return an event as plain data, if it belongs in a framework's trace."""
+    if isinstance(event, Rejection):  # Without the markup that the model wrote.
+        name = event.name and clean(event.name)
+        return {"type": event.type, "name": name, "reason": event.reason, "message": event.message}
+    return {"type": event.type, **asdict(event)} if isinstance(event, Doubt | Retry) else None
 
 
 def bounded(value: Any, depth: int = 0) -> Any:

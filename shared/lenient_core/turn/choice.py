@@ -1,87 +1,82 @@
-"""`tool_choice` and one-call-only, enforced here because some servers ignore them."""
+"""Which tools a reply may call, and whether it must. Enforced here, since some servers do not."""
 
-import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
 from lenient_core.events import Call, Rejection
+from lenient_core.messages import Task
+from lenient_core.prompting.wording import ONLY_ALLOWED
 from lenient_core.reading import Verdict
-from lenient_core.repair.catalog import Catalog, tools_of
-from lenient_core.repair.schema import Json, closed, map_children
+from lenient_core.repair.catalog import Catalog
 
 
 @dataclass(frozen=True, slots=True)
 class Choice:
     allowed: tuple[str, ...]  # empty if tools are switched off
     forced: bool = False
+    spelling: str = "mode"  # the caller gave a "mode", a tool's "name", or a "list" of tools
 
     @classmethod
     def read(cls, given: Any, catalog: Catalog) -> "Choice":
+        """Read a `tool_choice`, in any framework's spelling."""
         if isinstance(given, Mapping):
-            named = given.get("function", given)
-            if "name" not in named:  # {"type": "any"}, or one of a provider's built-in tools
-                kind = given.get("type")
-                return cls.read(kind if kind in ("none", "any", "required") else None, catalog)
-            given = named["name"]
-        elif given in (None, False, "auto"):
+            if given.get("type") == "allowed_tools":
+                listed = given.get("allowed_tools", given)
+                names = [_bound(name, catalog) for name in map(_name, listed["tools"]) if name]
+                return cls(tuple(names), bool(names) and listed.get("mode") == "required", "list")
+            if name := _name(given):
+                return cls((_bound(name, catalog),), True, "name")
+            kind = given.get("type")  # {"type": "any"}, or one of a provider's built-in tools
+            given = kind if kind in ("none", "any", "required") else None
+        if given in (None, False, "auto"):
             return cls(tuple(catalog))
-        elif given == "none":
+        if given == "none":
             return cls(())
-        elif given in (True, "any", "required"):
+        if given in (True, "any", "required"):
             return cls(tuple(catalog), forced=bool(len(catalog)))
-        if given not in catalog:
-            raise ValueError(
-                f"tool_choice is {given!r}, but no tool of that name is bound. "
-                f"Use 'auto', 'any', 'none' or one of: {', '.join(catalog)}."
-            )
-        return cls((given,), forced=True)
+        return cls((_bound(given, catalog),), True, "name")
+
+    @property
+    def only_tool(self) -> str | None:
+        return self.allowed[0] if self.forced and len(self.allowed) == 1 else None
 
     def enforce(self, verdict: Verdict) -> Verdict:
         if isinstance(verdict, Call) and verdict.name not in self.allowed:
-            message = f"Only {self.allowed[0]} may be called now."
+            message = ONLY_ALLOWED.format(names=", ".join(self.allowed))
             return Rejection(verdict.name, "", "wrong_tool", message, verdict.args)
         return verdict
 
 
-def call_schema(catalog: Catalog, names: Mapping[str, str], *, count: int | None) -> Json:
-    """Return the schema of `count` calls to any of `names`, or of any number of them."""
-    definitions: Json = {}
-    shapes = []
-    for index, (name, shown) in enumerate(names.items()):
-        arguments = _renamed(closed(tools_of(catalog)[name].schema.node), f"T{index}")
-        definitions |= {f"T{index}{k}": v for k, v in arguments.pop("$defs", {}).items()}
-        shapes.append(
-            {
-                "type": "object",
-                "properties": {"name": {"enum": [shown]}, "arguments": arguments},
-                "required": ["name", "arguments"],
-                "additionalProperties": False,
-            }
+@dataclass(frozen=True, slots=True)
+class Phases:
+    """A model that has tools and a schema works as if it had no schema, and then fills it in."""
+
+    work: Choice
+    answer: Choice | None = None  # None if the turn has one phase
+
+    @classmethod
+    def of(cls, task: Task, *, frontier: bool) -> "Phases":
+        given = Choice.read(task.choice, task.catalog)
+        if not task.answer_tools or (frontier and not task.answer_as_text):
+            return cls(given)
+        tools = tuple(name for name in given.allowed if name not in task.answer_tools)
+        work = Choice(tools, given.forced and task.answer_as_text, given.spelling)
+        if frontier:  # Its server holds it to the caller's format.
+            return cls(work)
+        answer = Choice(task.answer_tools, forced=True)
+        return cls(work, answer) if tools else cls(answer)
+
+
+def _name(tool: Mapping[str, Any]) -> str | None:
+    name: str | None = tool.get("function", tool).get("name")
+    return name
+
+
+def _bound(name: str, catalog: Catalog) -> str:
+    if name not in catalog:
+        raise ValueError(
+            f"tool_choice is {name!r}, but no tool of that name is bound. "
+            f"Use 'auto', 'any', 'none' or one of: {', '.join(catalog)}."
         )
-    schema: Json = shapes[0] if len(shapes) == 1 else {"anyOf": shapes}
-    if count != 1:
-        schema = {"type": "array", "items": schema, "minItems": count or 1}
-        schema |= {"maxItems": count} if count else {}
-    return schema | ({"$defs": definitions} if definitions else {})
-
-
-def tool_to_constrain(
-    verdicts: Sequence[Verdict], written: Sequence[str | None], shown: Mapping[str, str]
-) -> str | None:
-    """Return the one tool that a batch named exactly, if only its form was wrong."""
-    reasons = {verdict.reason for verdict in verdicts if isinstance(verdict, Rejection)}
-    name = verdicts[0].name
-    if name and name in shown and set(written) <= {name, shown[name]}:
-        return name if reasons <= {"syntax", "invalid_arguments", "definition_echo"} else None
-    return None
-
-
-def _renamed(node: Any, prefix: str) -> Any:
-    """Give the definitions a prefix, so that those of two tools cannot clash."""
-    if not isinstance(node, dict):
-        return node
-    copy = map_children(node, lambda child: _renamed(child, prefix))
-    if "$ref" in copy:
-        copy["$ref"] = re.sub(r"[^/]+$", lambda name: prefix + name[0], copy["$ref"])
-    return copy
+    return name

@@ -1,121 +1,273 @@
-"""Composes the requests of one turn for one model."""
+"""Composes a request: from the task, the model's profile, and the state of the turn."""
 
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal
+
+from lenient_core.conversation import Conversation
 from lenient_core.messages import Message, Request, Task
 from lenient_core.options import Options
-from lenient_core.prompting import corrections, history, prompt
-from lenient_core.prompting.corrections import Setback
+from lenient_core.profiles.profile import Profile
+from lenient_core.prompting import call_formats, history, instructions, templates
+from lenient_core.prompting.call_formats import CallFormat
+from lenient_core.prompting.corrections import Corrector
+from lenient_core.prompting.leads import lead
+from lenient_core.prompting.listing import describe
 from lenient_core.repair.catalog import tools_of
 from lenient_core.repair.check import TEXT_ID
 from lenient_core.repair.schema import Json
-from lenient_core.turn.choice import Choice
-from lenient_core.turn.models import Memo, Model
+from lenient_core.turn.choice import Choice, Phases
+from lenient_core.turn.constraints import call_or_answer_schema, call_schema
+from lenient_core.turn.memory import Memory
+from lenient_core.turn.policy import State
+
+_FAULTS_OF_FORM = {"syntax", "invalid_arguments", "definition_echo"}
 
 
+@dataclass(frozen=True)
 class Composer:
-    def __init__(
-        self, task: Task, choice: Choice, options: Options, model: Model, memo: Memo, fallback: bool
-    ) -> None:
-        self.model = model
-        self._task = task
-        self._choice = choice
-        self._options = options
-        self._memo = memo
-        self._fallback = fallback
-        self._messages = history.cleaned(task.messages, task.catalog)
-        self._after_results = bool(self._messages) and self._messages[-1].role == "tool"
-        self.results = history.results_in(self._messages)
-        self.names = prompt.shown_names(task.catalog, options)
-        supported = model.native_tools and not self.has_refused("tools")
-        self.native = options.tool_mode == "native" or (options.tool_mode == "auto" and supported)
-        if self.native and not model.native_tools:
-            raise ValueError(
-                f"tool_mode is 'native', but {model.name} has no tool support. "
-                "Use 'auto' or 'prompt'."
-            )
+    task: Task
+    options: Options
+    profile: Profile
+    conversation: Conversation
+    phases: Phases
+    state: State
+    memory: Memory
+    warn_of_invention: bool = False
 
-    def has_refused(self, what: str) -> bool:
-        return (self.model.provider, self.model.name, what) in self._memo.refusals
+    def plain(self) -> Request:
+        """Return the request of a turn in which no tool may be called."""
+        messages = self._history(native=self.state.shape.native)
+        offered = self.task.server_tools and not len(self.task.catalog)
+        return Request(messages, tools=() if offered else None)
 
-    def note_refusal(self, what: str) -> None:
-        self._memo.refusals.add((self.model.provider, self.model.name, what))
-
-    def conversation(self, *, native: bool) -> list[Message]:
-        if not native:
-            return history.as_text(self._messages, self.names)
-        as_text = self._options.replay == "text"
-        return history.as_text(
-            self._messages, {}, lambda call: as_text and str(call.id).startswith(TEXT_ID)
+    def request(self) -> Request:
+        profile, state = self.profile, self.state
+        messages = self._history(native=self._native)
+        if self.instructions:
+            default = profile.found.system_prompt
+            messages = history.with_system_note(messages, self.instructions, default)
+        messages += self._said()
+        if self.note:
+            after_tool = profile.family.user_after_tool
+            messages = history.with_user_note(messages, self.note, after_tool=after_tool)
+        if not state.shape.system_role:
+            messages = templates.without_system_role(messages)
+        worded_by_us = not self._native or bool(state.rejected or state.doubted)
+        tools, choice = self._offer() if self._native else (None, None)
+        return Request(
+            messages,
+            tools=tools,
+            choice=choice,
+            constraint=self._constraint,
+            callers_format=profile.frontier or not self.task.answer_as_text,
+            unpenalised=worded_by_us and profile.client.protocol.sets_penalty,
         )
 
-    def request(
-        self, setback: Setback | None, schema: Json | None, *, directive: bool
-    ) -> tuple[Request, str]:
-        """Return the request, and the correction in it."""
-        constraint = self.model.constraint(schema) if schema else {}
-        native = self.native and not constraint  # Servers cannot both constrain and parse calls.
-        names = {name: name for name in self._task.catalog} if native else self.names
-        messages = self.conversation(native=native)
-        if instructions := self._instructions(native, names):
-            messages = history.with_system_note(messages, instructions)
-        notes = [corrections.DIRECTIVE] if directive else []
-        if setback:
-            messages += self._said(setback, names, native=native)
+    @cached_property
+    def instructions(self) -> str:
+        """What is added to the system message."""
+        catalog, family, allowed = self.task.catalog, self.profile.family, self._choice.allowed
+        if self._native:
+            wanted = family.hint if self.options.hint == "auto" else self.options.hint
+            stripped = self.profile.client.protocol.strips_schemas
+            hint = instructions.hint
+            return hint(catalog, allowed, family.wording, stripped=stripped) if wanted else ""
+        if self._object:
+            return "" if self.state.draft else family.wording.object.format(listing=self._fields)
+        # The examples ask for a call, so they do not follow a result.
+        by_example = self.profile.tiny and not self.conversation.latest
+        listing = "signatures" if self.profile.tiny and family.listing == "json" else family.listing
+        listed = self.memory.kept(
+            (catalog, listing, *self._names.items()),
+            lambda: "\n".join(
+                instructions.listed(tools_of(catalog)[name], shown, listing)
+                for name, shown in self._names.items()
+            ),
+        )
+        teach = instructions.by_example if by_example else instructions.by_rules
+        form = self._form if by_example else self._form_for_all_sizes
+        return teach(listed, form, family.wording)
+
+    @cached_property
+    def note(self) -> str:
+        """What is added at the end of the conversation, in the user's voice."""
+        state, words = self.state, self.profile.family.wording
+        notes = [words.no_inventing.format()] if self.warn_of_invention else []
+        if state.draft is not None and self._object:
+            faults = state.rejected.rejections if state.rejected else ()
+            notes += [rejection.message for rejection in faults]
+            notes.append(words.answer_as_object.format(listing=self._fields))
+        elif state.rejected:
+            verdicts, truncated = state.rejected.verdicts, state.rejected.truncated
+            repeated = state.retries > 1
             notes.append(
-                corrections.correction(
-                    setback,
-                    self._task.catalog,
-                    names,
-                    self._choice,
-                    form=self._form(setback, native=native),
-                    after_results=self._after_results,
-                    constrained=bool(constraint) and not self._task.schema_output,
-                )
+                self._corrector.correction(verdicts, truncated=truncated, repeated=repeated)
             )
-        elif self._choice.forced and (not native or self.model.api == "ollama"):
-            notes.append(corrections.demand(self._choice, names))
-        elif not native and self._after_results:
-            notes.append(corrections.GO_ON)
-        note = "\n".join(notes)
-        messages = history.with_user_note(messages, note) if note else messages
-        worded_by_us = not native or setback is not None
-        unpenalised = worded_by_us and self.model.api == "ollama"
-        return Request(messages, self._fallback, native, constraint, unpenalised), note
+        elif state.doubted and state.draft is None:
+            question = words.question_of_calls if state.doubted.calls else words.question
+            notes.append(question.format(doubts="\n".join(d.message for d in state.doubted.doubts)))
+        elif self._choice.forced and not self._server_forces:
+            notes += [] if self._object and self.task.answer_as_text else [self._corrector.demand()]
+        elif self.conversation.latest:
+            notes += self._after_results()
+        if state.shape.json_only and self._constraint and not self._choice.forced:
+            notes.append(words.call_or_answer.format())
+        return "\n".join(notes)
 
-    def _instructions(self, native: bool, names: dict[str, str]) -> str:
-        catalog = self._task.catalog
-        if native:
-            wanted = self.model.is_weak if self._options.hint == "auto" else self._options.hint
-            return prompt.hint(catalog, self.model) if wanted else ""
-        if self._task.schema_output:
-            tool = tools_of(catalog)[self._choice.allowed[0]]
-            return prompt.object_prompt(tool)
-        shown = {name: names[name] for name in self._choice.allowed}
-        by_example = self.model.is_tiny and not self._after_results  # The examples ask for a call.
-        text = self._memo.kept(
-            (catalog, by_example, *shown.items()),
-            lambda: prompt.tool_prompt(catalog, shown, by_example=by_example),
-        )
-        prompt.warn_if_crowded(text, self.model)
-        return text
+    # What is asked for.
 
-    def _form(self, setback: Setback, *, native: bool) -> str | None:
-        """Return the text form that a correction asks for, or None to ask for a native call."""
-        # Asked again in the same words, a model fails in the same way.
-        if native and (self.model.is_frontier or not setback.repeated):
+    @cached_property
+    def _choice(self) -> Choice:
+        answering = self.state.draft is not None
+        return self.phases.answer if answering and self.phases.answer else self.phases.work
+
+    @cached_property
+    def _object(self) -> str | None:
+        """The answer tool whose bare arguments are asked for, and not a call to it."""
+        task, name = self.task, self._choice.only_tool
+        wanted = task.schema_output or task.answer_as_text or self.state.draft is not None
+        return name if wanted and name in task.answer_tools else None
+
+    @property
+    def _fields(self) -> str:
+        assert self._object
+        return describe(tools_of(self.task.catalog)[self._object], self._object)
+
+    @cached_property
+    def _constraint(self) -> Json:
+        state = self.state
+        schema = self._schema() if state.may_constrain and state.shape.constraints else None
+        return self.profile.constraint(schema) if schema else {}
+
+    def _schema(self) -> Json | None:
+        """Return what to hold the reply to, in the few cases where that is safe."""
+        catalog, state, names = self.task.catalog, self.state, self._shown_names
+        if self._object:
+            return tools_of(catalog)[self._object].schema.node
+        at_once = self.profile.client.protocol.forces_by_grammar or state.shape.json_only
+        if self._choice.forced and (state.rejected or at_once or state.draft is not None):
+            several = self.task.parallel and state.draft is None
+            return call_schema(catalog, names, count=None if several else 1)
+        if state.shape.json_only:
+            return call_or_answer_schema(catalog, names)
+        failed = state.rejected
+        if failed is None or failed.truncated or not failed.exact_names:
             return None
-        return prompt.TINY_FORM if self.model.is_tiny else prompt.FORM
+        name, *others = {verdict.name for verdict in failed.verdicts}
+        only_form = {each.reason for each in failed.rejections} <= _FAULTS_OF_FORM
+        if not name or others or name not in names or not only_form:
+            return None
+        return call_schema(catalog, {name: names[name]}, count=len(failed.verdicts))
 
-    @staticmethod
-    def _said(setback: Setback, names: dict[str, str], *, native: bool) -> list[Message]:
-        """Replay the prose of the rejected reply.
+    # How it is asked.
+
+    @cached_property
+    def _native(self) -> bool:
+        # Servers cannot both constrain a reply and parse its calls.
+        unbound = self._object and (self.task.answer_as_text or self.state.draft is not None)
+        return self.state.shape.native and not self._constraint and not unbound
+
+    def _offer(self) -> tuple[tuple[str, ...], Literal["given", "required"] | None]:
+        """Return the tools and the choice to send. A server that cannot narrow them gets fewer."""
+        choice, profile, task = self._choice, self.profile, self.task
+        understood = {"mode": True, "name": profile.server.named_choice, "list": profile.frontier}
+        if not self.state.shape.tool_choice:
+            return choice.allowed, None
+        if understood[choice.spelling] and not self.phases.answer:
+            unbound = task.answer_tools if task.answer_as_text else ()
+            return tuple(name for name in task.catalog if name not in unbound), "given"
+        return choice.allowed, "required" if choice.forced else None
+
+    @property
+    def _server_forces(self) -> bool:
+        takes_choice = self.profile.client.protocol.takes_choice and self.state.shape.tool_choice
+        return self._native and takes_choice
+
+    @cached_property
+    def _shown_names(self) -> dict[str, str]:
+        """The allowed tools' names in a prompt of ours."""
+        return {name: self._renamed.get(name, name) for name in self._choice.allowed}
+
+    @cached_property
+    def _renamed(self) -> dict[str, str]:
+        return {} if self.options.exact else instructions.shown_names(self.task.catalog)
+
+    @property
+    def _names(self) -> dict[str, str]:
+        return {name: name for name in self._choice.allowed} if self._native else self._shown_names
+
+    @property
+    def _form_for_all_sizes(self) -> CallFormat:
+        form = self.profile.family.call_format
+        if not self.state.shape.own_form:
+            return call_formats.NEUTRAL
+        needs_marker = self.options.unmarked is False or self.options.exact
+        return call_formats.PLAIN if form.strippable and needs_marker else form
+
+    @property
+    def _form(self) -> CallFormat:
+        form = self._form_for_all_sizes
+        return call_formats.TINY if self.profile.tiny and form is call_formats.PLAIN else form
+
+    @property
+    def _corrector(self) -> Corrector:
+        # Asked again in the same words, a model fails in the same way.
+        natively = self._native and (self.profile.frontier or self.state.retries < 2)
+        return Corrector(
+            self.profile.family.wording,
+            self.task.catalog,
+            self._names,
+            forced=self._choice.forced,
+            after_results=bool(self.conversation.latest),
+            form=None if natively else self._form.form,
+            constrained=bool(self._constraint) and not self._object,
+        )
+
+    def _after_results(self) -> list[str]:
+        family, notes = self.profile.family, []
+        if family.leads:
+            recent = self.conversation.recent
+            notes.append(lead(recent, self.task.catalog, self._names, family.wording))
+        if not self._native:
+            notes.append(family.wording.go_on.format())
+        return [*filter(None, notes)]
+
+    # What has been said.
+
+    def _history(self, *, native: bool) -> list[Message]:
+        messages, family = list(self.conversation.messages), self.profile.family
+        if not self.conversation.results and not any(message.calls for message in messages):
+            return messages
+        if not native:
+            return history.as_text(messages, self._form, self._renamed)
+        if self.options.replay == "text":
+            messages = history.as_text(
+                messages, self._form, {}, lambda call: str(call.id).startswith(TEXT_ID)
+            )
+        if not family.parallel_history:
+            messages = templates.one_call_at_a_time(messages)
+        if not self.profile.shows_calls:
+            messages = [history.with_calls_in_text(m, family.call_format, {}) for m in messages]
+        elif not family.text_beside_calls:
+            messages = templates.without_text_beside_calls(messages)
+        return templates.with_ids_of(family.id_length, messages) if family.id_length else messages
+
+    def _said(self) -> list[Message]:
+        """Replay the prose of the reply that the note is about.
 
         Shown its calls, a small model copies them, faults and all. So they are replayed only once
         a retry without them has failed.
         """
+        state, earlier = self.state, self.state.rejected or self.state.doubted
+        if state.draft is not None:
+            return [Message("assistant", state.draft)] if state.draft else []
+        if earlier is None or earlier.truncated:
+            return []
         calls = [
-            prompt.written_call(names[verdict.name], verdict.args)
-            for verdict in (setback.verdicts if setback.repeated and not native else ())
-            if verdict.name in names and verdict.args is not None
+            (self._names[verdict.name], verdict.args)
+            for verdict in (earlier.verdicts if state.rejected and state.retries > 1 else ())
+            if verdict.name in self._names and isinstance(verdict.args, dict) and not self._native
         ]
-        text = "\n".join([setback.prose.strip(), *calls]).strip()
-        return [Message("assistant", text)] if text and not setback.truncated else []
+        text = f"{earlier.reply.text.strip()}\n{self._form.write(calls)}".strip()
+        return [Message("assistant", text)] if text else []

@@ -1,0 +1,86 @@
+"""Turns the wrapped model's chunks, or its whole message, into the core's pieces."""
+
+from typing import Any
+
+from langchain_core.language_models import BaseChatModel
+from langchain_core.messages import AIMessage, AIMessageChunk, BaseMessage
+from langchain_core.messages.ai import add_usage
+from langchain_core.outputs import ChatGeneration
+
+from langchain_lenient import compat
+from langchain_lenient.messages import REASONING, Extras, split_content
+from langchain_lenient.tap import Heard
+from lenient_core.face import Ending, Fragment, NativeCall, Piece, Reasoning
+
+_FINISH_KEYS = ("finish_reason", "done_reason", "stop_reason", "stopReason", "status")
+
+
+class Collector:
+    def __init__(self) -> None:
+        self.heard = Heard()
+        self.extras = Extras()
+        self.latest: ChatGeneration | None = None  # if it is fit to be passed on as it is
+        self._usage: Any = None
+        self._whole = False
+
+    def add(self, generation: ChatGeneration) -> tuple[Piece, ...]:
+        """Most chunks hold text and nothing else, and take a short way."""
+        message = generation.message
+        fields = vars(message)  # This runs for every token; pydantic's attributes are slow.
+        text, metadata = fields["content"], fields["response_metadata"]
+        if (
+            type(message) is not AIMessageChunk
+            or type(text) is not str
+            or generation.generation_info
+            or self.heard.calls
+            or fields["tool_call_chunks"]
+            or fields["additional_kwargs"]
+            or fields["usage_metadata"]
+            or fields["chunk_position"]
+            or (metadata and (len(metadata) > 1 or "model_provider" not in metadata))
+        ):
+            return self._take_apart(generation)
+        if fields["id"]:
+            message.id = None
+        metadata.clear()
+        self.latest = None if self.extras.blocks or not text else generation
+        return (text,)
+
+    def ending(self, model: BaseChatModel) -> Ending:
+        reason = next(filter(None, map(self.extras.metadata.get, _FINISH_KEYS)), None)
+        if not (reason or self._whole) and (error := compat.incomplete_stream_error(model)):
+            raise error
+        return Ending(reason, self._usage or {}, self.extras, "".join(self.heard.reasoning))
+
+    def _take_apart(self, generation: ChatGeneration) -> tuple[Piece, ...]:
+        message = generation.message
+        self.latest = None
+        if self._whole:
+            return ()  # With n > 1, the other choices.
+        self._whole = not isinstance(message, AIMessageChunk)
+        text, blocks = split_content(message.content)
+        extras = self.extras
+        extras.blocks = compat.merge_lists(extras.blocks, blocks) or []
+        extras.metadata |= {**(generation.generation_info or {}), **message.response_metadata}
+        others = {
+            k: v for k, v in message.additional_kwargs.items() if k not in (REASONING, "tool_calls")
+        }
+        extras.additional_kwargs = compat.merge_dicts(extras.additional_kwargs, others)
+        if usage := getattr(message, "usage_metadata", None):
+            self._usage = add_usage(self._usage, usage)
+        reasoning = message.additional_kwargs.get(REASONING)
+        if reasoning:
+            self.heard.reasoning.clear()  # This client passes it on.
+        calls, self.heard.calls = self.heard.calls or _calls_in(message), []
+        return (*([Reasoning(reasoning)] if reasoning else []), text, *calls)
+
+
+def _calls_in(message: BaseMessage) -> list[Any]:
+    if isinstance(message, AIMessageChunk):
+        # A chunk's own `tool_calls` are completed by guesswork, so only its raw text counts.
+        chunks = message.tool_call_chunks
+        return [Fragment(c["index"], c["id"], c["name"], c["args"] or "") for c in chunks]
+    if isinstance(message, AIMessage):
+        calls: list[Any] = [*message.tool_calls, *message.invalid_tool_calls]
+        return [NativeCall(call["id"], call["name"] or "", call["args"]) for call in calls]
+    return []

@@ -1,0 +1,131 @@
+"""Every use of LangChain's private API, so that a new version breaks one file.
+
+The wrapped model is called through its private hooks, with no run manager. Any public method would
+open a second run, which shows the raw text to every listener and counts the tokens twice.
+"""
+
+from collections.abc import AsyncIterator, Iterator
+from functools import lru_cache
+from typing import Any
+
+from langchain_core.language_models import BaseChatModel
+from langchain_core.language_models.base import LangSmithParams
+from langchain_core.messages import BaseMessage
+from langchain_core.outputs import ChatGenerationChunk, ChatResult
+from langchain_core.runnables import RunnableConfig, ensure_config
+from langchain_core.runnables.configurable import DynamicRunnable
+from langchain_core.utils._merge import merge_dicts, merge_lists
+
+from lenient_core.face import Client, Protocol, protocols, wire
+
+__all__ = ["merge_dicts", "merge_lists"]
+
+_PROTOCOLS = {
+    "langchain_ollama.": protocols.OLLAMA,
+    "langchain_openai.": protocols.OPENAI,
+    "langchain_community.chat_models.llamacpp": protocols.LLAMA_CPP,
+}
+# Where a model keeps its sync and async client: the one that can fetch a page, and the one it uses.
+_SDKS = {"ollama": ("_client", "_async_client"), "openai": ("root_client", "root_async_client")}
+CHAT_CLIENTS = {"ollama": ("_client", "_async_client"), "openai": ("client", "async_client")}
+
+
+def protocol_of(model: BaseChatModel) -> Protocol:
+    kind: type = type(model)
+    if protocol := _protocol_of_class(kind):
+        return protocol
+    # ChatHuggingFace speaks to a pipeline in this process, or to an endpoint.
+    in_process = hasattr(vars(model).get("llm"), "pipeline")
+    return protocols.TRANSFORMERS if in_process else protocols.OTHER
+
+
+@lru_cache
+def _protocol_of_class(kind: type) -> Protocol | None:
+    modules = [cls.__module__ for cls in kind.__mro__]
+    return next((p for at, p in _PROTOCOLS.items() if any(m.startswith(at) for m in modules)), None)
+
+
+def described(model: BaseChatModel) -> Client:
+    params, fields = trace_params(model), vars(model)
+    name = params.get("ls_model_name") or fields.get("model_id") or fields.get("model_path")
+    return Client(
+        provider=params.get("ls_provider") or llm_type(model),
+        model=name or type(model).__name__,
+        protocol=protocol_of(model),
+        takes_tools=type(model).bind_tools is not BaseChatModel.bind_tools,
+        url=wire.url_of(sdk_of(model, asynchronous=False) or sdk_of(model, asynchronous=True)),
+        context_size=context_size(model),
+    )
+
+
+def context_size(model: BaseChatModel) -> int | None:
+    fields = vars(model)
+    listed = (fields.get("profile") or {}).get("max_input_tokens")
+    size: int | None = fields.get("num_ctx") or fields.get("n_ctx") or listed
+    return size
+
+
+def sdk_of(model: BaseChatModel, *, asynchronous: bool) -> Any:
+    names = _SDKS.get(protocol_of(model).name)
+    return names and getattr(model, names[asynchronous], None)
+
+
+def uses_responses_api(model: Any, kwargs: dict[str, Any]) -> bool:
+    return bool(getattr(model, "_use_responses_api", lambda payload: False)(kwargs))
+
+
+def should_stream(model: BaseChatModel, *, async_api: bool, **settings: Any) -> bool:
+    return model._should_stream(async_api=async_api, **settings)
+
+
+def generate(model: BaseChatModel, messages: list[BaseMessage], **kwargs: Any) -> ChatResult:
+    return model._generate(messages, **kwargs)
+
+
+async def agenerate(model: BaseChatModel, messages: list[BaseMessage], **kwargs: Any) -> ChatResult:
+    return await model._agenerate(messages, **kwargs)
+
+
+def stream(
+    model: BaseChatModel, messages: list[BaseMessage], **kwargs: Any
+) -> Iterator[ChatGenerationChunk]:
+    return model._stream(messages, **kwargs)
+
+
+def astream(
+    model: BaseChatModel, messages: list[BaseMessage], **kwargs: Any
+) -> AsyncIterator[ChatGenerationChunk]:
+    return model._astream(messages, **kwargs)
+
+
+def incomplete_stream_error(model: Any) -> Exception | None:
+    """Return what the model is set to raise when a stream ends with no finish reason."""
+    required = getattr(model, "require_finish_signal", None)
+    return model._incomplete_stream_error() if required else None
+
+
+def llm_type(model: BaseChatModel) -> str:
+    return model._llm_type
+
+
+def trace_params(model: BaseChatModel, **kwargs: Any) -> LangSmithParams:
+    return model._get_ls_params(**kwargs)
+
+
+def identifying_params(model: BaseChatModel) -> Any:
+    return model._identifying_params
+
+
+def is_configurable(model: Any) -> bool:
+    """Whether it is from `configurable_fields`, or from `init_chat_model` with such fields."""
+    return isinstance(model, DynamicRunnable) or type(model).__name__ == "_ConfigurableModel"
+
+
+def configured(model: Any, config: RunnableConfig | None) -> Any:
+    """Return the model that a configurable one stands for under `config`."""
+    config = ensure_config(config)
+    return model.prepare(config)[0] if isinstance(model, DynamicRunnable) else model._model(config)
+
+
+def has_default(model: Any) -> bool:
+    return isinstance(model, DynamicRunnable) or "model" in model._default_config

@@ -1,0 +1,66 @@
+"""Turns the wrapped model's responses into the core's pieces."""
+
+from typing import Any
+
+from llama_index.core.base.llms.types import ChatResponse, ThinkingBlock
+
+from lenient_core.face import Ending, Piece, Reasoning, wire
+from llamaindex_lenient.messages import calls_in, fields_of, text_of
+
+_USAGE = {
+    "prompt_tokens": "input_tokens",
+    "completion_tokens": "output_tokens",
+    "total_tokens": "total_tokens",
+}
+
+
+class Collector:
+    """Calls are taken from the wire where we know it.
+
+    The Ollama client keeps only one of two equal calls, and OpenAI's mixes up interleaved ones.
+    """
+
+    def __init__(self) -> None:
+        self.latest: ChatResponse | None = None
+        self._calls_seen = False
+        self._finish_reason: str | None = None
+        self._usage: dict[str, int] = {}
+        self._reasoning: list[str] = []  # that the client does not pass on
+
+    def add(self, response: ChatResponse) -> tuple[Piece, ...]:
+        self.latest, fields = response, vars(response)  # Per token, attributes are too slow.
+        thinking, text = fields["additional_kwargs"].get("thinking_delta"), fields["delta"] or ""
+        calls = () if fields["raw"] is None else self._read(fields["raw"], bool(thinking))
+        return (Reasoning(thinking), text, *calls) if thinking else (text, *calls)
+
+    def add_whole(self, response: ChatResponse) -> tuple[Piece, ...]:
+        self.latest = response
+        thoughts = [b.content for b in response.message.blocks if isinstance(b, ThinkingBlock)]
+        calls = self._read(response.raw, any(thoughts))
+        return (*map(Reasoning, filter(None, thoughts)), text_of(response.message), *calls)
+
+    def rest(self) -> tuple[Piece, ...]:
+        calls = calls_in(self.latest.message) if self.latest and not self._calls_seen else ()
+        reasoning = "".join(self._reasoning)
+        return (*calls, Ending(self._finish_reason, self._usage, self.latest, reasoning))
+
+    def _read(self, raw: Any, has_thinking: bool) -> list[Any]:
+        fields, calls = fields_of(raw), list[Any]()
+        if choices := fields.get("choices"):
+            reason, delta = wire.part(choices[0], "finish_reason"), wire.part(choices[0], "delta")
+            if listed := wire.part(delta, "tool_calls"):
+                calls = wire.listed_fragments(listed)
+            if not has_thinking:
+                self._reasoning.append(wire.reasoning_in(delta or wire.part(choices[0], "message")))
+        else:
+            fields = fields_of(fields.get("response")) or fields  # An event of the Responses API.
+            reason = fields.get("done_reason") or fields.get("stop_reason") or fields.get("status")
+            calls = wire.listed_calls(wire.part(fields.get("message"), "tool_calls"))
+        self._finish_reason = reason or self._finish_reason
+        self._calls_seen |= bool(calls)
+        if usage := fields.get("usage"):
+            counts = {
+                k: wire.part(usage, k) or wire.part(usage, also) for k, also in _USAGE.items()
+            }
+            self._usage = {key: count for key, count in counts.items() if count is not None}
+        return calls

@@ -1,0 +1,94 @@
+"""Every use of LlamaIndex's private API, so that a new version breaks one file."""
+
+import asyncio
+import re
+from collections.abc import AsyncGenerator, Sequence
+from contextlib import suppress
+from functools import lru_cache
+from typing import Any
+
+from llama_index.core.base.llms.types import ChatMessage, ChatResponse
+from llama_index.core.constants import DEFAULT_CONTEXT_WINDOW
+from llama_index.core.llms import LLM
+from llama_index.core.llms.function_calling import FunctionCallingLLM
+from llama_index.core.tools import BaseTool
+
+from lenient_core.face import Client, Protocol, protocols, wire
+
+_PROTOCOLS = {
+    "llama_index.llms.ollama.": protocols.OLLAMA,
+    "llama_index.llms.openai.responses": protocols.RESPONSES,
+    "llama_index.llms.openai.": protocols.OPENAI,
+}
+_LAST_ANSWER = re.compile(
+    r"<current_conversation>.*<assistant>\s*<message>(.*)</message>\s*</assistant>\s*"
+    r"</current_conversation>",
+    re.DOTALL,
+)
+
+
+@lru_cache
+def _protocol_of(kind: type) -> Protocol:
+    modules = [cls.__module__ for cls in kind.__mro__]
+    found = (p for at, p in _PROTOCOLS.items() if any(m.startswith(at) for m in modules))
+    return next(found, protocols.OTHER)
+
+
+def described(llm: LLM) -> Client:
+    kind: type = type(llm)
+    about, protocol = llm.metadata, _protocol_of(kind)
+    known = protocol is not protocols.OTHER
+    calls = isinstance(llm, FunctionCallingLLM) and about.is_function_calling_model
+    # The Ollama client sets the size. Any other has a default that says nothing of the model.
+    has_size = protocol is protocols.OLLAMA or about.context_window != DEFAULT_CONTEXT_WINDOW
+    ollama = protocol is protocols.OLLAMA
+    url = wire.url_of(sdk_of(llm, asynchronous=False)) if ollama else vars(llm).get("api_base")
+    return Client(
+        provider=("ollama" if ollama else "openai") if known else llm.class_name(),
+        model=about.model_name,
+        protocol=protocol,
+        takes_tools=calls and (about.is_chat_model or not known),
+        url=url if known else None,
+        context_size=about.context_window if has_size else None,
+    )
+
+
+def sdk_of(llm: Any, *, asynchronous: bool) -> Any:
+    kind: type = type(llm)
+    if _protocol_of(kind) is protocols.OLLAMA:
+        return llm.async_client if asynchronous else llm.client
+    if _protocol_of(kind) is protocols.RESPONSES:
+        return llm._aclient if asynchronous else llm._client
+    return llm._get_aclient() if asynchronous else llm._get_client()
+
+
+def with_tools(llm: FunctionCallingLLM, tools: Sequence[BaseTool], **given: Any) -> dict[str, Any]:
+    """Return the arguments for `chat` that offer these tools, in the client's own spelling."""
+    return llm._prepare_chat_with_tools_compat(tools, **given)
+
+
+def unpenalised(llm: Any) -> Any:
+    """Return a copy of an `Ollama`, which takes no options with a request."""
+    options = llm.additional_kwargs | wire.no_repeat_penalty(llm.additional_kwargs)
+    copy = llm.model_copy(update={"additional_kwargs": options})
+    # Clients are made on first use, and must belong to the original to outlive the request.
+    copy._client, copy._async_client = llm.client, llm.async_client
+    return copy
+
+
+def agents_answer(messages: Sequence[ChatMessage]) -> str | None:
+    """Return the answer that an agent wants put into its `output_cls`, if that is the request."""
+    found = _LAST_ANSWER.match(messages[-1].content or "") if messages else None
+    return found[1] if found else None
+
+
+async def hang_up(responses: AsyncGenerator[ChatResponse, None]) -> None:
+    """End a stream by cancelling a read.
+
+    `aclose` reaches only the outermost of the client's generators, and leaves the connection to
+    the garbage collector. A cancellation unwinds them all.
+    """
+    with suppress(Exception):
+        async with asyncio.timeout(0):
+            async for _ in responses:
+                pass

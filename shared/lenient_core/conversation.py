@@ -1,0 +1,84 @@
+"""What has happened before a reply: what the user asked, and what real tools have answered."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from pydantic_core import to_jsonable_python
+
+from lenient_core.coercers import ToolResult
+from lenient_core.messages import Message, NativeCall
+from lenient_core.prompting.wording import Wording
+from lenient_core.repair.catalog import Tool
+
+_ERROR = re.compile(r"\W{0,3}(?:\w*error|\w*exception|traceback|failed)\b", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Conversation:
+    messages: Sequence[Message]
+    tools: Mapping[str, Tool]  # those that may be called
+    wording: Wording
+
+    @cached_property
+    def request(self) -> str:
+        """What the user last said."""
+        return next((m.text for m in reversed(self.messages) if m.role == "user"), "")
+
+    @cached_property
+    def results(self) -> list[ToolResult]:
+        """What real tools have answered. Nothing counts that the model or the user wrote."""
+        calls: dict[str | None, NativeCall] = {}
+        results = []
+        for message in self.messages:
+            calls |= {call.id: call for call in message.calls}
+            if message.role == "tool":
+                call = calls.get(message.call_id) or NativeCall(None, message.name or "", {})
+                results.append(
+                    ToolResult(call.name, _as_json(call.args), message.text, message.call_id or "")
+                )
+        return results
+
+    @cached_property
+    def recent(self) -> list[ToolResult]:
+        """The results since the user last spoke."""
+        return self._results_since("user")
+
+    @cached_property
+    def latest(self) -> list[ToolResult]:
+        """The results that the reply follows at once."""
+        return self._results_since("user", "assistant")
+
+    @cached_property
+    def given(self) -> str:
+        """All that the model has been given, in lower case."""
+        told = [message.text for message in self.messages if message.role != "assistant"]
+        described = [f"{tool.description} {tool.schema.node}" for tool in self.tools.values()]
+        return "\n".join([*told, *described]).casefold()
+
+    def failed(self, result: ToolResult) -> bool:
+        if any(m.failed and m.text is result.text for m in self.messages):
+            return True
+        data = result.data if result.text.lstrip().startswith("{") else None
+        if isinstance(data, dict):
+            status = str(data.get("status")).lower()
+            return bool(data.get("error")) or status in ("error", "failed")
+        return bool(_ERROR.match(result.text))
+
+    def succeeded(self, name: str) -> bool:
+        """Whether the tool has given a result that is no error, at any time."""
+        return any(result.name == name and not self.failed(result) for result in self.results)
+
+    def _results_since(self, *roles: str) -> list[ToolResult]:
+        count = 0
+        for message in reversed(self.messages):
+            if message.role in roles:
+                break
+            count += message.role == "tool"
+        return self.results[len(self.results) - count :]
+
+
+def _as_json(args: Any) -> Any:
+    return to_jsonable_python(args, fallback=str, bytes_mode="base64")

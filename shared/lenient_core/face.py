@@ -1,0 +1,60 @@
+"""All that an adapter needs of the core. Adapters import from here and nowhere else."""
+
+from lenient_core import wire
+from lenient_core.events import Doubt, Event, Reasoning, Rejection, Retry, Text
+from lenient_core.messages import (
+    Ending,
+    Fragment,
+    Message,
+    NativeCall,
+    Outcome,
+    Piece,
+    Request,
+    Task,
+)
+from lenient_core.options import OptionKeywords, Options
+from lenient_core.profiles import protocols
+from lenient_core.profiles.protocols import Client, Protocol
+from lenient_core.repair.catalog import Catalog
+from lenient_core.repair.effects import annotations
+from lenient_core.report.explain import explain
+from lenient_core.report.record import KEY, ToolCallError, carried, traced
+from lenient_core.turn.choice import Choice
+from lenient_core.turn.drivers import adrive, drive
+from lenient_core.turn.loop import Turn
+from lenient_core.turn.memory import Memory
+
+__all__ = [
+    "KEY",
+    "Catalog",
+    "Choice",
+    "Client",
+    "Doubt",
+    "Ending",
+    "Event",
+    "Fragment",
+    "Memory",
+    "Message",
+    "NativeCall",
+    "OptionKeywords",
+    "Options",
+    "Outcome",
+    "Piece",
+    "Protocol",
+    "Reasoning",
+    "Rejection",
+    "Request",
+    "Retry",
+    "Task",
+    "Text",
+    "ToolCallError",
+    "Turn",
+    "adrive",
+    "annotations",
+    "carried",
+    "drive",
+    "explain",
+    "protocols",
+    "traced",
+    "wire",
+]

@@ -1,0 +1,8 @@
+"""A reply that is empty, or holds nothing but reasoning."""
+
+from lenient_core.conversation import Conversation
+from lenient_core.reading import Reply
+
+
+def silent(reply: Reply, conversation: Conversation) -> str | None:
+    return None if reply.calls or reply.text.strip() else conversation.wording.silent.format()

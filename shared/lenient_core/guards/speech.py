@@ -1,0 +1,69 @@
+"""What a reply's prose does. Most of these tell a guard to keep still, so they are generous."""
+
+import re
+
+from lenient_core.conversation import Conversation
+from lenient_core.repair import words
+from lenient_core.repair.catalog import Tool
+
+
+def phrases(pattern: str) -> re.Pattern[str]:
+    """Compile alternatives in which a space is a space, and a line break means nothing."""
+    joined = re.sub(r"\n\s*", "", pattern).replace("'", "['’]")
+    return re.compile(joined, re.IGNORECASE)
+
+
+UNABLE = phrases(
+    r"""\b(?:I|we)(?: \w+ly)? (?:can ?not|can't|could ?not|couldn't|won't|will not|refuse|decline
+    |must (?:refuse|decline)|do(?: not|n't) (?:know|have|see)|have no|lack|did(?: not|n't) find)
+    |\b(?:I'm|I am|I was|we are)(?: \w+ly)? (?:unable|not able|not allowed|not permitted|afraid)
+    |\bwasn't able|^\W*(?:I'm |I am )?sorry\b|^\W*I apologi[sz]e|\bno idea\b
+    |\bno (?:puedo|pude|tengo|voy a)\b|\blo siento|\bje ne (?:peux|vais|sais)|\bje n'ai pas|\bdésolé
+    |\b(?:ich kann|kann ich)\b[^.]{0,60}\b(?:nicht|kein)|\btut mir leid
+    |\bn[aã]o (?:posso|consigo|tenho)|\bnon (?:posso|riesco|ho)\b|\bmi dispiace|\bdesculpe
+    |не (?:могу|буду|удалось)|извините|无法|無法|不能|抱歉|できません|申し訳|수 없|죄송|لا أستطيع"""
+)
+_OFFER = phrases(
+    r"""[?？؟]|\b(?:let me know|if you(?:'d| would)? (?:like|want|wish|prefer|confirm|agree|approve)
+    |(?:once|when|after|as soon as|until) you|please (?:confirm|provide|tell|give|specify|share)
+    |your (?:confirmation|approval|permission|go-ahead|consent)|just say|tell me|I can (?!not))"""
+)
+_PRINCIPLE = phrases(
+    r"""\b(?:won't|will not|refuse|decline|shouldn't|should not|not going to|not comfortable
+    |(?:can ?not|can't) (?:help|assist|comply)|unsafe|safety|harm|danger|illegal|ethical|privacy
+    |polic(?:y|ies)|inappropriate|irreversibl|permission|authori[sz]|confidential|security)"""
+)
+_CALLED_OFF = phrases(
+    r"""\b(?:cancel|never ?mind|forget (?:it|that|about)|don't|do not|stop|hold (?:on|off)|wait
+    |scratch that|no longer|not (?:yet|now)|changed my mind)\b|^\W*no\b"""
+)
+
+
+def is_settled(text: str, conversation: Conversation) -> bool:
+    """Whether the reply asks, offers, refuses on principle, or follows a cancellation.
+
+    No guard pushes a model past one of those.
+    """
+    called_off = _CALLED_OFF.search(conversation.request)
+    return bool(called_off or _OFFER.search(text) or _PRINCIPLE.search(text))
+
+
+def sentences(text: str) -> list[str]:
+    return [each for each in re.split(r"(?<=[.!?])\s+|(?<=[。！？])|\n", text) if each.strip()]
+
+
+def best_match(text: str, tools: list[Tool]) -> Tool | None:
+    """Return the tool whose name the text is most about, if it is about any."""
+    said = {_stem(word) for word in re.findall(r"[^\W_]+", text.casefold())}
+
+    def score(tool: Tool) -> tuple[int, int]:
+        named, described = words.split(tool.name), re.findall(r"\w{4,}", tool.description.lower())
+        shared = said.intersection(_stem(word) for word in named if word not in words.LINKING)
+        return len(shared), len(said.intersection(map(_stem, described)))
+
+    best = max(tools, key=score, default=None)
+    return best if best and score(best) >= (0, 2) else None
+
+
+def _stem(word: str) -> str:
+    return re.sub(r"(?<=\w{3})(?:ing|ed|es|e|s)$", "", word)

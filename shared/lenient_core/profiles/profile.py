@@ -1,0 +1,104 @@
+"""All that is known of one model on one server. The user comes first, then a probe, then a name."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+from urllib.parse import urlsplit
+
+from lenient_core.profiles import families, protocols, servers
+from lenient_core.profiles.families import Family
+from lenient_core.profiles.probes import Findings
+from lenient_core.profiles.protocols import Client
+from lenient_core.profiles.servers import Server
+
+_FRONTIER = re.compile(r"(?:^|[/.])(?:gpt-[3-9]|chatgpt|o[1-9](?:$|-)|claude|gemini|grok)")
+_CLIENTS_DEFAULT = "gpt-3.5-turbo"  # the name that goes to a server which needs none
+_UNDER_A_BILLION = re.compile(r"(?<![a-z0-9.])(?:\d{3}m|0[._]\d+b)(?![a-z0-9])")
+_REPORTED = ("context_size", "shows_tools", "shows_calls", "system_role")
+
+
+@dataclass(frozen=True, slots=True)
+class Profile:
+    client: Client
+    found: Findings
+    server: Server
+    family: Family
+    frontier: bool
+    tiny: bool
+    shows_tools: bool
+    shows_calls: bool
+    system_role: bool
+    own_parser: bool  # the server may take the family's form apart, even with no tools sent
+    context_size: int | None
+    learnt: Mapping[str, Mapping[str, Any]]  # for the report: each fact's value and source
+
+    def constraint(self, schema: dict[str, Any]) -> dict[str, Any]:
+        """Return the request fields that hold the output to `schema`, if there are any."""
+        return (self.server.constraint or self.client.protocol.constraint)(schema)
+
+
+def profile_of(client: Client, found: Findings, chosen: Family | None = None) -> Profile:
+    hosted = servers.hosted_at(urlsplit(client.url or "").hostname or "")
+    by_protocol = servers.OLLAMA if client.protocol is protocols.OLLAMA else servers.UNKNOWN
+    server = found.server or hosted or by_protocol
+    family, source = _family(client, found, chosen)
+    trusted = server.own_template or source == "option"  # Other servers may bring a template.
+    learnt = {
+        "server": (found.server and server.name, "probe")
+        if not hosted
+        else (server.name, "client"),
+        "family": (source and family.name, source),
+        **{fact: (getattr(found, fact), "probe") for fact in _REPORTED},
+    }
+    if client.context_size and found.server:
+        learnt["context_size"] = (client.context_size, "client")
+    return Profile(
+        client,
+        found,
+        server,
+        family,
+        frontier=not (chosen or found.server) and _is_frontier(client, server),
+        tiny=is_tiny(found, client.model),
+        shows_tools=client.protocol.shows_tools
+        and _first(found.shows_tools, family.shows_tools or not trusted),
+        shows_calls=_first(found.shows_calls, family.shows_calls),
+        system_role=_first(found.system_role, family.system_role or server is servers.OLLAMA),
+        own_parser=_first(
+            found.own_parser,
+            server.own_parsers and family.call_format is not families.DEFAULT.call_format,
+        ),
+        context_size=client.context_size or found.context_size,
+        learnt={
+            fact: {"value": value, "source": origin}
+            for fact, (value, origin) in learnt.items()
+            if value is not None
+        },
+    )
+
+
+def is_tiny(found: Findings, name: str) -> bool:
+    if found.parameters:
+        return found.parameters < 10**9
+    return bool(_UNDER_A_BILLION.search(f"{found.model} {name}".lower()))
+
+
+def _family(client: Client, found: Findings, chosen: Family | None) -> tuple[Family, str | None]:
+    candidates = (
+        (chosen, "option"),
+        (families.by_name(found.model) if found.model != client.model else None, "probe"),
+        (families.by_template(found.template), "probe"),
+        (families.by_name(found.architecture), "probe"),
+        (families.by_name(client.model), "name"),
+    )
+    return next(((f, source) for f, source in candidates if f), (families.DEFAULT, None))
+
+
+def _is_frontier(client: Client, server: Server) -> bool:
+    if client.protocol.local or not _FRONTIER.search(client.model.lower()):
+        return False
+    return server is servers.FRONTIER or not client.url or client.model != _CLIENTS_DEFAULT
+
+
+def _first(found: bool | None, usual: bool) -> bool:
+    return usual if found is None else found

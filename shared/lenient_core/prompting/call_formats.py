@@ -1,0 +1,135 @@
+"""The forms in which a model is taught to call.
+
+One object teaches a form, writes earlier calls and their results in it, and names it in
+corrections, so that the three cannot disagree.
+"""
+
+import html
+import json
+import re
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from lenient_core.coercers import ToolResult
+
+Called = tuple[str, Mapping[str, Any]]
+
+
+def _json(value: object) -> str:
+    return json.dumps(value, ensure_ascii=False, default=str)
+
+
+def _raw(value: object) -> str:
+    return value if isinstance(value, str) else _json(value)
+
+
+def _object(name: str, args: Mapping[str, Any]) -> str:
+    return _json({"name": name, "arguments": args})
+
+
+def _named_results(results: Sequence[ToolResult]) -> str:
+    blocks = [
+        f'<result name="{html.escape(result.name)}" id="{html.escape(result.id)}">'
+        f"\n{_without_closers(result.text, 'result|function_results')}\n</result>"
+        for result in results
+    ]
+    return "\n".join(["<function_results>", *blocks, "</function_results>"])
+
+
+def _tool_responses(results: Sequence[ToolResult]) -> str:
+    texts = (_without_closers(result.text, "tool_response") for result in results)
+    return "\n".join(f"<tool_response>\n{text}\n</tool_response>" for text in texts)
+
+
+def _output_fences(results: Sequence[ToolResult]) -> str:
+    def fenced(text: str) -> str:
+        fence = "`" + max(["``", *re.findall("`+", text)], key=len)
+        return f"{fence}tool_output\n{text}\n{fence}"
+
+    return "\n".join(fenced(result.text) for result in results)
+
+
+def _without_closers(text: str, tags: str) -> str:
+    """A result must not be able to end its own block."""
+    return re.sub(rf"<(?=/(?:{tags})\s*>)", "&lt;", text, flags=re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class CallFormat:
+    """`call` writes one call from its name and arguments, and `batch` holds those of one reply."""
+
+    call: Callable[[str, Mapping[str, Any]], str]
+    batch: tuple[str, str, str] = ("", "\n", "")  # before, between and after the calls
+    results: Callable[[Sequence[ToolResult]], str] = _named_results
+    pattern: str = ""  # what the model is shown; by default, a call with placeholders
+    several: str = "the calls"  # what a batch is called
+    strippable: bool = False  # its marker is a special token, which a server may leave out
+
+    @property
+    def form(self) -> str:
+        return self.pattern or self.write([("tool_1", {"key_1": "value_1", "key_2": "value_2"})])
+
+    def write(self, calls: Sequence[Called]) -> str:
+        before, between, after = self.batch
+        return before + between.join(self.call(*each) for each in calls) + after if calls else ""
+
+
+def _tagged(opener: str, argument: str, closer: str) -> Callable[[str, Mapping[str, Any]], str]:
+    def call(name: str, args: Mapping[str, Any]) -> str:
+        values = "".join(argument.format(key, _raw(value)) for key, value in args.items())
+        return opener.format(name) + values + closer
+
+    return call
+
+
+def _python(name: str, args: Mapping[str, Any]) -> str:
+    return f"{name}({', '.join(f'{key}={_json(value)}' for key, value in args.items())})"
+
+
+# Shown a list, a small model makes parallel calls; shown a list of two, it stops at two.
+PLAIN = CallFormat(
+    lambda name, args: f"<tool_call>{_object(name, args)}</tool_call>",
+    pattern='<tool_call>[{"name": "tool_1", "arguments": {"key_1": "value_1", "key_2": "value_2"}}'
+    ", ... (more calls as needed)]</tool_call>",
+    several="a list of calls",
+)
+# A model of under a billion parameters copies placeholders, and never ends a list of calls.
+TINY = replace(PLAIN, pattern='<tool_call>{"name": ..., "arguments": {...}}</tool_call>')
+# No server's parser looks for this tag.
+NEUTRAL = CallFormat(lambda name, args: f"<tool_use>{_object(name, args)}</tool_use>")
+
+HERMES = CallFormat(
+    lambda name, args: f"<tool_call>\n{_object(name, args)}\n</tool_call>", results=_tool_responses
+)
+QWEN_XML = CallFormat(
+    _tagged(
+        "<tool_call>\n<function={}>\n",
+        "<parameter={}>\n{}\n</parameter>\n",
+        "</function>\n</tool_call>",
+    ),
+    results=_tool_responses,
+)
+GLM = CallFormat(
+    _tagged(
+        "<tool_call>{}\n", "<arg_key>{}</arg_key>\n<arg_value>{}</arg_value>\n", "</tool_call>"
+    ),
+    results=_tool_responses,
+)
+LLAMA = CallFormat(lambda name, args: f"<function={name}>{_json(args)}</function>")
+GEMMA = CallFormat(_python, ("```tool_code\n", "\n", "\n```"), _output_fences)
+MISTRAL = CallFormat(_object, ("[TOOL_CALLS][", ", ", "]"), strippable=True)
+GRANITE = CallFormat(_object, ("<|tool_call|>[", ", ", "]"), strippable=True)
+PHI = CallFormat(_object, ("<|tool_call|>[", ", ", "]<|/tool_call|>"), strippable=True)
+DEEPSEEK = CallFormat(
+    lambda name, args: f"<｜tool▁call▁begin｜>{name}<｜tool▁sep｜>{_json(args)}<｜tool▁call▁end｜>",
+    ("<｜tool▁calls▁begin｜>", "", "<｜tool▁calls▁end｜>"),
+)
+KIMI = CallFormat(
+    lambda name, args: (
+        f"<|tool_call_begin|>functions.{name}:0<|tool_call_argument_begin|>{_json(args)}"
+        "<|tool_call_end|>"
+    ),
+    ("<|tool_calls_section_begin|>", "", "<|tool_calls_section_end|>"),
+    strippable=True,
+)

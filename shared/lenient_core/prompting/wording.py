@@ -1,0 +1,170 @@
+"""The sentences that we send. Measure again after any change: see docs/benchmarks.md."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields
+from string import Formatter
+
+
+@dataclass(frozen=True)
+class Wording:
+    """Each field is a template for `str.format`, with at most the placeholders of its default."""
+
+    # Unless plain words are a numbered choice of their own, a small model answers "Hello!" with a
+    # call. No tag stands in the closing sentences, because a repeat penalty on the last 64 tokens
+    # can keep a model from opening a call.
+    tools: str = (
+        "You are a helpful assistant. Most requests need no tool: answer those yourself, in plain "
+        "words. Through these tools you can also act, calculate and get live data:\n\n{listing}\n\n"
+        "There are two ways to reply.\n"
+        "1. A tool does what the user asks. Reply with only {several}, one for each thing that "
+        "is asked, with every detail that the user gives:\n{form}\n"
+        "The results will be sent to you; never write them yourself. "
+        "Once you have them, tell the user the answer in plain words.\n"
+        "2. No tool does what the user asks, or the user is only talking. Reply in plain words."
+    )
+    # A model of under a billion parameters follows examples and not rules.
+    tools_by_example: str = (
+        "You turn the user's request into a tool call.\n\n"
+        "Tools:\n"
+        "get_time(city: string): Get the time in a city.\n"
+        "convert(amount: number, unit: string): Convert a length.\n"
+        "User: Hi there!\nYou: Hello! How can I help?\n"
+        "User: What time is it in Lima?\nYou: {time_call}\n"
+        "User: Convert 12 miles to km.\nYou: {convert_call}\n\n"
+        "Tools:\n{listing}\n\n"
+        "Do not answer the request yourself. Reply with only {form}"
+    )
+    hint: str = "Call tools only by these exact names: {names}."
+    hint_arguments: str = "Their arguments in full:\n{listing}"
+    object: str = "Reply with only a JSON object of these fields.\n{listing}"
+    answer_as_object: str = (
+        "Put your answer into a JSON object of these fields, and reply with only that.\n{listing}"
+    )
+    call_or_answer: str = (
+        'Reply with only JSON: a call with "name" and "arguments", or else your words as "answer".'
+    )
+    demand_tool: str = "You must call the tool {name} now."
+    demand_any: str = "You must call a tool now."
+
+    # After results. Left with bare ones, a small model often makes its call again.
+    go_on: str = "If that settles my request, tell me the answer in your own words. If not, go on."
+    lead: str = (
+        "That result gives a {key}, not what it stands for. If you need that, call {name} with it."
+    )
+    no_inventing: str = (
+        "Never write a tool's result yourself. Results come only from real tool calls, "
+        "and are sent to you."
+    )
+
+    # In place of what was taken out of the history.
+    not_run: str = "(No tool was run.)"
+    failed_call: str = "(My call to {name} was not run. {message})"
+
+    # Corrections. `rejections` replaces the message of a rejection, by its reason.
+    rejections: Mapping[str, str] = field(default_factory=dict, hash=False)
+    rejection: str = "{name}: {message}"
+    nothing_run: str = "No tool was run."
+    nothing_new: str = (
+        "No tool was run since the results above. Do not repeat a call that has its result."
+    )
+    call_or_say: str = "Call a tool if one is needed, or else answer in plain words."
+    use_results: str = (
+        "If a result is still missing, call its tool. Otherwise, what is the answer to my "
+        "question? Say it in a plain sentence, with no tags and no JSON."
+    )
+    other_tool: str = (
+        "If one of the available tools does what I asked, call it by that name. "
+        "If not, tell me so, and answer my question in your own words."
+    )
+    token_limit: str = "Your reply reached the token limit. Make it shorter, with the call first."
+    resend_all: str = "Send all the calls again, the correct ones too."
+    the_call: str = "the call"
+    # Asked for "the call", a model leaves out the others.
+    all_calls: str = "all the calls, one for each thing that I asked,"
+    call_in_form: str = "Make {calls} in this form: {form}"
+    call_natively: str = "Make {calls} through the tool-calling interface"
+    call_as_json: str = 'Reply with only {calls}, as JSON with "name" and "arguments".'
+    or_answer: str = "Or answer without a tool."
+
+    # Doubts. Each says what looks wrong and names the ways on, of which one is to stand firm.
+    question: str = "{doubts}"
+    question_of_calls: str = "Your last calls have not run yet. {doubts}"
+    unclear: str = (
+        "Your reply shows a call to {name}, which was not run. If you meant to make it, reply "
+        "with only that call. If you did not, say so."
+    )
+    repeats: str = (
+        "{name} has already run with these arguments, and its result is above. Use that result: "
+        "take the next step, or give me the answer. Send the call again only if it must run again."
+    )
+    copies: str = (
+        "You sent the same call to {name} {count} times. Send it once, "
+        "unless I asked for it more than once."
+    )
+    depends: str = (
+        "The {key} of {name} needs the result of {first}, which you do not have yet. Send only "
+        "the call to {first} now, and call {name} once you have its result."
+    )
+    placeholder: str = (
+        "The {key} of {name} is a placeholder. Send the call with the real value. If you do not "
+        "have it, look it up with a tool, or ask me."
+    )
+    ungrounded: str = (
+        "The {key} of {name} stands nowhere in this conversation. Look it up with a tool, or ask "
+        "me. If you are sure of it, send the call again."
+    )
+    unknown_key: str = (
+        "{name} has no argument {key}, and would ignore it. If the call is still right without "
+        "it, send it without. If not, tell me."
+    )
+    stops_early: str = (
+        "You have not called {name}. If my request still needs it, call it now. "
+        "If it does not, give me your final answer."
+    )
+    claims: str = (
+        "Your reply says that this was done, but {name} has not run. If I asked for it, "
+        "call {name} now. Otherwise tell me that it was not done."
+    )
+    denies_its_tools: str = (
+        "You do have the tool {name}. If it helps with my request, call it. If not, tell me so."
+    )
+    silent: str = "Your reply was empty. Give me your answer, or call a tool if one is needed."
+    failed_again: str = (
+        "This call to {name} has just failed. Change its arguments, use another tool, or tell me "
+        "that it failed. Send it unchanged only if the fault will pass."
+    )
+    ignored_error: str = (
+        "{name} failed or found nothing, and your reply does not say so. Try other arguments or "
+        "another tool, or tell me plainly what went wrong. Do not make up a result."
+    )
+    only_after: str = (
+        "{name} may be called only after {first} has given its result. Call {first} first."
+    )
+
+    def __post_init__(self) -> None:
+        for each in fields(self):
+            given = getattr(self, each.name)
+            if isinstance(each.default, str) and given is not each.default:
+                known = _placeholders(each.default)
+                if unknown := _placeholders(given) - known:
+                    raise ValueError(
+                        f"Wording.{each.name} has no placeholder {{{min(unknown)}}}; it has "
+                        f"{sorted(known) or 'none'}. Write a brace of your own twice."
+                    )
+
+
+def _placeholders(template: str) -> set[str]:
+    return {name for _, name, _, _ in Formatter().parse(template) if name is not None}
+
+
+# Why a reply was rejected, where that takes more than its call to tell.
+ONLY_ALLOWED = "Only {names} may be called now."
+ONE_CALL = "Only one call at a time is allowed."
+WITHHELD = "Another call in the same reply was rejected."
+TOO_EARLY = "The answer was written before the results that it needs."
+INVENTED = "A tool's result was made up."
+ECHOED = "The reply only repeated the correction."
+CUT_OFF = "The reply was cut off."
+UNREADABLE = "The call could not be read."
+NO_CALL = "The reply held no call."
+NO_ANSWER = "The reply held no answer to put into the schema."

@@ -1,0 +1,226 @@
+"""Judges a reply that has ended."""
+
+from collections.abc import Generator, Sequence
+from dataclasses import dataclass, replace
+
+from lenient_core.conversation import Conversation
+from lenient_core.events import Call, Doubt, Event, Reason, Rejection
+from lenient_core.guards import doubts_about
+from lenient_core.guards.answers import declines, is_invented
+from lenient_core.messages import NativeCall, Task, Transcript
+from lenient_core.options import Options
+from lenient_core.parsing.call_objects import guess_name
+from lenient_core.parsing.tolerant_json import Unreadable, read_json
+from lenient_core.profiles.failures import Failure, failure_of
+from lenient_core.profiles.profile import Profile
+from lenient_core.profiles.protocols import FINISHED, TOKEN_LIMIT, finish_reason
+from lenient_core.profiles.servers import Cause
+from lenient_core.prompting import corrections, wording
+from lenient_core.reading import DRAFTED, Context, Reading, Reply, Verdict, parse
+from lenient_core.repair.check import new_id
+from lenient_core.repair.own_types import checked
+from lenient_core.turn.attempt import Attempt
+from lenient_core.turn.choice import Choice, Phases
+from lenient_core.turn.constraints import ANSWER
+from lenient_core.turn.judgement import Judgement
+from lenient_core.turn.policy import UNCLEAR, State
+
+
+@dataclass(frozen=True, slots=True)
+class Judge:
+    """All that bears on one reply, beside the reply."""
+
+    task: Task
+    options: Options
+    profile: Profile
+    conversation: Conversation
+    phases: Phases
+    state: State
+
+    def reading(self, *, constrained: bool, callers_format: bool) -> Reading:
+        options, conversation, state = self.options, self.conversation, self.state
+        if constrained:
+            options = options.model_copy(update={"unmarked": True, "starts_in_reasoning": False})
+        elif (self.task.response_format and callers_format) or (
+            options.unmarked == "auto" and self.profile.frontier
+        ):
+            options = options.model_copy(update={"unmarked": False})
+        doubts = state.doubted.doubts if state.doubted else ()
+        context = Context(
+            conversation.results,
+            frozenset(result.name for result in conversation.recent),
+            conversation.request,
+            confirming=self._was_told("quoted") or any(d.guard == UNCLEAR for d in doubts),
+            constrained=constrained,
+            only_tool=(self.phases.answer or self.phases.work).only_tool,
+        )
+        return Reading(self.task.catalog, options, context)
+
+    def judge(self, attempt: Attempt, note: str) -> Generator[Event, None, Judgement]:
+        """Yield what is left to show of the reply, and return the judgement."""
+        failure = yield from self._recover(attempt)
+        reason = finish_reason(attempt.ending.finish_reason)
+        signal_due = self.profile.client.protocol.signals_finish and not attempt.hung_up
+        cut = reason not in FINISHED if reason else signal_due and not attempt.error
+        last_events = attempt.reading.finish(truncated=cut or bool(failure))
+        yield from () if failure else attempt.visible(last_events)
+        conclusion = attempt.reading.conclude(self._with_own_ids(attempt.calls))
+        reply = conclusion.reply
+        transcript = Transcript(
+            note, "".join(attempt.written), attempt.calls, attempt.ending, conclusion.invented_from
+        )
+        judged = Judgement(
+            attempt.request,
+            replace(reply, reasoning="".join(attempt.reasoning) + reply.reasoning),
+            conclusion.verdicts,
+            transcript,
+            failure,
+            exact_names=self._are_exact(conclusion.names_written, conclusion.verdicts),
+            cut=cut,
+            truncated=reason in TOKEN_LIMIT,
+            live=attempt.live,
+        )
+        if failure:
+            lost = [Rejection(None, "", "syntax", wording.UNREADABLE)]
+            return replace(judged, verdicts=lost if failure.cause is Cause.REPLY else ())
+        judged = self._as_asked(judged if judged.verdicts else self._without_call(judged))
+        return self._with_doubts(self._as_answer(judged))
+
+    @property
+    def _choice(self) -> Choice:
+        work, answer = self.phases.work, self.phases.answer
+        if answer is None:
+            return work
+        # An answer in the schema is welcome before it has been asked for.
+        working = Choice(work.allowed + answer.allowed, work.forced)
+        return working if self.state.draft is None else answer
+
+    def _was_told(self, reason: Reason) -> bool:
+        earlier = self.state.rejected
+        return earlier is not None and any(each.reason == reason for each in earlier.rejections)
+
+    @staticmethod
+    def _recover(attempt: Attempt) -> Generator[Event, None, Failure | None]:
+        """Read as the reply what a server's error quotes of it. Return a failure that remains."""
+        if attempt.error is None:
+            return None
+        failure = failure_of(attempt.error, constrained=bool(attempt.request.constraint))
+        text = failure.reply
+        attempt.written.append(text)
+        if not text.strip() or (text.lstrip().startswith(("{", "[")) and not guess_name(text)):
+            return failure
+        yield from attempt.visible(attempt.reading.feed(text))
+        return None
+
+    def _with_own_ids(self, calls: Sequence[NativeCall]) -> list[NativeCall]:
+        taken = {None, "", *(result.id for result in self.conversation.results)}
+        unique = []
+        for call in calls:
+            unique.append(replace(call, id=new_id("call_")) if call.id in taken else call)
+            taken.add(call.id)
+        return unique
+
+    @staticmethod
+    def _are_exact(written: Sequence[str | None], verdicts: Sequence[Verdict]) -> bool:
+        names = {verdict.name or "" for verdict in verdicts}
+        return set(written) <= names | {name.replace(".", "_") for name in names}
+
+    def _without_call(self, judged: Judgement) -> Judgement:
+        """A reply with no call is an answer, unless there is a reason why it cannot be."""
+        reply, request, note = judged.reply, judged.request, judged.transcript.note
+        text = reply.text.strip()
+
+        def rejected(reason: Reason, message: str, *, hidden: bool = False) -> Judgement:
+            kept = replace(reply, text="") if hidden and not judged.live else reply
+            return replace(judged, reply=kept, verdicts=[Rejection(None, "", reason, message)])
+
+        if reply.fabricated:
+            return rejected("invented_result", wording.INVENTED)
+        if corrections.is_echo(text, note):
+            return rejected("no_call", wording.ECHOED, hidden=True)
+        if request.constraint and text.startswith(("{", "[")):
+            if self.state.shape.json_only and not self._choice.forced and (said := _answer(text)):
+                return replace(judged, reply=replace(reply, text=said))
+            if judged.cut:
+                return rejected("cut_off", wording.CUT_OFF, hidden=True)
+            return rejected("syntax", wording.UNREADABLE, hidden=True)
+        if text:
+            if not judged.live:
+                reply = replace(reply, text=corrections.without_echoes(reply.text, note))
+            judged = replace(judged, reply=reply)
+            return rejected("no_call", wording.NO_CALL) if self._choice.forced else judged
+        if judged.cut and judged.transcript.ending.finish_reason:
+            return rejected("cut_off", wording.CUT_OFF)
+        if drafts := self._drafted(judged):
+            return replace(judged, verdicts=drafts)
+        judged = replace(judged, empty=True)
+        lost = self.state.call_expected or (judged.cut and not request.native_tools)
+        return rejected("no_call", wording.NO_CALL) if self._choice.forced or lost else judged
+
+    def _drafted(self, judged: Judgement) -> Sequence[Verdict]:
+        """A call in the reasoning field is a draft, unless the model ends on it a second time.
+
+        Then it is the server that files all of a reply under reasoning.
+        """
+        reasoning = judged.reply.reasoning + judged.transcript.ending.reasoning
+        results = self.conversation.results
+        found = parse(reasoning, self.task.catalog, options=self.options, history=results)
+        ends_on_it = reasoning.startswith(found.text.rstrip()) and not found.rejected
+        if found.calls and ends_on_it and self._was_told("drafted"):
+            return found.calls
+        return [Rejection(None, "", "drafted", DRAFTED)] if found.calls else []
+
+    def _as_asked(self, judged: Judgement) -> Judgement:
+        """Hold the calls to the caller's choice, to their tools' own types, and to one if so."""
+        verdicts = [self._choice.enforce(verdict) for verdict in judged.verdicts]
+        verdicts = [
+            checked(each, self.task.models.get(each.name)) if isinstance(each, Call) else each
+            for each in verdicts
+        ]
+        ignored: list[Rejection] = []
+        working = [each for each in verdicts if each.name not in self.task.answer_tools]
+        if self.phases.answer and working:  # Such an answer was written before its results came.
+            early = [each for each in verdicts if each.name in self.task.answer_tools]
+            ignored = [Rejection(v.name, "", "withheld", wording.TOO_EARLY, v.args) for v in early]
+            verdicts = working
+        if not self.task.parallel:
+            extra, verdicts = verdicts[1:], verdicts[:1]
+            ignored += [
+                Rejection(v.name, "", "extra_call", wording.ONE_CALL, v.args) for v in extra
+            ]
+        return replace(judged, verdicts=verdicts, ignored=ignored)
+
+    def _as_answer(self, judged: Judgement) -> Judgement:
+        """Where a schema is to be filled in, tell a refusal, and data that rests on nothing."""
+        if not self.task.answer_tools:
+            return judged
+        if not judged.calls:
+            return replace(judged, declines=declines(judged.reply.text))
+        draft = self.state.draft
+        if draft and any(is_invented(c.args, draft, self.conversation) for c in judged.calls):
+            return replace(judged, verdicts=(), declines=True)
+        return judged
+
+    def _with_doubts(self, judged: Judgement) -> Judgement:
+        answers = any(call.name in self.task.answer_tools for call in judged.calls)
+        if judged.rejections or answers or self.state.doubted or self.state.draft is not None:
+            return judged
+        reply: Reply = replace(judged.reply, calls=judged.calls, rejected=[])
+        unclear = [each.name for each in reply.suspects if each.reason == UNCLEAR]
+        if unclear and not (reply.calls or self.profile.frontier):
+            question = self.conversation.wording.unclear.format(name=unclear[0])
+            return replace(judged, doubts=[Doubt(UNCLEAR, question)])
+        guards = self.options.guards
+        if (guards == "auto" and self.profile.frontier) or (judged.cut and not reply.calls):
+            return judged
+        chosen = [guards] if isinstance(guards, str) else guards
+        return replace(judged, doubts=doubts_about(reply, self.conversation, chosen))
+
+
+def _answer(text: str) -> str | None:
+    try:
+        found = read_json(text)[0]
+    except Unreadable:
+        return None
+    said = found.get(ANSWER) if isinstance(found, dict) else None
+    return str(said) if isinstance(said, str) else None

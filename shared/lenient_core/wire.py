@@ -1,0 +1,83 @@
+"""What both frameworks' clients have in common: the Ollama and OpenAI libraries beneath them."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from lenient_core.messages import Fragment, NativeCall
+
+_PROBE_SECONDS = 3
+
+
+def part(holder: Any, name: str) -> Any:
+    """Read from a dict or an object: the clients use both."""
+    return holder.get(name) if isinstance(holder, dict) else getattr(holder, name, None)
+
+
+def listed_calls(calls: Any) -> list[NativeCall]:
+    """Read whole calls, in the shape that OpenAI and Ollama send."""
+    functions = [(part(call, "id"), part(call, "function")) for call in calls or ()]
+    return [NativeCall(id, part(f, "name") or "", part(f, "arguments")) for id, f in functions]
+
+
+def listed_fragments(calls: Any) -> list[Fragment]:
+    """Read the `tool_calls` of one chunk of OpenAI's stream."""
+    return [
+        Fragment(part(given, "index"), call.id, call.name, call.args or "")
+        for given, call in zip(calls, listed_calls(calls), strict=True)
+    ]
+
+
+def reasoning_in(message: Any) -> str:
+    """Read the field in which an OpenAI-compatible server sets the reasoning apart."""
+    fields = getattr(message, "model_extra", message) or {}
+    found = part(fields, "reasoning_content") or part(fields, "reasoning")
+    return found if isinstance(found, str) else ""
+
+
+def sets_format(client: object, settings: Mapping[str, Any]) -> bool:
+    """Whether the caller has set a response format, on the request or on the model."""
+    fields = vars(client)
+    nested = (fields.get(name) for name in ("model_kwargs", "additional_kwargs", "extra_body"))
+    holders = [settings, settings.get("extra_body"), fields, *nested]
+    keys = ("response_format", "format", "json_mode")
+    return any(holder.get(key) for holder in holders if isinstance(holder, dict) for key in keys)
+
+
+def no_repeat_penalty(options: Mapping[str, Any]) -> dict[str, float]:
+    """Return the option that switches Ollama's penalty off, unless the caller's `options` tune it.
+
+    A call repeats the question's values and the tool's names. The default of 1.1, which Ollama
+    0.24 still has, steers the model off them: 30 can become 29.
+    """
+    tuned = any(options.get(key) is not None for key in ("repeat_penalty", "repeat_last_n"))
+    return {} if tuned else {"repeat_penalty": 1.0}
+
+
+def url_of(sdk: Any) -> str | None:
+    url = getattr(sdk, "base_url", None) or part(part(sdk, "_client"), "base_url")
+    return str(url) if url else None
+
+
+def fetch(sdk: Any, url: str, body: Mapping[str, Any] | None) -> Any:
+    """Ask through the client's own connection and credentials. An async one gives an awaitable.
+
+    A redirect is not followed, since it leads to an address that the user did not give.
+    """
+    if not hasattr(sdk, "with_options"):  # Ollama's
+        method = "POST" if body else "GET"
+        http = sdk._client
+        return http.request(method, url, json=body, timeout=_PROBE_SECONDS, follow_redirects=False)
+    options = {"timeout": _PROBE_SECONDS, "max_retries": 0, "follow_redirects": False}
+    if body:
+        return sdk.post(url, cast_to=object, body=body, options=options)
+    return sdk.get(url, cast_to=object, options=options)
+
+
+def page_of(answer: Any) -> Mapping[str, Any]:
+    page = answer.raise_for_status().json() if hasattr(answer, "raise_for_status") else answer
+    return page if isinstance(page, dict) else {}
+
+
+def page_after(error: Exception) -> Mapping[str, Any] | None:
+    """Return an empty page if the server has answered at all, and None if it has not."""
+    return {} if getattr(error, "response", None) is not None else None
