@@ -78,22 +78,24 @@ def should_stream(model: BaseChatModel, *, async_api: bool, **settings: Any) -> 
     return model._should_stream(async_api=async_api, **settings)
 
 
-def generate(model: BaseChatModel, messages: list[BaseMessage], **kwargs: Any) -> ChatResult:
+def generate(model: BaseChatModel, messages: list[BaseMessage], /, **kwargs: Any) -> ChatResult:
     return model._generate(messages, **kwargs)
 
 
-async def agenerate(model: BaseChatModel, messages: list[BaseMessage], **kwargs: Any) -> ChatResult:
+async def agenerate(
+    model: BaseChatModel, messages: list[BaseMessage], /, **kwargs: Any
+) -> ChatResult:
     return await model._agenerate(messages, **kwargs)
 
 
 def stream(
-    model: BaseChatModel, messages: list[BaseMessage], **kwargs: Any
+    model: BaseChatModel, messages: list[BaseMessage], /, **kwargs: Any
 ) -> Iterator[ChatGenerationChunk]:
     return model._stream(messages, **kwargs)
 
 
 def astream(
-    model: BaseChatModel, messages: list[BaseMessage], **kwargs: Any
+    model: BaseChatModel, messages: list[BaseMessage], /, **kwargs: Any
 ) -> AsyncIterator[ChatGenerationChunk]:
     return model._astream(messages, **kwargs)
 
@@ -108,7 +110,7 @@ def llm_type(model: BaseChatModel) -> str:
     return model._llm_type
 
 
-def trace_params(model: BaseChatModel, **kwargs: Any) -> LangSmithParams:
+def trace_params(model: BaseChatModel, /, **kwargs: Any) -> LangSmithParams:
     return model._get_ls_params(**kwargs)
 
 

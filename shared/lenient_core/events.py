@@ -24,7 +24,7 @@ Reason = Literal[
     "no_answer",
     "invented_result",
 ]
-Doubt = Literal[
+Suspicion = Literal[
     "unclear", "awaits_consent", "mentioned", "recap", "beside_native", "unknown_format"
 ]
 
@@ -112,7 +112,7 @@ class Suspect:
     type: ClassVar[str] = "suspect"
     name: str
     raw: str
-    reason: Doubt
+    reason: Suspicion
 
 
 @dataclass(frozen=True, slots=True)

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 from enum import Enum
 from itertools import pairwise
 
-from lenient_core.events import Doubt
+from lenient_core.events import Suspicion
 from lenient_core.parsing import cues
 from lenient_core.parsing.cues import Stance
 from lenient_core.parsing.echoes import Source
 from lenient_core.parsing.raw import Marking, RawCall
 
-_DISMISSALS: dict[Stance, Doubt] = {
+_DISMISSALS: dict[Stance, Suspicion] = {
     Stance.ASKS: "awaits_consent",
     Stance.DISOWNS: "mentioned",
     Stance.QUOTES: "mentioned",
@@ -37,7 +37,7 @@ class Candidate:
     start: int = 0  # where it is in the visible text
     end: int = 0
     answered: bool = False  # a fabricated result follows, so what comes later is not about it
-    doubt: Doubt | None = None
+    doubt: Suspicion | None = None
     _stance: Stance | None = None
 
     @property
@@ -99,7 +99,7 @@ def _batches(candidates: Sequence[Candidate], text: str) -> list[tuple[list[Cand
     return [*batches, (batch, text[batch[-1].end :])]
 
 
-def _doubt(batch: list[Candidate], sequel: str, conversation: Conversation) -> Doubt | None:
+def _doubt(batch: list[Candidate], sequel: str, conversation: Conversation) -> Suspicion | None:
     first = batch[0]
     if batch[-1].answered or not cues.has_letters(sequel):
         sequel = ""
@@ -132,7 +132,7 @@ def _doubt(batch: list[Candidate], sequel: str, conversation: Conversation) -> D
     return "unclear" if sequel else None
 
 
-def _of_opening(first: Candidate, sequel: str, after: Stance) -> Doubt | None:
+def _of_opening(first: Candidate, sequel: str, after: Stance) -> Suspicion | None:
     """A reply that opens with a call makes it, unless what follows is more than narration."""
     if first.marked or not sequel or after is Stance.ANNOUNCES:
         return None
@@ -156,7 +156,7 @@ def _all_or_none(candidates: Sequence[Candidate]) -> None:
                     by_place = text.doubt == "mentioned" and text.stance not in _DISMISSALS
                     candidate.doubt = "unclear" if by_place or candidate.marked else text.doubt
                     break
-    shared: Doubt | None = None
+    shared: Suspicion | None = None
     for candidate in reversed(candidates):
         if not candidate.doubt:
             candidate.doubt = shared

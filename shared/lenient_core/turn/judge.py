@@ -134,7 +134,7 @@ class Judge:
             kept = replace(reply, text="") if hidden and not judged.live else reply
             return replace(judged, reply=kept, verdicts=[Rejection(None, "", reason, message)])
 
-        if reply.fabricated:
+        if judged.transcript.invented_from is not None:
             return rejected("invented_result", wording.INVENTED)
         if corrections.is_echo(text, note):
             return rejected("no_call", wording.ECHOED, hidden=True)

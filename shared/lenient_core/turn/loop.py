@@ -96,6 +96,8 @@ class Turn:
             if not judged.failure:
                 known.steps, on_trial = known.steps | {step.name: step for step in on_trial}, []
             decision = decide(state, judged, rules)
+            if not (isinstance(decision, Again) and decision.step):
+                account.doubted(judged)
             if isinstance(decision, Stand):
                 return decision.judgement
             if isinstance(decision, Raise):

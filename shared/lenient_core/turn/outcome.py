@@ -70,11 +70,14 @@ class Account:
             return  # The model has not replied.
         said, reply = judged.transcript, judged.reply
         self._overflow.after(said.ending.usage, profile)
-        self._invention_streak = self._invention_streak + 1 if reply.fabricated else 0
+        invented = said.invented_from is not None
+        self._invention_streak = self._invention_streak + 1 if invented else 0
         self._record.add(said, judged.mode, bool(judged.request.constraint), reply.fabricated)
         for problems in (judged.rejections, judged.ignored, reply.suspects):
             for problem in problems:
                 self._record.note(problem)
+
+    def doubted(self, judged: Judgement) -> None:
         for doubt in judged.doubts:
             self._record.doubt(doubt, [call.name for call in judged.calls])
 
