@@ -83,7 +83,9 @@ class Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         self.server.probes.append((self.path, self.headers.get("Authorization")))
         page = self.server.pages.get(self.path)
-        self.send_json(404 if page is None else 200, page)
+        if isinstance(page, Fail):
+            return self.send_json(page.status, {"error": page.message})
+        return self.send_json(404 if page is None else 200, page)
 
     def do_POST(self):
         request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))

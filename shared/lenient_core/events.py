@@ -133,4 +133,16 @@ class Retry:
     reason: str
 
 
-Event = Text | Reasoning | Progress | Preview | Discard | Repair | Call | Rejection | Suspect | Doubt | Retry
+Event = (
+    Text
+    | Reasoning
+    | Progress
+    | Preview
+    | Discard
+    | Repair
+    | Call
+    | Rejection
+    | Suspect
+    | Doubt
+    | Retry
+)

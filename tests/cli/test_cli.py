@@ -45,7 +45,7 @@ def test_no_server_or_no_model_is_one_sentence(lenient, server, command):
         1,
         True,
     )
-    server.script(Fail(404, "model 'm' not found"), pages={"/api/version": {"version": "0.33.0"}})
+    server.script(missing := Fail(404, "model 'm' not found"), pages={"/api/show": missing})
     status, _, err = lenient(command, "--model", "m", "--base-url", server.url)
     assert (status, err) == (1, "Ollama has no model 'm': get it with `ollama pull m`.\n")
 

@@ -25,7 +25,7 @@ from lenient_core.turn.judge import Judge
 from lenient_core.turn.judgement import Judgement
 from lenient_core.turn.memory import Known, Memory
 from lenient_core.turn.outcome import Account
-from lenient_core.turn.policy import Raise, Rules, Stand, State, decide
+from lenient_core.turn.policy import Again, Raise, Rules, Stand, State, decide
 from lenient_core.turn.requests import Composer
 from lenient_core.turn.step_down import Leeway, Shape, Step
 
