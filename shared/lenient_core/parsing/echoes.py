@@ -4,10 +4,12 @@ import html
 import re
 from collections.abc import Iterator
 from functools import cached_property
+from itertools import islice
 from typing import Any
 
-_ESCAPE = re.compile(r"\\+u([0-9a-fA-F]{4})")
-_LAYOUT = re.compile(r"""<\|"\|>|<escape>|\\+[nrt]|[\s\\"'`“”]+""")
+_ESCAPE = re.compile(r"\\u([0-9a-fA-F]{4})")
+_ESCAPED_SPACE = re.compile(r"\\[nrt]")
+_LAYOUT = re.compile(r"""<\|"\|>|<escape>|[\s\\"'`“”]+""")
 # A name in the place of a call's: after a label, or before its arguments.
 _LABEL = re.compile(r"(?:name|tool|function|action|call|to)\W{1,3}\Z|_calls?\W{1,3}\Z", re.I)
 _ARGUMENTS = re.compile(r"[({\[<]|:\d|:\{")
@@ -23,30 +25,41 @@ class Source:
         self._text = text
 
     def holds(self, name: str, args: Any) -> bool:
-        if not name or (name not in self._text and "\\" not in self._text):
+        if not name or (name not in self._text and "\\u" not in self._text):
             return False
-        text, name = self._squeezed, _squeezed(name)
+        text = self._decoded
+        places = re.finditer(rf"{re.escape(name)}(?<!\w.{{{len(name)}}})(?!\w)", text)
         leaves = [(_squeezed(key), _squeezed(value)) for key, value in _leaves("", args)]
-        reach = _SLACK + sum(len(key) + len(value) + _SLACK // 2 for key, value in leaves)
-        for _, place in zip(range(_MOST_PLACES), re.finditer(re.escape(name), text), strict=False):
-            start, end = place.span()
-            if _ARGUMENTS.match(text, end) or _LABEL.search(text, max(start - 20, 0), start):
-                window = text[max(start - reach, 0) : end + reach]
-                only_value = len(leaves) == 1 and text.startswith(f"({leaves[0][1]})", end)
-                if only_value or all(_has_member(window, *leaf) for leaf in leaves):
+        if name not in text or any(value.lower() not in self._words for _, value in leaves):
+            return False
+        reach = _SLACK + sum(2 * len(key + value) + _SLACK for key, value in leaves)
+        for place in islice(places, _MOST_PLACES):
+            before = _LAYOUT.sub("", text[max(place.start() - reach, 0) : place.start()])
+            after = _LAYOUT.sub("", text[place.end() : place.end() + reach])
+            if _ARGUMENTS.match(after) or _LABEL.search(before[-20:]):
+                only_value = len(leaves) == 1 and after.startswith(f"({leaves[0][1]})")
+                if only_value or all(_has_member(before + after, *leaf) for leaf in leaves):
                     return True
         return False
 
     @cached_property
-    def _squeezed(self) -> str:
-        return _squeezed(self._text)
+    def _decoded(self) -> str:
+        return _decoded(self._text)
+
+    @cached_property
+    def _words(self) -> str:
+        return _LAYOUT.sub("", self._decoded).lower()
+
+
+def _decoded(text: str) -> str:
+    text = _ESCAPE.sub(lambda escape: chr(int(escape[1], 16)), html.unescape(text))
+    text = text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+    return _ESCAPED_SPACE.sub(" ", text)
 
 
 def _squeezed(text: str) -> str:
     """Decode every escape, and drop what only spelling adds: quotes and white space."""
-    text = _ESCAPE.sub(lambda escape: chr(int(escape[1], 16)), html.unescape(text))
-    text = text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
-    return _LAYOUT.sub("", text)
+    return _LAYOUT.sub("", _decoded(text))
 
 
 def _leaves(key: str, value: Any) -> Iterator[tuple[str, str]]:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from lenient_core.parsing.cursor import Markers
+from lenient_core.parsing.cursor import SPACE, Markers
 from lenient_core.parsing.dialects import Dialect, Tags
 from lenient_core.parsing.extent import Extents
 from lenient_core.parsing.formats.headers import HEADERS
@@ -19,6 +19,7 @@ from lenient_core.parsing.formats.tokens import (
 )
 
 SENTENCE_ENDS = ".!?:\n。！？：؟।"
+SENTENCE_START = rf"(?P<gap>{SPACE.pattern})(?=(?P<char>.?))"
 _MARKDOWN_SIGNS = "{[`~>|/"
 
 
@@ -56,6 +57,10 @@ class Grammar:
         starts = "".join({marker[0] for marker in signs})
         self.initials = frozenset(marker[0] for marker in words - self.closers)
         self.sign = re.compile(f"[{re.escape(starts + _MARKDOWN_SIGNS)}]")
+        self.stops = re.compile(
+            f"(?=[{re.escape(starts + _MARKDOWN_SIGNS + SENTENCE_ENDS)}])"
+            f"(?:(?P<sign>{self.sign.pattern})|[\\s\\S]{SENTENCE_START})"
+        )
         self.trigger = re.compile(f"[{re.escape(starts + _MARKDOWN_SIGNS + SENTENCE_ENDS)}]")
 
         self._tagged: dict[int, TagMarkers] = {}

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import Enum
 from itertools import pairwise
+from typing import NamedTuple
 
 from lenient_core.events import Suspicion
 from lenient_core.parsing import cues
@@ -11,6 +12,7 @@ from lenient_core.parsing.cues import Stance
 from lenient_core.parsing.echoes import Source
 from lenient_core.parsing.raw import Marking, RawCall
 
+_JOINT = 40  # the most characters in words such as "And then:"
 _DISMISSALS: dict[Stance, Suspicion] = {
     Stance.ASKS: "awaits_consent",
     Stance.DISOWNS: "mentioned",
@@ -77,44 +79,53 @@ class Conversation:
 def judge(candidates: Sequence[Candidate], text: str, conversation: Conversation) -> None:
     """Give a doubt to each candidate that must not run. `text` is the reply, candidates and all."""
     batches = _batches(candidates, text)
-    for batch, sequel in batches:
-        doubt = _doubt(batch, sequel, conversation)
-        for candidate in batch:
+    carried = False  # an announcement holds for the calls that a few words join to it
+    for batch in batches:
+        first = batch.candidates[0]
+        announced = first.stance is Stance.ANNOUNCES or (carried and len(first.lead_in) < _JOINT)
+        doubt = _doubt(batch, announced, conversation)
+        carried = not doubt and (announced or first.opens)
+        for candidate in batch.candidates:
             candidate.doubt = doubt
     if len(batches) > 1:
         _all_or_none(candidates)
 
 
-def _batches(candidates: Sequence[Candidate], text: str) -> list[tuple[list[Candidate], str]]:
-    """Join the candidates that no words part, and give each batch the prose that is about it."""
-    batches, batch = [], [candidates[0]]
+class _Batch(NamedTuple):
+    candidates: list[Candidate]
+    sequel: str  # the prose after it, without the sentence that leads in to the next
+    ends_reply: bool
+
+
+def _batches(candidates: Sequence[Candidate], text: str) -> list[_Batch]:
+    """Join the candidates that no words part."""
+    batches, joined = [], [candidates[0]]
     for this, following in pairwise(candidates):
         between = text[this.end : following.start]
-        if cues.has_letters(between) or (this.place is Place.EMBEDDED) != (
-            following.place is Place.EMBEDDED
-        ):
-            batches.append((batch, cues.without_last_sentence(between)))
-            batch = []
-        batch.append(following)
-    return [*batches, (batch, text[batch[-1].end :])]
+        alike = (this.place is Place.EMBEDDED) == (following.place is Place.EMBEDDED)
+        if cues.has_letters(between) or not alike:
+            sequel = "" if this.answered else cues.without_last_sentence(between)
+            batches.append(_Batch(joined, sequel, this.answered))
+            joined = []
+        joined.append(following)
+    sequel = "" if joined[-1].answered else text[joined[-1].end :]
+    ends_reply = not (sequel and cues.has_letters(sequel))
+    return [*batches, _Batch(joined, "" if ends_reply else sequel, ends_reply)]
 
 
-def _doubt(batch: list[Candidate], sequel: str, conversation: Conversation) -> Suspicion | None:
-    first = batch[0]
-    if batch[-1].answered or not cues.has_letters(sequel):
-        sequel = ""
+def _doubt(batch: _Batch, announced: bool, conversation: Conversation) -> Suspicion | None:
+    first, sequel = batch.candidates[0], batch.sequel
+    calls = [call for candidate in batch.candidates for call in candidate.calls]
     before, after = first.stance, cues.of_sequel(sequel) if sequel else Stance.SILENT
-    calls = [call for candidate in batch for call in candidate.calls]
-    relayed = before is Stance.QUOTES and first.marked and first.place is Place.APART and not sequel
-    if relayed and all(map(conversation.result_holds, calls)):
-        return None  # As an echo it is rejected, and the model is told why.
     if before in _DISMISSALS:
+        relayed = before is Stance.QUOTES and first.marked and first.place is Place.APART
+        if relayed and batch.ends_reply and all(map(conversation.result_holds, calls)):
+            return None  # As an echo it is rejected, and the model is told why.
         offered = before is Stance.DISOWNS and (after is Stance.ASKS or cues.asks_something(sequel))
         return "awaits_consent" if offered else _DISMISSALS[before]
     if first.place is Place.EMBEDDED:
-        meant = before is Stance.ANNOUNCES and after not in _DISMISSALS
-        return "unclear" if meant else "mentioned"
-    if (sequel or not first.opens) and any(map(conversation.user_wrote, calls)):
+        return "unclear" if announced and after not in _DISMISSALS else "mentioned"
+    if not (first.opens and batch.ends_reply) and any(map(conversation.user_wrote, calls)):
         return _DISMISSALS.get(after, "unclear")
     if first.opens:
         return _of_opening(first, sequel, after)
@@ -125,16 +136,16 @@ def _doubt(batch: list[Candidate], sequel: str, conversation: Conversation) -> S
         return "awaits_consent" if asked and not first.marked else "unclear"
     if first.place is Place.ADJOINING:
         return "unclear"
-    if first.marked or Stance.ANNOUNCES in (before, after):
+    if first.marked or announced or after is Stance.ANNOUNCES:
         return None
     if any(call.name in conversation.ran for call in calls):
-        return "recap" if sequel else "unclear"
-    return "unclear" if sequel else None
+        return "unclear" if batch.ends_reply else "recap"
+    return None if batch.ends_reply else "unclear"
 
 
 def _of_opening(first: Candidate, sequel: str, after: Stance) -> Suspicion | None:
     """A reply that opens with a call makes it, unless what follows is more than narration."""
-    if first.marked or not sequel or after is Stance.ANNOUNCES:
+    if first.marked or not cues.has_letters(sequel) or after is Stance.ANNOUNCES:
         return None
     if after in _DISMISSALS:
         return _DISMISSALS[after]

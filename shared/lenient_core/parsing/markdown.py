@@ -9,10 +9,12 @@ from functools import cache
 
 from lenient_core.parsing import quotation
 from lenient_core.parsing.cursor import INDENT, Cursor, Markers, Steps
+from lenient_core.parsing.formats.tokens import ENDINGS, MESSAGE_ENDS
 from lenient_core.parsing.grammar import Grammar
 from lenient_core.parsing.intent import Candidate, Place
 from lenient_core.parsing.output import Output
 
+_ENDINGS = frozenset((*ENDINGS, *MESSAGE_ENDS))
 _RUNS = {"`": re.compile("`*"), "~": re.compile("~*")}
 _LANGUAGE = re.compile(r"[\w+#.-]*")
 _CALL_FENCES = frozenset(("", "json", "jsonc", "json5", "xml", "text", "txt", "plain")) | {
@@ -168,13 +170,13 @@ class Markdown:
 
     def _show_until(self, *ends: str) -> Steps[str]:
         """Show text up to the first of `ends` and return it, or "" where the reply ends."""
-        cursor, output, endings = self._cursor, self._output, self._grammar.endings
+        cursor, output, endings = self._cursor, self._output, _ENDINGS
         markers = _markers(*ends, also=endings)
         while (found := (yield from output.showing(cursor, cursor.find(markers)))) in endings:
             start = cursor.offset
             cursor.pos += len(found)
             more = yield from cursor.skip()
-            next_turn = "\n" in ends and (yield from cursor.peek(markers)) in endings
+            next_turn = "\n" in ends and (yield from cursor.peek(self._grammar.anything))
             cursor.back_to(start)
             if not more or next_turn:
                 return ""

@@ -14,7 +14,8 @@ _OPENS = re.compile(
         )\Z""",
     re.VERBOSE,
 )
-_SMILEY = re.compile(r"[:;]['-]?[(\[]|>[(\[]|=\((?!\S)")
+# What opens nothing: a smiley, or a parenthesis whose sentence has ended.
+_LOOSE = re.compile(r"[:;]['-]?\(|:\[(?!\S)|\((?=[^()]*[.!?]\s[^()]*\Z)")
 _BRACKETS = re.compile(r"[(\[{)\]}]")
 _ITEM = re.compile(r"\s*(?:(?:[-*+•]|\d+[.)]|#+)\s+)+[*_]*")
 
@@ -38,14 +39,14 @@ def is_embedded(lead: str) -> bool:
     """Whether what follows `lead` is part of an expression, a quoted string or a table."""
     line = line_of(lead)
     if not line.strip():
-        line = line_of(lead.rstrip())
-        return line.endswith(("(", "[", "{", ",")) and _in_brackets(line)
+        lead = lead.rstrip()
+        return lead.endswith(("(", "[", "{", ",")) and _in_brackets(line_of(lead))
     return _OPENS.search(line) is not None or _in_brackets(line)
 
 
 def _in_brackets(line: str) -> bool:
     depth = 0
-    for bracket in _BRACKETS.findall(_SMILEY.sub("", line)):
+    for bracket in _BRACKETS.findall(_LOOSE.sub("", line)):
         depth = depth + 1 if bracket in "([{" else max(depth - 1, 0)
     return depth > 0
 
@@ -81,10 +82,16 @@ def mid_sentence(cursor: Cursor, lead: str, *, marked: bool = True) -> Steps[boo
     return bool(char) and char in ",;:?)]\"'”’，、；：？）」»—–-(/*_|"
 
 
+def word_follows(cursor: Cursor) -> Steps[bool]:
+    """Whether a sentence goes on from here."""
+    char, spaced = yield from next_on_line(cursor)
+    return spaced and char.islower()
+
+
 def is_mentioned(cursor: Cursor, lead: str) -> Steps[bool]:
     """Whether the marker just read is a word of the prose, and so has no effect."""
-    if not lead:
-        return False
+    if not lead or (lead[-1].isascii() and lead[-1].isalnum()):
+        return False  # A word of the prose has a space before it.
     return is_item(lead) or is_embedded(lead) or (yield from mid_sentence(cursor, lead))
 
 

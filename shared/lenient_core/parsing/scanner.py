@@ -8,7 +8,7 @@ from lenient_core.parsing.calls import SEPARATORS, CallReader
 from lenient_core.parsing.cursor import SPACE, Cursor, Steps
 from lenient_core.parsing.formats.headers import HEADERS
 from lenient_core.parsing.formats.unmarked import UNMARKED, could_begin_call, named_call
-from lenient_core.parsing.grammar import SENTENCE_ENDS, Grammar
+from lenient_core.parsing.grammar import SENTENCE_ENDS, SENTENCE_START, Grammar
 from lenient_core.parsing.intent import Conversation, Place
 from lenient_core.parsing.ledger import Ledger, OverLimit
 from lenient_core.parsing.markdown import Markdown
@@ -20,6 +20,7 @@ _PROGRESS_STEP = 4096
 _SLICE = 1 << 20
 _MOST_DEFERRED = 256
 _SENTENCE_START = re.compile(f"[{re.escape(SENTENCE_ENDS)}]({SPACE.pattern})(?=(.?))")
+_GAP = re.compile(SENTENCE_START)
 _INDENTS = (" " * 4, "\t", "\xa0" * 4)
 
 
@@ -158,7 +159,7 @@ class Scanner:
             raise OverLimit("too_large")
 
     def _scan(self) -> Steps[None]:
-        cursor, output, trigger = self._cursor, self.output, self._grammar.trigger
+        cursor, output = self._cursor, self.output
         while not self.template.stopped:
             if cursor.pos == len(cursor.text):
                 if cursor.ended:
@@ -167,19 +168,34 @@ class Scanner:
                 self._idle = output.in_prose() and output.held_from is None
                 yield None
                 self._idle = False
-            elif self._at_start:
+            elif self._at_start and not self._is_plain(_GAP.match(cursor.text, cursor.pos)):
                 self._at_start = yield from self._sentence_start()
-            elif not (match := trigger.search(cursor.text, cursor.pos)):
-                output.show(cursor.text[cursor.pos :])
-                cursor.pos = len(cursor.text)
-            elif match[0] in SENTENCE_ENDS and not self._grammar.sign.match(match[0]):
-                output.show(cursor.text[cursor.pos : match.end()])
-                cursor.pos, self._at_start = match.end(), True
-            else:
-                output.show(cursor.text[cursor.pos : match.start()])
-                cursor.pos = match.start()
-                self._at_start = yield from self._sign(match[0])
+            elif sign := self._prose():
+                self._at_start = yield from self._sign(sign)
         yield from self._discard()
+
+    def _prose(self) -> str:
+        """Show plain prose as far as it goes, and return the sign that stops it, if one does."""
+        cursor, sign = self._cursor, ""
+        text, end, self._at_start = cursor.text, len(cursor.text), False
+        for stop in self._grammar.stops.finditer(text, cursor.pos):
+            if sign := stop["sign"] or "":
+                end = stop.start()
+                break
+            if not self._is_plain(stop):
+                end, self._at_start = stop.start("gap"), True
+                break
+        self.output.show(text[cursor.pos : end])
+        cursor.pos = end
+        return sign
+
+    def _is_plain(self, start: re.Match[str] | None) -> bool:
+        """Whether the white space and the character that start a sentence need no attention."""
+        assert start
+        gap, char = start.group("gap", "char")
+        if start.re is _GAP and (gap or self.output.tape.size):
+            return False  # It may be the rest of an indent, or stand between two calls.
+        return bool(char) and not gap.endswith(_INDENTS) and not self._may_open(char)
 
     def _sentence_start(self) -> Steps[bool]:
         """Deal with what can only begin a sentence; return whether another begins after it."""
@@ -311,16 +327,14 @@ class Scanner:
             yield from quotation.mid_sentence(cursor, lead, marked=not bare)
         ):
             return Place.EMBEDDED
+        char, spaced = yield from quotation.next_on_line(cursor)
+        if char == "|":
+            return Place.EMBEDDED
         if bare:
-            char, spaced = yield from quotation.next_on_line(cursor)
             is_link = char in ("(", "[") and not spaced
             is_named = cursor.since(start)[0] not in UNMARKED
             in_line = char not in ("", "\r", "\n", "`", "<", ";", ".")
-            if (
-                is_link
-                or char == "|"
-                or (is_named and (in_line or not quotation.starts_statement(lead)))
-            ):
+            if is_link or (is_named and (in_line or not quotation.starts_statement(lead))):
                 return Place.EMBEDDED
         if not marked and any(call.problem == "definition_echo" for call in calls):
             listed = len(calls) > 1 or self.output.text.size

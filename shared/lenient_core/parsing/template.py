@@ -41,6 +41,7 @@ class Template:
         self._ledger = ledger
         self._cut_at_fabrication = cut_at_fabrication
         self._answer_closer = ""
+        self._acted_to = -1  # a token right after one that had effect is no mention
         self._unclosed: set[Markers] = set()  # closers that are known not to come
         self._unknown_format = False
 
@@ -64,6 +65,7 @@ class Template:
             acted = yield from self._closer(marker)
         if acted:
             self._output.hide()
+            self._acted_to = cursor.offset
         else:
             cursor.back_to(start)
         return acted
@@ -95,6 +97,7 @@ class Template:
             self._output.lead(),
             self._cursor.offset,
         )
+        lead = "" if start == self._acted_to else lead
         if marker[1] == "/" and f"<{marker[2:]}" in lead:
             return False  # </s> also ends a strike-through.
         goes_on, quoted = (yield from cursor.skip()), self._markdown.fence is not None
@@ -157,7 +160,9 @@ class Template:
             cursor.back_to(start)
             if mentioned:
                 return False
-        if ledger.has_call() or not lead.strip() or opener[1] in "|｜`" or opener[-1] not in ">]":
+        if ledger.has_call() or opener[1] in "|｜`" or opener[-1] not in ">]":
+            return True
+        if not lead.strip() and not (yield from quotation.word_follows(cursor)):
             return True
         holds_data = (yield from cursor.skip()) in ("{", "[", "<")
         cursor.back_to(start)
@@ -168,7 +173,9 @@ class Template:
         if output.in_reasoning:
             return not output.tape.size
         lead = output.lead()
-        if lead.strip() and REASONING[opener]:
+        if REASONING[opener] and (
+            lead.strip() or (yield from quotation.word_follows(self._cursor))
+        ):
             if (yield from quotation.is_mentioned(self._cursor, lead)):
                 return False
             if not (yield from self._is_closed(REASONING_ENDS)):
@@ -180,10 +187,16 @@ class Template:
         """Whether a closer follows, or may have been cut off. A mere mention has none."""
         cursor, start = self._cursor, self._cursor.offset
         if ends not in self._unclosed:
-            closed = yield from cursor.find(ends)
+            closer = yield from cursor.find(ends)
+            cursor.pos += len(closer)
+            is_word = (
+                closer
+                and cursor.offset - start < 80
+                and (yield from quotation.word_follows(cursor))
+            )
             cursor.back_to(start)
-            if closed:
-                return True
+            if closer:
+                return not is_word
             self._unclosed.add(ends)
         return cursor.truncated
 
@@ -195,9 +208,13 @@ class Template:
                 return False
             output.switch(to_reasoning=False)
             return True
+        if marker in FRAMING and not (yield from quotation.prose_follows(self._cursor, self._grammar.anything)):
+            return True
         if (yield from quotation.is_mentioned(self._cursor, lead)):
             return False
         if marker in _REASONING_CLOSERS:
+            if lead[-1:] == " " and lead[-2:-1].isalpha() and not self._ledger.has_call():
+                return False  # It is the last word of a sentence.
             self._ledger.make_drafts()
             return True
         special = "|" in marker or "｜" in marker

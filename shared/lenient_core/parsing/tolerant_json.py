@@ -24,11 +24,12 @@ _STRINGS = {
 _ESCAPE = re.compile(
     r"\\(u[0-9a-fA-F]{4}|U00(?:0[0-9a-fA-F]|10)[0-9a-fA-F]{4}|x[0-9a-fA-F]{2}|.)", re.S
 )
-# A drive or a dot, then an escape: in "C:\temp\new.txt" no tab or line break is meant.
-_MANGLED_PATH = re.compile(
-    r"(?:[A-Za-z]:|\.\.?)(?:\\\\[^\\\s]+)*\\[ntrbf][\w.-]+(?:\\|\.\w|\Z| \w+\\)"
+# A whole string, in which "C:\temp\new.txt" means no tab and no line break.
+_MANGLED_PATH = (
+    r"(?:[C-Hc-h]:|\.\.?)(?:\\\\[\w .-]+)*(?:\\[ntrbf][\w .-]*\w)+"
+    r"|[\w-]++(?=[^\s]{0,200}\\[trbf]\w)(?:\\[ntrbf][\w-]+){2,}\.[a-z]{1,4}"
 )
-_CONTROL_IN_PATH = re.compile(r'"(?:[A-Za-z]:|\.\.?)\\')
+_PATH_BODY, _QUOTED_PATH = re.compile(_MANGLED_PATH), re.compile(f'"(?:{_MANGLED_PATH})"')
 _ELISION = re.compile(
     r"\.\.|…|\b(?:etc|usw|so on|rest|remaining|more|others?|omitted|todo)\b|等|省略", re.I
 )
@@ -62,7 +63,7 @@ def read_json(
 
     `finished` says that a closing marker followed, so brackets left open were only forgotten.
     """
-    if not _CONTROL_IN_PATH.search(text):
+    if not _has_mangled_path(text):
         with suppress(ValueError, RecursionError):
             return STANDARD.decode(text), []
     reader = _Reader(text, finished=finished, bare_words=bare_words)
@@ -84,7 +85,7 @@ def read_standard(text: str, start: int) -> tuple[Any, str] | None:
         return None
     raw = window[:end]
     deep = end > 2 * MAX_DEPTH and raw.count("{") + raw.count("[") > MAX_DEPTH
-    if deep or window[end : end + 1] in "}]" or _CONTROL_IN_PATH.search(raw):
+    if deep or window[end : end + 1] in "}]" or _has_mangled_path(raw):
         return None
     return value, raw
 
@@ -101,6 +102,10 @@ def put(members: dict[str, Any], key: str, value: Any) -> None:
     if key in members and repr(members[key]) != repr(value):
         raise Unreadable(f"The key {key!r} is given twice, with different values.")
     members[key] = value
+
+
+def _has_mangled_path(text: str) -> bool:
+    return "\\" in text and _QUOTED_PATH.search(text) is not None
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
@@ -253,9 +258,7 @@ class _Reader:
             return escape[0]
 
         text = _ESCAPE.sub(replace, body)
-        if doubtful and (invalid or _MANGLED_PATH.match(body)):  # In C:\new, is \n a newline?
-            raise Unreadable(_LONE_BACKSLASH)
-        if invalid and body.startswith("\\\\") and "\\" in body[2:]:
+        if doubtful and (invalid or _PATH_BODY.fullmatch(body)):  # In C:\new, is \n a newline?
             raise Unreadable(_LONE_BACKSLASH)
         if invalid:
             self.repairs["invalid_escape"] = None

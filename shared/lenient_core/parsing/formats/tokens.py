@@ -45,6 +45,8 @@ REASONING = {
     "<|content_thinking|>": "",
 }
 
+MESSAGE_ENDS = ("<|end|>", "<|eom|>", "<|end_message|>")  # another message may follow
+
 # Tokens that frame an answer. They end any reasoning, and are never shown. Nor is any other token
 # of the form <|...|>, so only those that end reasoning or have another form need to be here.
 FRAMING = (
@@ -56,9 +58,7 @@ FRAMING = (
     "<|START_TEXT|>",
     "<|content|>",
     "<|content_text|>",
-    "<|end|>",
-    "<|eom|>",
-    "<|end_message|>",
+    *MESSAGE_ENDS,
     "<ctrl0>",
     "<seed:bos>",
     ">>>all\n",
