@@ -1,6 +1,6 @@
 """CPU time and memory of parsing, repair and the wrappers, all in one run.
 
-    python -m benchmarks.speed [call|scaling|limits|catalog|wrappers]...
+    python -m benchmarks.speed [call|scaling|previews|limits|catalog|wrappers]...
 
 SGLang's detector is measured too if `llm-router-utils` is installed.
 """
@@ -15,7 +15,8 @@ from functools import partial
 from typing import Any
 
 from benchmarks.limits import OVER_LIMIT, refuse
-from lenient_core import Catalog, StreamParser, parse
+from lenient_core import Catalog, Options, StreamParser, parse
+from lenient_core.options import DEFAULTS
 
 FIELDS = {"path": {"type": "string"}, "text": {"type": "string"}, "mode": {"type": "integer"}}
 TOOL = {"name": "write_file", "parameters": {"type": "object", "properties": FIELDS}}
@@ -26,6 +27,7 @@ CODE = 'def area(r):\n    return {"value": 3.14 * r[0] < 2}\n'
 ARGUMENTS = {"path": "notes/harbour.txt", "text": PROSE, "mode": 420}
 BODY = json.dumps({"name": "write_file", "arguments": ARGUMENTS})
 CALL = f"<tool_call>\n{BODY}\n</tool_call>"
+REPLY = f"Let me write the note first.\n{CALL}"
 
 SHAPES: dict[str, Callable[[int], str]] = {
     "JSON argument": lambda n: CALL.replace('"The', json.dumps(fill(CODE, n))[:-1]),
@@ -36,6 +38,7 @@ SHAPES: dict[str, Callable[[int], str]] = {
     "Code block": lambda n: f"```python\n{fill(CODE, n)}\n```",
     "Openers": lambda n: fill("<tool_call>", n),
     "Braces": lambda n: fill("{", n),
+    "Objects": lambda n: fill('{"name": ', n),
     "Backticks": lambda n: fill("`", n),
 }
 
@@ -48,8 +51,8 @@ def chunks(text: str) -> Iterator[str]:
     return (text[start : start + 4] for start in range(0, len(text), 4))
 
 
-def stream(pieces: Any) -> None:
-    parser = StreamParser(CATALOG)
+def stream(pieces: Any, options: Options = DEFAULTS) -> None:
+    parser = StreamParser(CATALOG, options=options)
     deque(map(parser.feed, pieces), maxlen=0)
     parser.finish()
 
@@ -78,21 +81,26 @@ def sglang() -> dict[str, Callable[[], object]]:
         print("SGLang is left out: llm-router-utils is not installed.")
         return {}
     tools = [Tool(**tool) for tool in TOOLS]
-    assert Qwen25Detector().detect_and_parse(CALL, tools).calls
-    return {"SGLang's Qwen25Detector": lambda: Qwen25Detector().detect_and_parse(CALL, tools)}
+    assert Qwen25Detector().detect_and_parse(REPLY, tools).calls
+    return {"SGLang's Qwen25Detector": lambda: Qwen25Detector().detect_and_parse(REPLY, tools)}
 
 
 def call() -> None:
-    assert parse(CALL, CATALOG).calls[0].args == ARGUMENTS
+    def through_stream_parser() -> list[Any]:
+        parser = StreamParser(CATALOG)
+        return parser.feed(REPLY) + parser.finish()
+
+    assert through_stream_parser()[-1].args == ARGUMENTS
     jobs = {
         "json.loads": lambda: json.loads(BODY),
-        "parse": lambda: parse(CALL, CATALOG),
+        "StreamParser, in one chunk": through_stream_parser,
+        "StreamParser, in chunks of 4": partial(stream, list(chunks(REPLY))),
         **sglang(),
     }
-    seconds = dict(zip(jobs, cpu(*jobs.values(), times=2000), strict=True))
+    seconds = dict(zip(jobs, cpu(*jobs.values(), times=20, rounds=300), strict=True))
     prose = list(chunks(fill(PROSE, 40_000)))
     seconds["4 characters of prose"] = cpu(partial(stream, prose))[0] / len(prose)
-    print(f"A call of {len(CALL)} bytes")
+    print(f"A sentence, then a call of {len(CALL)} bytes")
     for name, each in seconds.items():
         row(name, f"{each * 1e6:.2f} µs", each / seconds["json.loads"])
 
@@ -107,6 +115,14 @@ def scaling() -> None:
         peak = tracemalloc.get_traced_memory()[1] / len(texts[1])
         tracemalloc.stop()
         row(name, f"{small * 1e3:.0f} ms", f"{large * 1e3:.0f} ms", large / small, peak)
+
+
+def previews() -> None:
+    print("| With previews, in 4-character chunks | 100 KB | 1 MB | Ratio |")
+    for name in ("JSON argument", "Tagged argument"):
+        pieces = (list(chunks(SHAPES[name](size))) for size in (100_000, 1_000_000))
+        small, large = cpu(*(partial(stream, p, Options(previews=True)) for p in pieces), rounds=2)
+        row(name, f"{small * 1e3:.0f} ms", f"{large * 1e3:.0f} ms", large / small)
 
 
 def limits() -> None:
@@ -156,7 +172,7 @@ def wrappers() -> None:
 
 
 if __name__ == "__main__":
-    for part in (call, scaling, limits, catalog, wrappers):
+    for part in (call, scaling, previews, limits, catalog, wrappers):
         if part.__name__ in sys.argv[1:] or not sys.argv[1:]:
             part()
             print()

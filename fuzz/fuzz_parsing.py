@@ -15,34 +15,46 @@ from pathlib import Path
 import atheris
 
 with atheris.instrument_imports(include=["lenient_core"]):
-    from lenient_core import Catalog, Options, StreamParser, parse
+    from lenient_core import Catalog, Options, StreamParser, Text, parse
     from lenient_core.parsing.formats.table import DIALECTS
+    from lenient_core.parsing.formats.tokens import REASONING
+    from lenient_core.parsing.grammar import BUILT_IN
     from lenient_core.parsing.tolerant_json import Unreadable, read_json, read_python_arguments
 
-REPORTED = Path(__file__).parents[1] / "tests/data/reported.jsonl"
-CASES = [json.loads(line) for line in REPORTED.read_text("utf-8").splitlines()]
+DATA = Path(__file__).parents[1] / "tests/data"
+CASES = [
+    json.loads(line)
+    for name in ("reported", "doubtful", "families")
+    for line in (DATA / f"{name}.jsonl").read_text("utf-8").splitlines()
+]
 TOOLS = {tool["function"]["name"]: tool for case in CASES for tool in case["tools"]}
 CATALOG = Catalog([*TOOLS.values(), {"name": "add"}])
-OPTIONS = [Options(), Options(after_fabrication="keep"), Options(starts_in_reasoning=True)]
+OPTIONS = [
+    Options(),
+    Options(after_fabrication="keep"),
+    Options(starts_in_reasoning=True),
+    Options(previews=True),
+]
 
 
 def check(data: bytes) -> None:
     flags, text = int.from_bytes(data[:1]), data[1:].decode(errors="replace")
-    size, truncated, options = flags % 7 + 1, flags > 127, OPTIONS[flags % 3]
+    size, truncated, options = flags % 7 + 1, flags > 127, OPTIONS[flags % 4]
     for read in (read_json, read_python_arguments):
         with suppress(Unreadable):
             read(text)
     parser = StreamParser(CATALOG, options=options)
-    for start in range(0, len(text), size):
-        parser.feed(text[start : start + size])
-    parser.finish(truncated)
+    chunks = (text[start : start + size] for start in range(0, len(text), size))
+    events = [event for chunk in chunks for event in parser.feed(chunk)] + parser.finish(truncated)
+    assert "".join(event.text for event in events if isinstance(event, Text)) == parser.reply.text
     assert parser.reply == parse(text, CATALOG, truncated, options=options), (text, size)
 
 
 if __name__ == "__main__":
+    markers = sorted({*BUILT_IN.dialects, *BUILT_IN.finishers, *BUILT_IN.results, *REASONING})
     with tempfile.TemporaryDirectory() as corpus:
         seeds = [case["text"] for case in CASES] + [dialect.example for dialect in DIALECTS]
-        for number, seed in enumerate(seeds):
-            Path(corpus, str(number)).write_bytes(b"\0" + seed.encode())
+        for number, seed in enumerate(seeds + markers):
+            Path(corpus, str(number)).write_bytes(bytes([number % 128]) + seed.encode())
         atheris.Setup([*sys.argv, corpus], check)
         atheris.Fuzz()

@@ -56,6 +56,9 @@ class Conclusion:
     previews: Sequence[Event] = ()  # what completes the previews, or withdraws them
 
 
+_NO_CONTEXT, _NO_CONVERSATION = Context(), Conversation()
+
+
 class Reading:
     """A `StreamParser` with the further steps that a turn needs."""
 
@@ -107,44 +110,51 @@ class Reading:
 
     def conclude(self, native: Sequence[NativeCall] = ()) -> Conclusion:
         """Judge the calls, after `finish`. Each native call has an id of its own."""
-        scanner, template, context = self._scanner, self._scanner.template, self._context
-        text = str(scanner.output.text)
-        calls, sent = (
-            scanner.ledger.calls,
-            native_calls(native, cut=self._truncated),
+        output, ledger, template = (
+            self._scanner.output,
+            self._scanner.ledger,
+            self._scanner.template,
         )
-        names = [call.name for call in (*sent, *calls)]
+        text, only_tool = str(output.text), self._context.only_tool
+        sent = native_calls(native, cut=self._truncated) if native else []
+        names = [call.name for call in sent + ledger.calls]
+        verdicts = self._verdicts(ledger.calls, sent, alone=not text or text.isspace())
+        if not verdicts and ledger.drafts and not output.answer().strip():
+            verdicts = [
+                Rejection(each.name, each.raw, "drafted", DRAFTED) for each in ledger.drafts
+            ]
+        if not verdicts and only_tool and not ledger.suspects:
+            verdicts, text = self._bare_arguments(text, only_tool)
+        fabricated = template.fabricated
+        reply = Reply(text, str(output.reasoning), [], [], ledger.suspects, len(fabricated))
+        for verdict in verdicts:
+            if isinstance(verdict, Call):
+                reply.calls.append(verdict)
+            else:
+                reply.rejected.append(verdict)
+        result_from = fabricated[0] if fabricated and not template.overran else None
+        previews = self._previews.closing(verdicts) if self._previews else ()
+        return Conclusion(reply, verdicts, names, result_from, previews)
+
+    def _verdicts(self, calls: list[RawCall], sent: list[RawCall], *, alone: bool) -> list[Verdict]:
+        """Check the written and the native calls. `alone` says that no prose stands beside them."""
+        context = self._context
         if context.constrained:
             for call in calls:
                 call.marking = Marking.MARKED
-        if text.strip() or sent or len(calls) > 1:  # An empty list beside an answer is no fault.
-            calls = [call for call in calls if call.problem != "no_call"]
-        written = [*map(self._checked, calls)]
+        # An empty list beside an answer is no fault.
+        only_call = alone and not sent and len(calls) == 1
+        checked = [self._checked(call) for call in calls if only_call or call.problem != "no_call"]
         if sent:
-            written = self._beside_native(written, sent)
-        verdicts: list[Verdict] = []
-        for call, verdict in written:
-            confirmed = context.confirming and call.marking >= Marking.MARKED and not text.strip()
-            verdicts.append(verdict if confirmed else self._unless_quoted(call, verdict))
-        if len(verdicts) > MAX_CALLS:
-            verdicts = [Rejection(None, "", "too_many_calls", LIMITS["too_many_calls"])]
-        if scanner.ledger.drafts and not verdicts and not scanner.output.answer().strip():
-            verdicts += [
-                Rejection(d.name, d.raw, "drafted", DRAFTED) for d in scanner.ledger.drafts
-            ]
-        if context.only_tool and not verdicts and not scanner.ledger.suspects:
-            verdicts, text = self._bare_arguments(text, context.only_tool)
-        reply = Reply(
-            text,
-            str(scanner.output.reasoning),
-            [verdict for verdict in verdicts if isinstance(verdict, Call)],
-            [verdict for verdict in verdicts if isinstance(verdict, Rejection)],
-            scanner.ledger.suspects,
-            len(template.fabricated),
-        )
-        result_from = None if template.overran else next(iter(template.fabricated), None)
-        previews = self._previews.closing(verdicts) if self._previews else ()
-        return Conclusion(reply, verdicts, names, result_from, previews)
+            checked = self._beside_native(checked, sent)
+        if len(checked) > MAX_CALLS:
+            return [Rejection(None, "", "too_many_calls", LIMITS["too_many_calls"])]
+        verdicts = []
+        for call, verdict in checked:
+            confirmed = context.confirming and alone and call.marking >= Marking.MARKED
+            may_echo = context.results and not confirmed
+            verdicts.append(self._unless_quoted(call, verdict) if may_echo else verdict)
+        return verdicts
 
     def _bare_arguments(self, text: str, name: str) -> tuple[list[Verdict], str]:
         """Take the JSON object in `text` as the arguments of `name`; also return the prose left."""
@@ -168,7 +178,7 @@ class Reading:
 
     def _read_from_name(self, call: RawCall) -> RawCall:
         """Read `add<arg_key>a</arg_key>...` or `add(a=1)`, which was taken for a name."""
-        scanner = Reading(self._catalog, DEFAULTS, Context())._scanner
+        scanner = Reading(self._catalog, DEFAULTS, _NO_CONTEXT)._scanner
         scanner.finish(f"<tool_call>{call.name}</tool_call>", truncated=False)
         if call.args or len(scanner.ledger.calls) != 1 or scanner.ledger.calls[0].problem:
             return replace(call, problem="syntax")
@@ -211,10 +221,14 @@ class Reading:
 
 
 def _conversation(context: Context) -> Conversation:
+    if context is _NO_CONTEXT:
+        return _NO_CONVERSATION
     results = [Source(result.text) for result in context.results]
     if context.confirming:  # Asked whether it meant a call, a model may well repeat one.
         return Conversation(results=results)
-    return Conversation(context.ran, Source(context.user_text), results)
+    return Conversation(
+        context.ran, Source(context.user_text) if context.user_text else None, results
+    )
 
 
 def _canonical(verdict: Verdict) -> object:
@@ -281,4 +295,5 @@ def _reading(
 ) -> Reading:
     if starts_in_reasoning:
         options = options.model_copy(update={"starts_in_reasoning": True})
-    return Reading(catalog, options, Context(history, frozenset(each.name for each in history)))
+    context = Context(history, frozenset(each.name for each in history)) if history else _NO_CONTEXT
+    return Reading(catalog, options, context)

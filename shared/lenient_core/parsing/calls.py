@@ -389,6 +389,22 @@ class CallReader:
         return _failed(name, dialect, raw, "cut_off")
 
 
+def well_formed_call(cursor: Cursor, grammar: "Grammar", tools: Tools) -> list[RawCall]:
+    """Read marked, standard JSON that is all the text there is so far. Consume nothing.
+
+    Most replies with a call end so, and for them this gives what `marked` would, without waiting.
+    """
+    text = cursor.text
+    opener = grammar.json_opener.match(text, cursor.pos)
+    if not opener or not (standard := read_standard(text, opener.end())):
+        return []
+    value, raw = standard
+    if not grammar.last_closer.fullmatch(text, opener.end() + len(raw)):
+        return []
+    calls = calls_in(value, raw, grammar.dialects[opener[1]][0], tools)
+    return calls if len(calls) == 1 and not calls[0].problem else []
+
+
 def _misfit(dialect: Dialect, body_start: str) -> tuple[bool, bool]:
     """Rank the dialects that share an opener by how well the start of the body suits each."""
     tags = dialect.tags

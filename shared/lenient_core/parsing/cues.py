@@ -3,6 +3,7 @@
 import re
 import tomllib
 from collections import defaultdict
+from collections.abc import Iterable
 from enum import Enum
 from functools import cache
 from importlib.resources import files
@@ -12,7 +13,10 @@ _SENTENCE = re.compile(r"(?:[^.!?\n。！？؟।]++|\.(?=\w))++[.!?。！？؟�
 _QUESTION = re.compile(r"[?？؟](?![A-Za-z0-9])")
 _LETTER = re.compile(r"[^\W\d_]")
 _CLAUSE_ENDS = ",;:，、；：—،"
+_QUESTION_MARKS = ("?", "？", "؟")
 _SENTENCES_BACK = 3
+_STRONG_DOUBT = ("refuses", "asks", "supposes")
+_ANY_DOUBT = (*_STRONG_DOUBT, "quotes", "recalls", "hedges")
 
 
 class Stance(Enum):
@@ -29,21 +33,26 @@ def has_letters(text: str) -> bool:
     return _LETTER.search(text) is not None
 
 
+def is_plain(prose: str) -> bool:
+    """Whether the prose before a call holds nothing at all that could cast a doubt on it."""
+    prose = _folded(prose).rstrip()
+    if prose.endswith(_QUESTION_MARKS) or _is_transcript(prose):
+        return False
+    return not _cues(*(_ANY_DOUBT if _points(prose) else _STRONG_DOUBT)).search(prose)
+
+
 def of_lead_in(prose: str, *, glued: bool) -> Stance:
     """Read the prose before a call. The sentence nearest to the call weighs most."""
-    if not (prose := _folded(prose).rstrip()):
-        return Stance.SILENT
+    plain, prose = is_plain(prose), _folded(prose).rstrip()
+    if plain:
+        return Stance.ANNOUNCES if _announced(prose) else Stance.SILENT
     if _is_transcript(prose):
         return Stance.DISOWNS
-    if prose.endswith(("?", "？", "؟")):
+    if prose.endswith(_QUESTION_MARKS):
         if _cues("asks").search(prose):
             return Stance.ASKS
         return Stance.SILENT if glued else Stance.HEDGES
-    points = prose.rstrip("*_").endswith((":", "："))
-    if not _cues("refuses", "asks", "supposes", *("quotes", "recalls", "hedges") * points).search(
-        prose
-    ):
-        return Stance.SILENT if not _announced(prose) else Stance.ANNOUNCES
+    points = _points(prose)
     sentences = filter(has_letters, reversed(_SENTENCE.findall(prose)))
     for distance, sentence in enumerate(islice(sentences, _SENTENCES_BACK)):
         stance = _of_sentence(sentence, points and not distance)
@@ -74,13 +83,17 @@ def without_last_sentence(prose: str) -> str:
     return prose[: starts[-1]] if starts else ""
 
 
+def _points(prose: str) -> bool:
+    """Whether it ends in a colon, so that whatever its last sentence says is about the call."""
+    return prose.rstrip("*_").endswith((":", "："))
+
+
 def _announced(prose: str) -> bool:
     last_paragraph = max(prose.rfind("\n\n"), 0)
     return _cues("announces", "waits").search(prose, last_paragraph) is not None
 
 
 def _of_sentence(sentence: str, points: bool) -> Stance:
-    """`points` says that it ends in a colon, so that whatever it says is about the call."""
     if _cues("asks").search(sentence):
         return Stance.ASKS
     if _cues("supposes").search(sentence):
@@ -131,19 +144,27 @@ def _languages() -> list[dict[str, str]]:
 
 @cache
 def _cues(*kinds: str) -> re.Pattern[str]:
-    """Compile the phrases of every language, grouped by their first letter for speed."""
-    endings: dict[str, list[str]] = defaultdict(list)
+    """Compile the phrases of every language, grouped by their first letters for speed."""
+    groups: dict[str, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
     for language in _languages():
         phrases = ",".join(language.get(kind, "") for kind in kinds).split(",")
         for phrase in filter(None, map(str.strip, phrases)):
-            for initial, rest in _compiled(phrase, joined="joined" in language):
-                endings[initial].append(rest)
-    branches = (f"{initial}(?:{'|'.join(rests)})" for initial, rests in endings.items())
-    return re.compile("|".join(branches))
+            for initial, second, rest in _compiled(phrase, joined="joined" in language):
+                groups[initial][second].append(rest)
+    return re.compile(
+        _either(
+            initial + _either(second + _either(rests) for second, rests in seconds.items())
+            for initial, seconds in groups.items()
+        )
+    )
 
 
-def _compiled(phrase: str, *, joined: bool) -> list[tuple[str, str]]:
-    """Return a first letter and a pattern for the rest, for each way that a phrase may begin."""
+def _either(patterns: Iterable[str]) -> str:
+    return f"(?:{'|'.join(patterns)})"
+
+
+def _compiled(phrase: str, *, joined: bool) -> list[tuple[str, str, str]]:
+    """Return patterns for the first letter, the second and the rest, for each first word."""
 
     def word(text: str) -> str:
         return re.escape(text).replace(r"\*", r"\S*")
@@ -151,10 +172,9 @@ def _compiled(phrase: str, *, joined: bool) -> list[tuple[str, str]]:
     first, *others = phrase.removeprefix("^").replace("…", " … ").split()
     space, gap = (" ?", r"\w{0,5}") if joined else (r"\W{1,3}", r"(?:\W{1,3}[\w']+){0,5}?")
     rest = "".join(
-        gap if each == "…" else f"{space}(?:{'|'.join(map(word, each.split('/')))})"
-        for each in others
+        gap if each == "…" else space + _either(map(word, each.split("/"))) for each in others
     )
     before, after = ("", "") if joined else (r"(?<![\w'].)", r"(?!\w)")
     if phrase.startswith("^"):
         before = r"(?<![\w'].)(?<!\w .)"
-    return [(start[0], before + word(start[1:]) + rest + after) for start in first.split("/")]
+    return [(w[0] + before, word(w[1:2]), word(w[2:]) + rest + after) for w in first.split("/")]

@@ -60,6 +60,8 @@ class Tape:
             self._loose = 0
 
     def tail(self, count: int) -> str:
+        if self._pieces and 0 < count <= len(self._pieces[-1]):
+            return self._pieces[-1][-count:]
         taken = []
         for piece in reversed(self._pieces):
             if count <= 0:
@@ -118,7 +120,8 @@ class Cursor:
 
     def forget(self) -> None:
         """Let go of what has been consumed: no reader will look back at it."""
-        self._behind = Tape()
+        if self._behind.size:
+            self._behind = Tape()
         self.base += self.pos
         self.text = self.text[self.pos :]
         self.pos = 0

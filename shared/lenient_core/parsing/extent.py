@@ -52,7 +52,7 @@ class Extents:
         signs = re.escape("".join({marker[0] for marker in literals}) + "}]")
         plain_bracket = r"""\[(?=[\[{"'\d\s])"""
         self._data = re.compile(rf"""(?:[^{signs}"'“]++|{string}|{plain_bracket})*+""")
-        self._code = re.compile(rf"(?:[^{signs}\n]++|{plain_bracket})*+")
+        self._code = re.compile(rf"(?:[^{signs}\n]++|{plain_bracket}|(?<=[{{,])\n)*+")
         self._may_end = re.compile(rf"[}}\])]|{self.markers.first.pattern}")
         self._member = re.compile(f"(?:[^,{stops}]++|{string})*+")
         self._flat = re.compile(f"(?:{flat})*+")

@@ -17,6 +17,7 @@ from lenient_core.parsing.formats.tokens import (
     REASONING,
     RESULTS,
 )
+from lenient_core.parsing.raw import Marking
 
 SENTENCE_ENDS = ".!?:\n。！？：؟।"
 SENTENCE_START = rf"(?P<gap>{SPACE.pattern})(?=(?P<char>.?))"
@@ -54,6 +55,11 @@ class Grammar:
         self.anything = Markers(every)
         self.in_prose = Markers([*signs, *ANSWER_TAGS, *ANSWER_TAGS.values()])
         self.at_sentence_start = Markers(words - self.closers)
+        enveloping = (
+            o for o, (d, *_) in self.dialects.items() if _takes_envelope(d) and o[0] != "`"
+        )
+        self.json_opener = re.compile(rf"({Markers(enveloping).pattern.pattern})\s*(?=[{{\[])")
+        self.last_closer = re.compile(rf"\s*(?:{Markers(self.closers).pattern.pattern}\s*)?")
         starts = "".join({marker[0] for marker in signs})
         self.initials = frozenset(marker[0] for marker in words - self.closers)
         self.sign = re.compile(f"[{re.escape(starts + _MARKDOWN_SIGNS)}]")
@@ -90,6 +96,10 @@ class Grammar:
                 structure=Markers([*own, *self._signs]),
             )
         return self._tagged[id(dialect)]
+
+
+def _takes_envelope(dialect: Dialect) -> bool:
+    return dialect.marking >= Marking.MARKED and not dialect.reader
 
 
 def _spellings(markers: Iterable[str]) -> list[str]:

@@ -10,6 +10,7 @@ from lenient_core.events import Suspicion
 from lenient_core.parsing import cues
 from lenient_core.parsing.cues import Stance
 from lenient_core.parsing.echoes import Source
+from lenient_core.parsing.quotation import is_embedded
 from lenient_core.parsing.raw import Marking, RawCall
 
 _JOINT = 40  # the most characters in words such as "And then:"
@@ -74,6 +75,13 @@ class Conversation:
 
     def result_holds(self, call: RawCall) -> bool:
         return any(result.holds(call.name or "", call.args) for result in self.results)
+
+
+def is_plainly_made(calls: list[RawCall], lead_in: str, conversation: Conversation) -> bool:
+    """Whether marked calls that end a reply give `judge` no cause for doubt."""
+    if is_embedded(lead_in) or not cues.is_plain(lead_in):
+        return False
+    return not (conversation.user_message and any(map(conversation.user_wrote, calls)))
 
 
 def judge(candidates: Sequence[Candidate], text: str, conversation: Conversation) -> None:

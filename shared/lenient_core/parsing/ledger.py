@@ -3,7 +3,7 @@
 import re
 
 from lenient_core.events import Reason, Suspect
-from lenient_core.parsing.intent import Candidate, Conversation, Place, judge
+from lenient_core.parsing.intent import Candidate, Conversation, Place, is_plainly_made, judge
 from lenient_core.parsing.output import Output
 from lenient_core.parsing.raw import LIMITS, MAX_CALLS, Marking, RawCall, Tools
 
@@ -39,10 +39,7 @@ class Ledger:
         candidate = Candidate(calls, lead_in, place, opens)
         sure = opens and candidate.marked and place is Place.APART
         if output.in_reasoning or (sure and not any(map(conversation.user_wrote, calls))):
-            self._admit(calls)
-            self.calls += calls
-            output.hide()
-            output.start_lead()
+            self._take(calls)
             return None
         # Marked calls are held in any case: they may yet prove to be drafts, which are not shown.
         if place is not Place.EMBEDDED and (candidate.marked or not candidate.is_dismissed):
@@ -58,6 +55,16 @@ class Ledger:
             output.start_lead()
         self.open.append(candidate)
         return candidate
+
+    def take_last(self, calls: list[RawCall]) -> bool:
+        """Take marked calls that end the reply, if there is nothing about them to weigh."""
+        output = self._output
+        if self.open or output.in_reasoning:
+            return False
+        if not is_plainly_made(calls, output.prose(), self._conversation):
+            return False
+        self._take(calls)
+        return True
 
     def likely_calls(self) -> list[RawCall]:
         """Return the calls that have been taken, and those that only their sequel can stop."""
@@ -132,6 +139,12 @@ class Ledger:
     def _settle(self, markup: list[Candidate]) -> None:
         self._output.settle([(candidate.start, candidate.end) for candidate in markup])
         self.open, self._oddities = [], []
+
+    def _take(self, calls: list[RawCall]) -> None:
+        self._admit(calls)
+        self.calls += calls
+        self._output.hide()
+        self._output.start_lead()
 
     def _admit(self, calls: list[RawCall]) -> None:
         self._count += len(calls)

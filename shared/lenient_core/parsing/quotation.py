@@ -38,7 +38,7 @@ def is_item(lead: str) -> bool:
 def is_embedded(lead: str) -> bool:
     """Whether what follows `lead` is part of an expression, a quoted string or a table."""
     line = line_of(lead)
-    if not line.strip():
+    if not line or line.isspace():
         lead = lead.rstrip()
         return lead.endswith(("(", "[", "{", ",")) and _in_brackets(line_of(lead))
     return _OPENS.search(line) is not None or _in_brackets(line)

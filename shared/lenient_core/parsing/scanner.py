@@ -4,7 +4,7 @@ import re
 
 from lenient_core.events import Event, Progress, Reasoning, Text
 from lenient_core.parsing import quotation
-from lenient_core.parsing.calls import SEPARATORS, CallReader
+from lenient_core.parsing.calls import SEPARATORS, CallReader, well_formed_call
 from lenient_core.parsing.cursor import SPACE, Cursor, Steps
 from lenient_core.parsing.formats.headers import HEADERS
 from lenient_core.parsing.formats.unmarked import UNMARKED, could_begin_call, named_call
@@ -171,8 +171,19 @@ class Scanner:
             elif self._at_start and not self._is_plain(_GAP.match(cursor.text, cursor.pos)):
                 self._at_start = yield from self._sentence_start()
             elif sign := self._prose():
+                if last := well_formed_call(cursor, self._grammar, self._tools):
+                    size = len(cursor.text) - cursor.pos
+                    if not cursor.ended:
+                        yield None
+                    if cursor.ended and len(cursor.text) - cursor.pos == size and self._ends(last):
+                        return
                 self._at_start = yield from self._sign(sign)
         yield from self._discard()
+
+    def _ends(self, calls: list[RawCall]) -> bool:
+        """Take the calls that end the reply, unless anything before them casts a doubt."""
+        apart = self._markdown.place(labelled=False) is Place.APART
+        return apart and self.ledger.take_last(calls)
 
     def _prose(self) -> str:
         """Show plain prose as far as it goes, and return the sign that stops it, if one does."""
@@ -279,7 +290,7 @@ class Scanner:
 
     def _candidate(self, marker: str) -> Steps[list[RawCall]]:
         """Read one candidate of any format. One that is not marked must name a bound tool."""
-        self._call_start = self._cursor.offset
+        self._call_start = start = self._cursor.offset
         self._reader.begin()
         calls = yield from (self._marked(marker) if marker else self._unmarked())
         self._check_size()
@@ -288,6 +299,8 @@ class Scanner:
             # With no such tool it is text, but a call after it may have been meant to follow it.
             calls[0].is_code |= not any(map(self._tools.resolves, calls))
             if calls[0].is_code and not calls[0].name:
+                if calls[0].problem == "too_deep" and not marker:
+                    self._cursor.back_to(start)  # As data it is passed over in one go.
                 return []
         return calls
 

@@ -208,7 +208,9 @@ class Template:
                 return False
             output.switch(to_reasoning=False)
             return True
-        if marker in FRAMING and not (yield from quotation.prose_follows(self._cursor, self._grammar.anything)):
+        if marker in FRAMING and not (
+            yield from quotation.prose_follows(self._cursor, self._grammar.anything)
+        ):
             return True
         if (yield from quotation.is_mentioned(self._cursor, lead)):
             return False
