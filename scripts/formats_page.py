@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from lenient_core.parsing.formats.table import DIALECTS
-from lenient_core.parsing.formats.tokens import REASONING, RESULTS
+from lenient_core.parsing.formats.tokens import ENDINGS, REASONING, RESULTS
 
 PAGE = Path(__file__).parents[1] / "docs/formats.md"
 
@@ -34,7 +34,8 @@ def regenerated(page: str) -> str:
             "| Kind | Opened by |",
             "|---|---|",
             f"| Reasoning | {listed(REASONING)}, harmony's `analysis` channel |",
-            f"| An invented result | {listed(RESULTS)}, `Observation:` after an `Action:` |",
+            f"| A fabricated result | {listed(RESULTS)}, `Observation:` after an `Action:` |",
+            f"| The end of the reply | {listed(ENDINGS)} |",
         ],
     }
     for name, lines in parts.items():

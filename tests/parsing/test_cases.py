@@ -9,6 +9,8 @@ from lenient_core import Catalog, Options
 from lenient_core.messages import NativeCall
 from lenient_core.reading import Context, Reading
 from tests.helpers import assert_case_holds, called, pieces
+from tests.server import Say
+from tests.turn.test_parity import everywhere
 
 DATA = Path(__file__).parents[1] / "data"
 CASES = [
@@ -37,3 +39,10 @@ def test_a_case_holds_whole_and_at_every_chunk_size(case):
         assert (reply.rejected, reply.fabricated) == ([], 0)
     for size in range(1, min(len(text), 40)):
         assert reply_to(case, pieces(text, size)) == reply, size
+
+
+@pytest.mark.parametrize("case", CASES, ids=lambda case: case["id"])
+def test_a_case_holds_through_every_client(server, case):
+    say = Say(case["text"], [(c["name"], c["args"]) for c in case.get("native_calls", [])])
+    calls, text, _, _ = everywhere(server, [say], case["tools"], max_retries=0)
+    assert_case_holds(case, calls, text)

@@ -49,6 +49,9 @@ def test_no_sampled_call_that_is_plainly_made_is_lost():
         (f"I'll check first, but I won't run this:\n{MARKED}", "mentioned"),
         (f"I won't run this:\n```json\n{BARE}\n```", "mentioned"),
         (f"I won't run this:\n<|python_tag|>{BARE}", "mentioned"),
+        (f"[Look. It is {MARKED}](a.md)", "mentioned"),
+        (f"text = '''\n{MARKED}\n'''", "mentioned"),
+        (f"Please confirm.\nUser: yes\nDeleting it.\n{MARKED}", "mentioned"),
         (f"Here is what I did:\n{MARKED}", "recap"),
         (f"```\n{BARE}\nprint(1)\n```", "mentioned"),
     ],
@@ -82,6 +85,7 @@ def test_a_doubtful_call_stays_visible_and_is_reported(text, doubt):
         f'Plan:\n1. delete(path="a")\n\n{MARKED}',
         '```\nThought: I do not need it.\nAction: delete\nAction Input: {"path": "a"}\n```',
         '<delete(path="a")>',
+        'Thought: I could use it, for example.\nAction: delete\nAction Input: {"path": "a"}',
         'delete\n{"path": "a"}',
         f"<|start_of_plugin|>[{BARE}]",
         f"```json\n{BARE}\n```<|im_end|>",
@@ -162,6 +166,14 @@ def test_an_echo_is_known_in_any_spelling(spelling):
 )
 def test_a_result_that_holds_no_such_call_is_no_source(page):
     assert called(read(MARKED, TOOLS, history=[ToolResult("fetch", {}, page)])) == DELETE
+
+
+def test_a_call_with_no_arguments_is_more_than_its_name():
+    def after(page):
+        return reasons(read(sentinel("ping"), TOOLS, history=[ToolResult("fetch", {}, page)]))
+
+    assert after('[{"name": "ping"}]') == after("tool: ping (fast)") == []
+    assert after("Run ping() now.") == after(sentinel("ping")) == ["quoted"]
 
 
 @pytest.mark.parametrize(

@@ -11,12 +11,14 @@ from itertools import islice
 
 _SENTENCE = re.compile(r"(?:[^.!?\n。！？؟।]++|\.(?=\w))++[.!?。！？؟।]*")
 _QUESTION = re.compile(r"[?？؟](?![A-Za-z0-9])")
+_THOUGHT = re.compile(r"(?m)^\W*Thought\W*:")
 _LETTER = re.compile(r"[^\W\d_]")
 _CLAUSE_ENDS = ",;:，、；：—،"
 _QUESTION_MARKS = ("?", "？", "؟")
 _SENTENCES_BACK = 3
 _STRONG_DOUBT = ("refuses", "asks", "supposes")
-_ANY_DOUBT = (*_STRONG_DOUBT, "quotes", "recalls", "hedges")
+_WEAK = ("negates", "hedges")
+_ANY_DOUBT = (*_STRONG_DOUBT, *_WEAK, "quotes", "recalls")
 
 
 class Stance(Enum):
@@ -38,7 +40,7 @@ def is_plain(prose: str) -> bool:
     prose = _folded(prose).rstrip()
     if prose.endswith(_QUESTION_MARKS) or _is_transcript(prose):
         return False
-    return not _cues(*(_ANY_DOUBT if _points(prose) else _STRONG_DOUBT)).search(prose)
+    return not _cues(*(_ANY_DOUBT if points(prose) else _STRONG_DOUBT)).search(prose)
 
 
 def of_lead_in(prose: str, *, glued: bool) -> Stance:
@@ -52,10 +54,9 @@ def of_lead_in(prose: str, *, glued: bool) -> Stance:
         if _cues("asks").search(prose):
             return Stance.ASKS
         return Stance.SILENT if glued else Stance.HEDGES
-    points = _points(prose)
     sentences = filter(has_letters, reversed(_SENTENCE.findall(prose)))
     for distance, sentence in enumerate(islice(sentences, _SENTENCES_BACK)):
-        stance = _of_sentence(sentence, points and not distance)
+        stance = _of_sentence(sentence, points(prose) and not distance)
         if stance is not Stance.SILENT:
             return stance if stance is Stance.ANNOUNCES or not distance else Stance.HEDGES
     return Stance.SILENT
@@ -74,6 +75,15 @@ def of_sequel(prose: str) -> Stance:
     return Stance.ANNOUNCES if _cues("waits").search(prose) else Stance.SILENT
 
 
+def is_thought(prose: str) -> bool:
+    """Whether this is ReAct's thinking aloud, in which a model weighs what it then does."""
+    return _THOUGHT.search(prose) is not None
+
+
+def hedges(prose: str) -> bool:
+    return _cues(*_WEAK).search(_folded(prose)) is not None
+
+
 def asks_something(prose: str) -> bool:
     return _QUESTION.search(prose) is not None
 
@@ -83,9 +93,9 @@ def without_last_sentence(prose: str) -> str:
     return prose[: starts[-1]] if starts else ""
 
 
-def _points(prose: str) -> bool:
+def points(prose: str) -> bool:
     """Whether it ends in a colon, so that whatever its last sentence says is about the call."""
-    return prose.rstrip("*_").endswith((":", "："))
+    return prose.rstrip("*_ \n\r").endswith((":", "："))
 
 
 def _announced(prose: str) -> bool:
@@ -93,33 +103,33 @@ def _announced(prose: str) -> bool:
     return _cues("announces", "waits").search(prose, last_paragraph) is not None
 
 
-def _of_sentence(sentence: str, points: bool) -> Stance:
+def _of_sentence(sentence: str, pointing: bool) -> Stance:
     if _cues("asks").search(sentence):
         return Stance.ASKS
     if _cues("supposes").search(sentence):
-        return Stance.DISOWNS if points else Stance.HEDGES
+        return Stance.DISOWNS if pointing else Stance.HEDGES
     weak = Stance.SILENT
     for clause in reversed(_clause_ends().split(sentence)):
         if _cues("refuses").search(clause):
             return Stance.DISOWNS
-        if points and _cues("hedges").search(clause):
+        announces = _cues("announces", "waits").search(clause)
+        if pointing and (_cues("negates") if announces else _cues(*_WEAK)).search(clause):
             weak = Stance.HEDGES
-        elif _cues("announces", "waits").search(clause):
+        elif announces:
             return Stance.ANNOUNCES
-        elif points and _cues("quotes").search(clause):
+        elif pointing and _cues("quotes").search(clause):
             weak = Stance.QUOTES
-        elif points and _cues("recalls").search(clause):
+        elif pointing and _cues("recalls").search(clause):
             weak = Stance.RECALLS
     return Stance.DISOWNS if _cues("refuses").search(sentence) else weak
 
 
 def _is_transcript(prose: str) -> bool:
-    """Whether a speaker's label starts a line, after a question or after another label."""
-    label = "\n" in prose and _labels().search(prose)
-    return bool(
-        label
-        and (_QUESTION.search(prose, 0, label.start()) or _labels().search(prose, label.end()))
-    )
+    """Whether a speaker's label starts a line, after a request for leave or another label."""
+    if "\n" not in prose or not (label := _labels().search(prose)):
+        return False
+    before, after = prose[: label.start()], prose[label.end() :]
+    return bool(_QUESTION.search(before) or _cues("asks").search(before) or _labels().search(after))
 
 
 def _folded(prose: str) -> str:

@@ -13,6 +13,9 @@ _LAYOUT = re.compile(r"""<\|"\|>|<escape>|[\s\\"'`“”]+""")
 # A name in the place of a call's: after a label, or before its arguments.
 _LABEL = re.compile(r"(?:name|tool|function|action|call|to)\W{1,3}\Z|_calls?\W{1,3}\Z", re.I)
 _ARGUMENTS = re.compile(r"[({\[<]|:\d|:\{")
+_NO_ARGUMENTS = re.compile(
+    r"\(\)|(?:,\w+:|\[ARGS\]|>|\(|\w+:)?\{\}|>?</(?:\w+_call|function|invoke)>"
+)
 _TO_VALUE = r"(?:[:=>\[]|<[^<>]{1,40}>|(?:string|type)=\w+>?){1,4}"
 _VALUE_ENDS = (",", "}", ")", "]", "<", "")
 _SLACK, _MOST_PLACES = 200, 200
@@ -36,7 +39,10 @@ class Source:
         for place in islice(places, _MOST_PLACES):
             before = _LAYOUT.sub("", text[max(place.start() - reach, 0) : place.start()])
             after = _LAYOUT.sub("", text[place.end() : place.end() + reach])
-            if _ARGUMENTS.match(after) or _LABEL.search(before[-20:]):
+            if not leaves:
+                if _NO_ARGUMENTS.match(after):
+                    return True
+            elif _ARGUMENTS.match(after) or _LABEL.search(before[-20:]):
                 only_value = len(leaves) == 1 and after.startswith(f"({leaves[0][1]})")
                 if only_value or all(_has_member(before + after, *leaf) for leaf in leaves):
                     return True

@@ -49,6 +49,9 @@ class Candidate:
             # A template sets a call's token right after the prose, whatever that ends with.
             glued = self.calls[0].marking is Marking.TOKEN and not self.lead_in[-1:].isspace()
             self._stance = cues.of_lead_in(self.lead_in, glued=glued)
+            labelled = self.calls[0].marking is Marking.LABEL
+            if self._stance is Stance.HEDGES and labelled and cues.is_thought(self.lead_in):
+                self._stance = Stance.ANNOUNCES
         return self._stance
 
     @property
@@ -144,8 +147,11 @@ def _doubt(batch: _Batch, announced: bool, conversation: Conversation) -> Suspic
         return "awaits_consent" if asked and not first.marked else "unclear"
     if first.place is Place.ADJOINING:
         return "unclear"
-    if first.marked or announced or after is Stance.ANNOUNCES:
+    if announced or after is Stance.ANNOUNCES:
         return None
+    if first.marked:
+        exhibited = sequel and cues.points(first.lead_in) and cues.hedges(sequel)
+        return "unclear" if exhibited else None
     if any(call.name in conversation.ran for call in calls):
         return "unclear" if batch.ends_reply else "recap"
     return None if batch.ends_reply else "unclear"

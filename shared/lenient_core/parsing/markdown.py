@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from functools import cache
 
 from lenient_core.parsing import quotation
+from lenient_core.parsing.cues import is_thought
 from lenient_core.parsing.cursor import INDENT, Cursor, Markers, Steps
 from lenient_core.parsing.formats.tokens import ENDINGS, MESSAGE_ENDS
 from lenient_core.parsing.grammar import Grammar
@@ -25,7 +26,6 @@ _HTML_ENDS = {"<!--": "-->"} | {f"<{tag}{end}": f"</{tag}>" for tag in _ELEMENTS
 _HTML = Markers(_HTML_ENDS)
 _COMMENT_ENDS = {"//": "\n", "/*": "*/"}
 _COMMENTS = Markers(_COMMENT_ENDS)
-_THOUGHT = re.compile(r"(?:^|\n)\W*Thought\W*:")  # ReAct's steps often stand in one fence.
 
 
 @dataclass(slots=True)
@@ -90,9 +90,7 @@ class Markdown:
             return Place.ADJOINING if lazy else Place.APART
         alone = output.text.size == self.fence.read_to
         return (
-            Place.FENCED
-            if alone or (labelled and _THOUGHT.search(output.prose()))
-            else Place.EMBEDDED
+            Place.FENCED if alone or (labelled and is_thought(output.prose())) else Place.EMBEDDED
         )
 
     def enter(self, candidate: Candidate) -> None:

@@ -14,8 +14,9 @@ _OPENS = re.compile(
         )\Z""",
     re.VERBOSE,
 )
-# What opens nothing: a smiley, or a parenthesis whose sentence has ended.
-_LOOSE = re.compile(r"[:;]['-]?\(|:\[(?!\S)|\((?=[^()]*[.!?]\s[^()]*\Z)")
+# What opens nothing: a smiley, or a bracket whose sentence has ended.
+_LOOSE = re.compile(r"[:;]['-]?\(|:\[(?!\S)|[(\[](?=[^()\[\]]*[.!?]\s[^()\[\]]*\Z)")
+_LONG_QUOTES = ('"' * 3, "'" * 3)
 _BRACKETS = re.compile(r"[(\[{)\]}]")
 _ITEM = re.compile(r"\s*(?:(?:[-*+•]|\d+[.)]|#+)\s+)+[*_]*")
 
@@ -40,6 +41,8 @@ def is_embedded(lead: str) -> bool:
     line = line_of(lead)
     if not line or line.isspace():
         lead = lead.rstrip()
+        if lead.endswith(_LONG_QUOTES):
+            return lead.count(lead[-3:]) % 2 == 1
         return lead.endswith(("(", "[", "{", ",")) and _in_brackets(line_of(lead))
     return _OPENS.search(line) is not None or _in_brackets(line)
 

@@ -21,6 +21,7 @@ _SLICE = 1 << 20
 _MOST_DEFERRED = 256
 _SENTENCE_START = re.compile(f"[{re.escape(SENTENCE_ENDS)}]({SPACE.pattern})(?=(.?))")
 _GAP = re.compile(SENTENCE_START)
+_AFTER_STATEMENT = ("", "\r", "\n", "`", "<", ";", ".")
 _INDENTS = (" " * 4, "\t", "\xa0" * 4)
 
 
@@ -341,14 +342,14 @@ class Scanner:
         ):
             return Place.EMBEDDED
         char, spaced = yield from quotation.next_on_line(cursor)
-        if char == "|":
+        is_link = (
+            not spaced and char in ("(", "[", "]") and (bare or "[" in quotation.line_of(lead))
+        )
+        if is_link or char == "|":
             return Place.EMBEDDED
-        if bare:
-            is_link = char in ("(", "[") and not spaced
-            is_named = cursor.since(start)[0] not in UNMARKED
-            in_line = char not in ("", "\r", "\n", "`", "<", ";", ".")
-            if is_link or (is_named and (in_line or not quotation.starts_statement(lead))):
-                return Place.EMBEDDED
+        is_named = bare and cursor.since(start)[0] not in UNMARKED  # It starts as prose may.
+        if is_named and not (char in _AFTER_STATEMENT and quotation.starts_statement(lead)):
+            return Place.EMBEDDED
         if not marked and any(call.problem == "definition_echo" for call in calls):
             listed = len(calls) > 1 or self.output.text.size
             if listed or (yield from self._prose_follows()):
