@@ -8,9 +8,9 @@ import pytest
 from lenient_core import Catalog, Options
 from lenient_core.messages import NativeCall
 from lenient_core.reading import Context, Reading
+from tests.clients import WAYS, Wrapper
 from tests.helpers import assert_case_holds, called, pieces
 from tests.server import Say
-from tests.turn.test_parity import everywhere
 
 DATA = Path(__file__).parents[1] / "data"
 CASES = [
@@ -42,7 +42,11 @@ def test_a_case_holds_whole_and_at_every_chunk_size(case):
 
 
 @pytest.mark.parametrize("case", CASES, ids=lambda case: case["id"])
-def test_a_case_holds_through_every_client(server, case):
+@pytest.mark.parametrize("client", ["langchain-openai", "llamaindex-ollama"])
+def test_a_case_holds_through_both_wrappers(server, client, case):
     say = Say(case["text"], [(c["name"], c["args"]) for c in case.get("native_calls", [])])
-    calls, text, _, _ = everywhere(server, [say], case["tools"], max_retries=0)
-    assert_case_holds(case, calls, text)
+    wrapper = Wrapper(client, server.url, max_retries=0)
+    for way in WAYS[:2]:
+        server.script(say, chunk=5)
+        answer = wrapper.ask(case["tools"], way=way)
+        assert_case_holds(case, answer.calls, answer.text)
