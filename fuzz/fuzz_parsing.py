@@ -1,12 +1,13 @@
 """Fuzzes the scanner and the JSON reader with atheris. Not part of CI.
 
     pip install atheris
-    python fuzz/fuzz_parsing.py -max_total_time=600 -timeout=5
+    python fuzz/fuzz_parsing.py -max_total_time=600 -timeout=20 -max_len=400
 
 Any exception is a finding, and so is a reply that changes with its chunking.
 """
 
 import json
+import re
 import sys
 import tempfile
 from contextlib import suppress
@@ -29,6 +30,12 @@ CASES = [
 ]
 TOOLS = {tool["function"]["name"]: tool for case in CASES for tool in case["tools"]}
 CATALOG = Catalog([*TOOLS.values(), {"name": "add"}])
+STRAY_BYTE = re.compile("[\udc80-\udcff]")
+PIECES = [
+    *sorted({*BUILT_IN.dialects, *BUILT_IN.finishers, *BUILT_IN.results, *REASONING}),
+    *(dialect.example for dialect in DIALECTS),
+    *["\n> ", "\n| ", "\n\n    ", "\n```\n", "<pre>", "</think>", "Let me:", "I won't", "?"] * 20,
+]
 OPTIONS = [
     Options(),
     Options(after_fabrication="keep"),
@@ -37,8 +44,16 @@ OPTIONS = [
 ]
 
 
+def text_of(data: bytes) -> str:
+    """Read the input as UTF-8, where each invalid byte stands for a piece of markup."""
+    text = data.decode(errors="surrogateescape")
+    return STRAY_BYTE.sub(
+        lambda byte: PIECES[(ord(byte[0]) + 128 * byte.start()) % len(PIECES)], text
+    )
+
+
 def check(data: bytes) -> None:
-    flags, text = int.from_bytes(data[:1]), data[1:].decode(errors="replace")
+    flags, text = int.from_bytes(data[:1]), text_of(data[1:])
     size, truncated, options = flags % 7 + 1, flags > 127, OPTIONS[flags % 4]
     for read in (read_json, read_python_arguments):
         with suppress(Unreadable):
@@ -51,10 +66,9 @@ def check(data: bytes) -> None:
 
 
 if __name__ == "__main__":
-    markers = sorted({*BUILT_IN.dialects, *BUILT_IN.finishers, *BUILT_IN.results, *REASONING})
     with tempfile.TemporaryDirectory() as corpus:
         seeds = [case["text"] for case in CASES] + [dialect.example for dialect in DIALECTS]
-        for number, seed in enumerate(seeds + markers):
+        for number, seed in enumerate(seeds):
             Path(corpus, str(number)).write_bytes(bytes([number % 128]) + seed.encode())
         atheris.Setup([*sys.argv, corpus], check)
         atheris.Fuzz()

@@ -234,6 +234,11 @@ def test_no_template_token_is_visible(text):
     assert read(text, TOOLS).text.strip() == "Nine."
 
 
+def test_a_call_that_unclosed_reasoning_refuses_is_a_draft():
+    reply = read(f"<think>I must not run this:\n{MARKED}", TOOLS)
+    assert (reply.calls, reasons(reply)) == ([], ["drafted"])
+
+
 def test_a_users_dialect_counts_inside_reasoning():
     options = Options(dialects=[Dialect("at", "@@call", "@@end")])
     call = '@@call delete {"path": "a"} @@end'

@@ -32,11 +32,15 @@ class Ledger:
         self._oddities: list[int] = []
 
     def add(self, calls: list[RawCall], written: str, place: Place) -> Candidate | None:
-        """Enter a candidate. If what follows cannot matter, take it at once and return None."""
+        """Enter a candidate. If what follows cannot matter, settle it at once and return None."""
         output, conversation = self._output, self._conversation
         lead_in = output.prose()
         opens = not (self.open or lead_in.strip())
         candidate = Candidate(calls, lead_in, place, opens)
+        if output.in_reasoning and candidate.is_dismissed:
+            self.drafts = self.drafts or calls
+            output.show(written)
+            return None
         sure = opens and candidate.marked and place is Place.APART
         if output.in_reasoning or (sure and not any(map(conversation.user_wrote, calls))):
             self._take(calls)
