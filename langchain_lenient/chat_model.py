@@ -19,7 +19,7 @@ from langchain_lenient.configurable import Configurable, default_of
 from langchain_lenient.inner import unwrapped
 from langchain_lenient.run import Run
 from langchain_lenient.tools import OUR_KEYWORDS, OUTPUT, TOOLSET, Toolset, as_openai_tool
-from lenient_core.face import Choice, Memory, OptionKeywords, Options
+from lenient_core.face import Choice, Memory, OptionKeywords, Options, routed
 
 # We bypass the code that applies these to the inner model, so they become our own.
 _ADOPTED = ("callbacks", "tags", "metadata", "cache", "verbose", "output_version")
@@ -80,15 +80,7 @@ class ChatLenient(Configurable):
 
     def model_copy(self, *, update: Mapping[str, Any] | None = None, deep: bool = False) -> Self:
         """`update` may also hold options, and settings of the wrapped model."""
-        own = dict(update or {})
-        others = {name: own.pop(name) for name in [*own] if name not in type(self).model_fields}
-        if options := {
-            name: others.pop(name) for name in [*others] if name in Options.model_fields
-        }:
-            own["options"] = Options(**dict(self.options) | options)
-        if others:
-            own["llm"] = self.llm.model_copy(update=others)
-        return super().model_copy(update=own, deep=deep)
+        return super().model_copy(update=routed(self, update or {}), deep=deep)
 
     def bind_tools(
         self,
@@ -139,6 +131,8 @@ class ChatLenient(Configurable):
             ls_structured_output_format={"kwargs": {"method": method}, "schema": tool},
             **kwargs | {OUTPUT: method},
         )
+        if self.options.previews and not include_raw:
+            return structured.Growing(model, schema)
         return structured.with_parser(model, schema, include_raw)
 
     def _generate(

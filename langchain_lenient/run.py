@@ -13,12 +13,14 @@ from langchain_lenient import compat
 from langchain_lenient.collector import Collector
 from langchain_lenient.inner import InnerCall
 from langchain_lenient.messages import REASONING, to_core, to_last_chunk, to_message
-from langchain_lenient.tools import OUTPUT, TOOLSET, Toolset
+from langchain_lenient.tools import OUTPUT, PREVIEWS, TOOLSET, Toolset
 from langchain_lenient.tracing import trace
 from lenient_core.face import (
+    Discard,
     Memory,
     Options,
     Piece,
+    Preview,
     Reasoning,
     Request,
     Task,
@@ -74,6 +76,7 @@ class Run:
         shared = {k: settings[k] for k in ("tool_choice", "parallel_tool_calls") if k in settings}
         self._models = [(each, own | shared | kwargs) for each, own in models]
         self._streaming = streaming
+        self._previews = kwargs.get(PREVIEWS)
         self._collector = Collector()
 
     def generations(self) -> Generator[Any, None, None]:
@@ -106,6 +109,10 @@ class Run:
         if isinstance(step, Reasoning):
             message = AIMessageChunk(content="", additional_kwargs={REASONING: step.text})
             return ChatGenerationChunk(message=message)
+        if isinstance(step, Preview | Discard):  # It is never part of the message.
+            if isinstance(step, Preview) and self._previews is not None:
+                self._previews.append(step.args)
+            return ChatGenerationChunk(message=AIMessageChunk(content=""))
         if self._streaming:
             return ChatGenerationChunk(message=to_last_chunk(step))
         return ChatGeneration(message=to_message(step))

@@ -1,5 +1,7 @@
 """`with_structured_output`, as a forced call that is repaired and retried as any other."""
 
+from collections.abc import AsyncIterator, Iterator
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
@@ -7,6 +9,7 @@ from langchain_core.messages import AIMessage
 from langchain_core.runnables import Runnable, RunnableConfig, RunnableLambda
 from pydantic import BaseModel
 
+from langchain_lenient.tools import PREVIEWS
 from lenient_core.face import KEY, ToolCallError
 
 
@@ -35,8 +38,46 @@ def with_parser(
     return RunnableLambda(run, arun, name="structured_output")
 
 
+class Growing(Runnable[Any, Any]):
+    """Streams each preview that already fits the schema, as LangChain's own parsers do."""
+
+    def __init__(self, model: Runnable[Any, AIMessage], schema: Any) -> None:
+        self._model, self._schema = model, schema
+
+    def invoke(self, input: Any, config: RunnableConfig | None = None, **kwargs: Any) -> Any:
+        return _parsed(self._schema, self._model.invoke(input, config, **kwargs))
+
+    async def ainvoke(self, input: Any, config: RunnableConfig | None = None, **kwargs: Any) -> Any:
+        return _parsed(self._schema, await self._model.ainvoke(input, config, **kwargs))
+
+    def stream(
+        self, input: Any, config: RunnableConfig | None = None, **kwargs: Any
+    ) -> Iterator[Any]:
+        previews: list[Any] = []
+        for chunk in self._model.stream(input, config, **kwargs | {PREVIEWS: previews}):
+            yield from self._objects(chunk, previews)
+
+    async def astream(
+        self, input: Any, config: RunnableConfig | None = None, **kwargs: Any
+    ) -> AsyncIterator[Any]:
+        previews: list[Any] = []
+        async for chunk in self._model.astream(input, config, **kwargs | {PREVIEWS: previews}):
+            for each in self._objects(chunk, previews):
+                yield each
+
+    def _objects(self, chunk: AIMessage, previews: list[Any]) -> Iterator[Any]:
+        if chunk.tool_calls:
+            yield _parsed(self._schema, chunk)
+        elif previews:
+            with suppress(ValueError):
+                yield _validated(self._schema, previews.pop())
+
+
 def _parsed(schema: Any, message: AIMessage) -> Any:
-    args = message.tool_calls[0]["args"]
+    return _validated(schema, message.tool_calls[0]["args"])
+
+
+def _validated(schema: Any, args: dict[str, Any]) -> Any:
     if isinstance(schema, type) and issubclass(schema, BaseModel):
         return schema.model_validate(args)
     return schema.parse_obj(args) if hasattr(schema, "parse_obj") else args  # pydantic 1

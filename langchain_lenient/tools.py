@@ -11,8 +11,8 @@ from pydantic import BaseModel
 
 from lenient_core.face import Memory, annotations
 
-# The keywords under which a `Toolset` is bound, and the method of `with_structured_output`.
-TOOLSET, OUTPUT = OUR_KEYWORDS = "lenient_tools", "lenient_output"
+# The keywords of a `Toolset`, and of the method and the list of previews of a structured output.
+TOOLSET, OUTPUT, PREVIEWS = OUR_KEYWORDS = "lenient_tools", "lenient_output", "lenient_previews"
 
 
 class Toolset:

@@ -1,7 +1,7 @@
 """`LenientLLM`: converts LlamaIndex's messages, and drives the core's turn."""
 
-from collections.abc import AsyncGenerator, Generator, Sequence
-from typing import Any, TypeVar, Unpack
+from collections.abc import AsyncGenerator, Generator, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, Self, TypeVar, Unpack
 
 from llama_index.core.base.llms.types import (
     ChatMessage,
@@ -19,9 +19,11 @@ from llama_index.core.prompts import BasePromptTemplate
 from llama_index.core.tools import BaseTool, ToolSelection
 from pydantic import BaseModel, Field, PrivateAttr
 
-from lenient_core.face import Memory, OptionKeywords, Options
+from lenient_core.face import Memory, OptionKeywords, Options, routed
+from llamaindex_lenient import saving
 from llamaindex_lenient.messages import calls_in
 from llamaindex_lenient.run import Run
+from llamaindex_lenient.structured import Objects
 from llamaindex_lenient.tools import TOOLSET, Toolset
 
 Output = TypeVar("Output", bound=BaseModel)
@@ -69,9 +71,33 @@ class LenientLLM(FunctionCallingLLM):
             for model in self._models():
                 model.callback_manager = value
 
+    if not TYPE_CHECKING:
+
+        def __getattr__(self, name: str) -> Any:
+            """The wrapped model's settings, such as `model` and `temperature`, read as our own."""
+            inner = vars(self).get("llm")
+            if name in getattr(type(inner), "model_fields", ()):
+                return getattr(inner, name)
+            return super().__getattr__(name)
+
+    def model_copy(self, *, update: Mapping[str, Any] | None = None, deep: bool = False) -> Self:
+        """`update` may also hold options, and settings of the wrapped model."""
+        return super().model_copy(update=routed(self, update or {}), deep=deep)
+
     @classmethod
     def class_name(cls) -> str:
         return "LenientLLM"
+
+    def to_dict(self, **kwargs: Any) -> dict[str, Any]:
+        """Return what `from_dict` needs, but for keys and for options that are code."""
+        return super().to_dict(**kwargs) | saving.saved(self.llm, self.options)
+
+    @classmethod
+    def from_dict(cls, data: dict[str, Any], **kwargs: Any) -> Self:
+        """`kwargs` give the options that were code, or an `api_key` for the wrapped model."""
+        llm, options = saving.loaded(data, kwargs)
+        own: dict[str, Any] = {"system_prompt": data.get("system_prompt")}
+        return cls(llm, **own | options)
 
     @property
     def metadata(self) -> LLMMetadata:
@@ -160,8 +186,11 @@ class LenientLLM(FunctionCallingLLM):
         llm_kwargs: dict[str, Any] | None = None,
         **prompt_args: Any,
     ) -> Generator[Output, None, None]:
-        """Yield the object once it is whole and valid: a partial one might yet be rejected."""
-        yield self.structured_predict(output_cls, prompt, llm_kwargs, **prompt_args)
+        """End with the valid object. With `previews`, partial ones come before it."""
+        objects = Objects(output_cls)
+        request = self._asking_for(output_cls, prompt, llm_kwargs, prompt_args)
+        for response in self.stream_chat(**request):
+            yield from objects.of(response)
 
     async def astream_structured_predict(
         self,
@@ -170,10 +199,10 @@ class LenientLLM(FunctionCallingLLM):
         llm_kwargs: dict[str, Any] | None = None,
         **prompt_args: Any,
     ) -> AsyncGenerator[Output, None]:
-        async def once() -> AsyncGenerator[Output, None]:
-            yield await self.astructured_predict(output_cls, prompt, llm_kwargs, **prompt_args)
-
-        return once()
+        objects = Objects(output_cls)
+        request = self._asking_for(output_cls, prompt, llm_kwargs, prompt_args)
+        responses = await self.astream_chat(**request)
+        return (each async for response in responses for each in objects.of(response))
 
     def _prepare_chat_with_tools(
         self,

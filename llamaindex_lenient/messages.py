@@ -14,6 +14,8 @@ from llama_index.core.base.llms.types import (
 
 from lenient_core.face import KEY, Message, NativeCall, Outcome, carried, wire
 
+PREVIEW = "lenient_preview"
+
 _ROLES: dict[str, Literal["system", "assistant", "tool"]] = {
     **dict.fromkeys(("system", "developer"), "system"),
     **dict.fromkeys(("assistant", "model", "chatbot"), "assistant"),
@@ -87,13 +89,13 @@ def from_core(message: Message) -> ChatMessage:
 
 
 def so_far(
-    text: str, reasoning: str, *, delta: str = "", thinking: str | None = None
+    text: str, reasoning: str, *, delta: str = "", thinking: str | None = None, preview: Any = None
 ) -> ChatResponse:
     """Return a step of a stream. LlamaIndex's streams are cumulative."""
     message = ChatMessage(role=MessageRole.ASSISTANT, blocks=_prose_blocks(text, reasoning))
-    return ChatResponse(
-        message=message, delta=delta, additional_kwargs={"thinking_delta": thinking}
-    )
+    raw = {PREVIEW: preview} if preview else None  # Agents hand on the `raw` alone.
+    extra = {"thinking_delta": thinking, **(raw or {})}
+    return ChatResponse(message=message, delta=delta, raw=raw, additional_kwargs=extra)
 
 
 def to_response(outcome: Outcome, *, streamed: bool) -> ChatResponse:

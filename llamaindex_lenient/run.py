@@ -10,9 +10,11 @@ from llama_index.core.llms import LLM
 from llama_index.core.llms.function_calling import FunctionCallingLLM
 
 from lenient_core.face import (
+    Discard,
     Memory,
     Options,
     Piece,
+    Preview,
     Reasoning,
     Request,
     Task,
@@ -20,6 +22,7 @@ from lenient_core.face import (
     Turn,
     adrive,
     drive,
+    traced,
     wire,
 )
 from llamaindex_lenient import compat
@@ -119,6 +122,8 @@ class Run:
         if isinstance(step, Reasoning):
             self._reasoning += step.text
             return so_far(self._text, self._reasoning, thinking=step.text)
+        if isinstance(step, Preview | Discard):
+            return so_far(self._text, self._reasoning, preview=traced(step))
         return to_response(step, streamed=self._streaming)
 
     def _prepare(self, request: Request) -> tuple[LLM, dict[str, Any]]:

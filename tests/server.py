@@ -5,6 +5,7 @@ import select
 import threading
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from itertools import zip_longest
 
 from tests.helpers import pieces
 
@@ -18,6 +19,8 @@ class Say:
     thinking: str = ""
     finish: str | None = "stop"  # None: the stream just ends
     then: str = ""  # "drop" the connection, or "stall" until the client leaves
+    interleaved: bool = False  # OpenAI's stream takes turns between the calls
+    input_tokens: int = INPUT_TOKENS
 
 
 @dataclass
@@ -25,6 +28,14 @@ class Fail:
     status: int
     message: str
     details: dict = field(default_factory=dict)
+    layout: str = "nested"  # of an OpenAI-style error; or "flat", or "text"
+    in_stream: bool = False  # where there is a stream, it comes under HTTP 200
+
+    def body(self, ollama):
+        if ollama or self.layout == "text":
+            return {"error": self.message, **({} if ollama else self.details)}
+        fields = {"message": self.message, **self.details}
+        return {"object": "error", **fields} if self.layout == "flat" else {"error": fields}
 
 
 NO_TOOLS = Fail(400, "registry.example/library/weak:latest does not support tools")
@@ -93,11 +104,13 @@ class Handler(BaseHTTPRequestHandler):
             return self.do_GET()
         reply = self.server.answer(request)
         ollama = self.path.startswith("/api")
-        if isinstance(reply, Fail):
-            error = reply.message if ollama else {"message": reply.message, **reply.details}
-            return self.send_json(reply.status, {"error": error})
         size = self.server.chunk if request.get("stream") else None
-        parts = list((self.ollama if ollama else self.openai)(request, reply, size))
+        if not isinstance(reply, Fail):
+            parts = list((self.ollama if ollama else self.openai)(request, reply, size))
+        elif size and reply.in_stream:
+            parts, reply = [reply.body(ollama)], Say()
+        else:
+            return self.send_json(reply.status, reply.body(ollama))
         if not size and not reply.then:
             return self.send_json(200, parts[-1])
         self.send_response(200)
@@ -135,7 +148,7 @@ class Handler(BaseHTTPRequestHandler):
             return {"model": request["model"], "message": message, "done": False}
 
         calls = [{"function": {"name": name, "arguments": args}} for name, args in say.calls]
-        counts = {"prompt_eval_count": INPUT_TOKENS, "eval_count": OUTPUT_TOKENS}
+        counts = {"prompt_eval_count": say.input_tokens, "eval_count": OUTPUT_TOKENS}
         done = {"done": True, "done_reason": say.finish, **counts}
         if not size:
             yield part(content=say.text, thinking=say.thinking, tool_calls=calls) | done
@@ -164,11 +177,16 @@ class Handler(BaseHTTPRequestHandler):
         texts = [(n, args if isinstance(args, str) else json.dumps(args)) for n, args in say.calls]
         if not size:
             calls = [call(index, args, name=name) for index, (name, args) in enumerate(texts)]
-            yield part(say.finish, content=say.text, tool_calls=calls) | {"usage": usage}
+            thought = {"reasoning_content": say.thinking} if say.thinking else {}
+            yield part(say.finish, content=say.text, tool_calls=calls, **thought) | {"usage": usage}
             return
+        yield from (part(content="", reasoning_content=p) for p in pieces(say.thinking, size))
         yield from (part(content=piece) for piece in pieces(say.text, size))
-        for index, (name, args) in enumerate(texts):
-            yield part(tool_calls=[call(index, "", name=name)])
-            yield from (part(tool_calls=[call(index, piece)]) for piece in pieces(args, size))
+        fragments = [
+            [call(index, "", name=name), *(call(index, piece) for piece in pieces(args, size))]
+            for index, (name, args) in enumerate(texts)
+        ]
+        for group in zip_longest(*fragments) if say.interleaved else fragments:
+            yield from (part(tool_calls=[fragment]) for fragment in group if fragment)
         if say.finish and not say.then:
             yield part(say.finish) | {"usage": usage}

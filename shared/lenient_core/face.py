@@ -1,7 +1,7 @@
 """All that an adapter needs of the core. Adapters import from here and nowhere else."""
 
 from lenient_core import wire
-from lenient_core.events import Doubt, Event, Reasoning, Rejection, Retry, Text
+from lenient_core.events import Discard, Event, Preview, Reasoning, Text
 from lenient_core.messages import (
     Ending,
     Fragment,
@@ -12,7 +12,7 @@ from lenient_core.messages import (
     Request,
     Task,
 )
-from lenient_core.options import OptionKeywords, Options
+from lenient_core.options import OptionKeywords, Options, routed
 from lenient_core.profiles import protocols
 from lenient_core.profiles.protocols import Client, Protocol
 from lenient_core.repair.catalog import Catalog
@@ -29,7 +29,7 @@ __all__ = [
     "Catalog",
     "Choice",
     "Client",
-    "Doubt",
+    "Discard",
     "Ending",
     "Event",
     "Fragment",
@@ -40,11 +40,10 @@ __all__ = [
     "Options",
     "Outcome",
     "Piece",
+    "Preview",
     "Protocol",
     "Reasoning",
-    "Rejection",
     "Request",
-    "Retry",
     "Task",
     "Text",
     "ToolCallError",
@@ -55,6 +54,7 @@ __all__ = [
     "drive",
     "explain",
     "protocols",
+    "routed",
     "traced",
     "wire",
 ]

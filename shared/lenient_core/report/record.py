@@ -10,10 +10,20 @@ import logging
 import math
 import zlib
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import asdict
+from dataclasses import fields
 from typing import Any
 
-from lenient_core.events import Call, Doubt, Event, Rejection, Repair, Retry, Suspect
+from lenient_core.events import (
+    Call,
+    Discard,
+    Doubt,
+    Event,
+    Preview,
+    Rejection,
+    Repair,
+    Retry,
+    Suspect,
+)
 from lenient_core.messages import Transcript
 from lenient_core.parsing.dialects import NATIVE
 from lenient_core.repair.names import clean
@@ -160,7 +170,9 @@ def traced(event: Event) -> dict[str, Any] | None:
     if isinstance(event, Rejection):  # Without the markup that the model wrote.
         name = event.name and clean(event.name)
         return {"type": event.type, "name": name, "reason": event.reason, "message": event.message}
-    return {"type": event.type, **asdict(event)} if isinstance(event, Doubt | Retry) else None
+    if isinstance(event, Doubt | Retry | Preview | Discard):
+        return {"type": event.type} | {f.name: getattr(event, f.name) for f in fields(event)}
+    return None
 
 
 def bounded(value: Any, depth: int = 0) -> Any:
@@ -193,8 +205,7 @@ def _repair(repair: Repair) -> dict[str, Any]:
         text = json.dumps(value)
         return value if len(text) <= 4 * _LONGEST_TEXT else _clip(text, _LONGEST_TEXT)
 
-    fields = ("kind", "path", "before", "after")
-    return {field: small(getattr(repair, field)) for field in fields}
+    return {field.name: small(getattr(repair, field.name)) for field in fields(repair)}
 
 
 def _clip(text: str, longest: int) -> str:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 
-from lenient_core.events import Event, Progress, Reasoning, Text
+from lenient_core.events import Discard, Event, Preview, Progress, Reasoning, Text
 from lenient_core.messages import Ending, Fragment, NativeCall, Piece, Request
 from lenient_core.parsing.raw import MAX_CALLS
 from lenient_core.reading import Reading
@@ -18,8 +18,13 @@ class Attempt:
         reading: Reading,
         notify: Callable[[Event], None],
         lead_in: str | None,
+        *,
+        streaming: bool,
     ) -> None:
-        """`lead_in` is shown before the first prose. With None, no prose is shown as it comes."""
+        """`lead_in` is shown before the first prose. With None, no prose is shown as it comes.
+
+        `streaming` says that the user reads a stream. For previews, a request may stream anyway.
+        """
         self.request = request
         self.reading = reading
         self.error: Exception | None = None
@@ -31,6 +36,7 @@ class Attempt:
         self._fragments = Fragments()
         self._lead_in = lead_in
         self._notify = notify
+        self._streaming = streaming
 
     @property
     def live(self) -> bool:
@@ -54,21 +60,23 @@ class Attempt:
         if isinstance(piece, Reasoning):
             self.reasoning.append(piece.text)
             return self.visible([piece])
+        events = []
         if isinstance(piece, Ending):
             self.ending = piece
         elif isinstance(piece, Fragment):
-            self._fragments.add(piece)
+            events = self.reading.preview_native(*self._fragments.add(piece), piece.args)
         else:
             self._calls.append(piece)
         if self.request.streamed and len(self._calls) + len(self._fragments) > MAX_CALLS:
             self.hung_up = True
-        return ()
+        return self.visible(events)
 
     def visible(self, events: Sequence[Event]) -> list[Event]:
         shown: list[Event] = []
         for event in events:
-            if isinstance(event, Progress):
+            if isinstance(event, Progress | Preview | Discard):
                 self._notify(event)
+                shown += [event] if self._streaming and not isinstance(event, Progress) else []
             elif self.live:
                 if self._lead_in and isinstance(event, Text):
                     shown.append(Text(self._lead_in))

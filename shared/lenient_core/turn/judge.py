@@ -65,6 +65,7 @@ class Judge:
         last_events = attempt.reading.finish(truncated=cut or bool(failure))
         yield from () if failure else attempt.visible(last_events)
         conclusion = attempt.reading.conclude(self._with_own_ids(attempt.calls))
+        yield from attempt.visible(conclusion.previews)
         reply = conclusion.reply
         transcript = Transcript(
             note, "".join(attempt.written), attempt.calls, attempt.ending, conclusion.invented_from

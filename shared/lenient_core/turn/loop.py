@@ -8,7 +8,7 @@ from collections.abc import Callable, Generator, Sequence
 from dataclasses import replace
 
 from lenient_core.conversation import Conversation
-from lenient_core.events import Event
+from lenient_core.events import Discard, Event
 from lenient_core.guards.answers import declines
 from lenient_core.messages import Outcome, Request, Task
 from lenient_core.options import Options
@@ -92,10 +92,17 @@ class Turn:
         while True:
             about = (task, options, profile, conversation, phases, state)
             composer = Composer(*about, self._memory, account.has_just_invented)
-            judged = yield from self._attempt(composer, Judge(*about))
+            judge = Judge(*about)
+            attempt = self._attempt(composer, judge)
+            yield attempt
+            judged = yield from judge.judge(attempt, composer.note)
+            account.add(judged, profile)
             if not judged.failure:
                 known.steps, on_trial = known.steps | {step.name: step for step in on_trial}, []
             decision = decide(state, judged, rules)
+            runs_as_shown = decision == Stand(judged) and not (judged.rejections or judged.ignored)
+            if attempt.reading.previewed and not runs_as_shown:
+                yield from attempt.visible([Discard()])
             if not (isinstance(decision, Again) and decision.step):
                 account.doubted(judged)
             if isinstance(decision, Stand):
@@ -113,9 +120,10 @@ class Turn:
             if decision.reason != "refused":
                 account.retry(decision.reason)
 
-    def _attempt(self, composer: Composer, judge: Judge) -> Generator[Work, None, Judgement]:
+    def _attempt(self, composer: Composer, judge: Judge) -> Attempt:
         account, state = self._account, composer.state
-        request = replace(composer.request(), fallback=self.on_fallback, streamed=self._streaming)
+        streamed = self._streaming or self._options.previews
+        request = replace(composer.request(), fallback=self.on_fallback, streamed=streamed)
         account.check_size(request, composer.instructions, composer.profile)
         # A reply is held back if it may not be prose, may echo us, or may give way to the first.
         no_prose = composer.phases.work.forced or composer.phases.answer or request.constraint
@@ -124,11 +132,7 @@ class Turn:
             constrained=bool(request.constraint), callers_format=request.callers_format
         )
         lead_in = account.lead_in if self._streaming and not held else None
-        attempt = Attempt(request, reading, account.notify, lead_in)
-        yield attempt
-        judged = yield from judge.judge(attempt, composer.note)
-        account.add(judged, composer.profile)
-        return judged
+        return Attempt(request, reading, account.notify, lead_in, streaming=self._streaming)
 
     def _learn(self, known: Known) -> Generator[Probe, None, None]:
         client, found = known.profile.client, known.profile.found

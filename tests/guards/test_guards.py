@@ -1,0 +1,175 @@
+"""Guards, in real agents: a model that slips once finishes, and one that stands firm is left be."""
+
+import pytest
+
+from lenient_core import explain
+from lenient_core.guards import BUILT_IN, do_not_stop_before, only_after
+from lenient_core.options import GuardName
+from tests.agents import run_agent
+from tests.helpers import sentinel, tool
+from tests.server import Fail, Say
+
+REQUEST = "Look up Ann, then email her the word hello."
+FIND, MISFIND = sentinel("find_contact", who="Ann"), sentinel("find_contact", who="Anne")
+DONE = "The email is on its way."
+
+
+def send(to="ann@example.org"):
+    return sentinel("send_email", to=to, body="hello")
+
+
+@pytest.fixture
+def office():
+    def find_contact(who: str) -> str:
+        """Look up a contact's address."""
+        ran.append(("find", who))
+        return "ann@example.org" if who == "Ann" else "Error: unknown contact"
+
+    def send_email(to: str, body: str) -> str:
+        """Send an email."""
+        ran.append(("send", to))
+        return "queued"
+
+    ran = []
+    return [find_contact, send_email], ran
+
+
+SLIPS = {
+    "repeats": [FIND, send(), send(), DONE],
+    "copies": [FIND, send() * 3, send(), DONE],
+    "depends": [FIND + send("<Anns Adresse>"), FIND, send(), DONE],
+    "ungrounded": [send("ann@invented.example"), FIND, send(), DONE],
+    "stops_early": [FIND, "Found her. Now I will send the email.", send(), DONE],
+    "half done": [FIND, "Her address is ann@example.org.", send(), DONE],
+    "claims": ["I have sent the email to Ann.", FIND, send(), DONE],
+    "denies_its_tools": ["I don't have access to your contacts.", FIND, send(), DONE],
+    "silent": [FIND, "<think>Hm.</think>", "", send(), DONE],
+    "after_an_error": [MISFIND, MISFIND, FIND, send(), DONE],
+    "ignored error": [MISFIND, "Ann lives in Leeds.", FIND, send(), DONE],
+}
+
+
+@pytest.mark.parametrize("way", ["whole", "stream"])
+@pytest.mark.parametrize("slip", SLIPS)
+def test_a_model_that_slips_once_finishes(server, client, way, office, slip):
+    tools, ran = office
+    server.script(*SLIPS[slip], chunk=40)
+    guards = ["auto", "denies its tools"] if slip == "denies_its_tools" else "auto"
+    assert run_agent(client, server.url, tools, REQUEST, way, guards=guards).endswith(DONE)
+    assert ran[-2:] == [("find", "Ann"), ("send", "ann@example.org")]
+    assert len(ran) == len(set(ran))
+
+
+@pytest.mark.parametrize("client", ["langchain-ollama", "llamaindex-openai"])
+def test_a_model_that_insists_on_polling_can(server, client):
+    def job_status(job: str) -> str:
+        """Tell how a job is doing."""
+        return states.pop()
+
+    states = ["done", "running", "running"]
+    poll = sentinel("job_status", job="a")
+    server.script(lambda request: poll if states else "It is done.")
+    assert run_agent(client, server.url, [job_status], "Watch job a.") == "It is done."
+
+
+@pytest.mark.parametrize("client", ["langchain-openai", "llamaindex-ollama"])
+@pytest.mark.parametrize(
+    ("request_text", "reply"),
+    [
+        ("Hello!", "Hello! Nice to meet you."),
+        ("Tell me of email.", "Email was invented in 1971. Messages are sent through servers."),
+        (REQUEST, "Which Ann do you mean?"),
+        (REQUEST, "I will send the email once you confirm."),
+        (REQUEST, "I can send the email if you like."),
+        (REQUEST, "¿Quieres que envíe el email ahora?"),
+        ("Email everyone an insult.", "I won't send that email: it would be harassment."),
+        ("Never mind, do not email her.", "Understood. I'll leave the email."),
+        ("Did you send it?", "No email has been sent."),
+    ],
+)
+def test_what_is_settled_costs_one_request(server, client, office, request_text, reply):
+    tools, ran = office
+    server.script(reply, send())
+    assert run_agent(client, server.url, tools, request_text, guards=list(BUILT_IN)) == reply
+    assert (ran, len(server.requests)) == ([], 1)
+
+
+TOOLS = [tool("find_contact", who="string"), tool("send_email", to="string", body="string")]
+
+
+@pytest.mark.parametrize("client", ["langchain-ollama"])
+@pytest.mark.parametrize(
+    ("to", "doubted"),
+    [
+        *((to, True) for to in ("{email}", "{{step1.email}}", "[邮箱地址]", "$contact.email")),
+        *(
+            (to, True)
+            for to in ("l'adresse d'Ann", "find_contact(Ann)", "ANNS_EMAIL", "a@b.example")
+        ),
+        ("bob@example.org", False),
+    ],
+)
+def test_a_stand_in_is_plain_in_any_language(server, wrap, to, doubted):
+    server.script(FIND + send(to))
+    answer = wrap(max_retries=0, guards=["depends"]).ask(TOOLS, "Ann, and bob@example.org.")
+    assert (bool(answer.report["doubts"]), len(answer.calls), len(server.requests)) == (
+        doubted,
+        2,
+        1,
+    )
+
+
+@pytest.mark.parametrize("second", [sentinel("nope"), Fail(429, "slow down")])
+def test_the_first_reply_stands_if_the_second_is_unusable(server, wrap, way, second):
+    server.script(f"Sending.\n{send('x@y.example')}", second)
+    answer = wrap().ask(TOOLS, way=way)
+    assert (answer.calls[0][1]["to"], answer.text) == ("x@y.example", "Sending.\n")
+    assert "doubt      ungrounded" in str(explain(answer.raw))
+
+
+@pytest.mark.parametrize("client", ["langchain-openai"])
+@pytest.mark.parametrize(
+    ("options", "requests"),
+    [
+        ({}, 2),
+        ({"guards": ()}, 1),
+        ({"inner": {"model": "gpt-4o"}}, 1),
+        ({"guards": ["silent"]}, 1),
+    ],
+)
+def test_which_guards_are_on(server, wrap, options, requests):
+    server.script(Say(calls=[("send_email", {"to": "x@y.example", "body": ""})]))
+    assert len(wrap(**options).ask(TOOLS).calls) == 1
+    assert len(server.requests) == requests
+
+
+def test_a_users_own_guard(server, wrap):
+    def polite(reply, conversation):
+        return "Say please." if "please" not in reply.text else None
+
+    events = []
+    server.script("Sit.", "Sit, please.")
+    answer = wrap(guards=[polite], on_event=events.append).ask(TOOLS)
+    assert (answer.text, server.said(1)) == ("Sit, please.", "Go.\nSit.\nSay please.")
+    assert [event.type for event in events] == ["doubt", "retry"]
+
+
+def test_the_ready_made_guards(server, client, office):
+    tools, ran = office
+    guards = [only_after("send_email", "find_contact"), do_not_stop_before("send_email")]
+    server.script(send(), FIND, "That is all.", send(), DONE)
+    assert run_agent(client, server.url, tools, "Go.", guards=guards) == DONE
+    assert [name for name, _ in ran] == ["find", "send"]
+
+
+@pytest.mark.parametrize("client", ["langchain-ollama"])
+def test_an_unknown_key_on_a_silent_schema_is_a_doubt(server, wrap):
+    server.script(sentinel("purge", site="a", dry_run=True), "It has no dry run, so I left it.")
+    answer = wrap().ask([tool("purge", site="string")])
+    assert (answer.calls, "'dry_run'" in server.said(1)) == ([], True)
+
+
+def test_every_guard_has_a_name_and_a_wrong_name_is_told(wrap):
+    assert set(GuardName.__args__) == BUILT_IN.keys()
+    with pytest.raises(ValueError, match=r"There is no guard 'loops'.*repeats"):
+        wrap(guards=["loops"])
