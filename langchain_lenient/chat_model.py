@@ -19,7 +19,7 @@ from langchain_lenient.configurable import Configurable, default_of
 from langchain_lenient.inner import unwrapped
 from langchain_lenient.run import Run
 from langchain_lenient.tools import OUR_KEYWORDS, OUTPUT, TOOLSET, Toolset, as_openai_tool
-from lenient_core.face import Choice, Memory, OptionKeywords, Options, routed
+from lenient_core.face import Choice, Memory, OptionKeywords, Options, is_setting, routed
 
 # We bypass the code that applies these to the inner model, so they become our own.
 _ADOPTED = ("callbacks", "tags", "metadata", "cache", "verbose", "output_version")
@@ -74,9 +74,7 @@ class ChatLenient(Configurable):
         def __getattr__(self, name: str) -> Any:
             """The wrapped model's settings, such as `model` and `temperature`, read as our own."""
             inner = vars(self).get("llm")
-            if name in getattr(type(inner), "model_fields", ()):
-                return getattr(inner, name)
-            return super().__getattr__(name)
+            return getattr(inner, name) if is_setting(inner, name) else super().__getattr__(name)
 
     def model_copy(self, *, update: Mapping[str, Any] | None = None, deep: bool = False) -> Self:
         """`update` may also hold options, and settings of the wrapped model."""

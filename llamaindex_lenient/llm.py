@@ -19,7 +19,7 @@ from llama_index.core.prompts import BasePromptTemplate
 from llama_index.core.tools import BaseTool, ToolSelection
 from pydantic import BaseModel, Field, PrivateAttr
 
-from lenient_core.face import Memory, OptionKeywords, Options, routed
+from lenient_core.face import Memory, OptionKeywords, Options, is_setting, routed
 from llamaindex_lenient import saving
 from llamaindex_lenient.messages import calls_in
 from llamaindex_lenient.run import Run
@@ -76,9 +76,7 @@ class LenientLLM(FunctionCallingLLM):
         def __getattr__(self, name: str) -> Any:
             """The wrapped model's settings, such as `model` and `temperature`, read as our own."""
             inner = vars(self).get("llm")
-            if name in getattr(type(inner), "model_fields", ()):
-                return getattr(inner, name)
-            return super().__getattr__(name)
+            return getattr(inner, name) if is_setting(inner, name) else super().__getattr__(name)
 
     def model_copy(self, *, update: Mapping[str, Any] | None = None, deep: bool = False) -> Self:
         """`update` may also hold options, and settings of the wrapped model."""

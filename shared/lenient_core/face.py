@@ -12,7 +12,7 @@ from lenient_core.messages import (
     Request,
     Task,
 )
-from lenient_core.options import OptionKeywords, Options, routed
+from lenient_core.options import OptionKeywords, Options
 from lenient_core.profiles import protocols
 from lenient_core.profiles.protocols import Client, Protocol
 from lenient_core.repair.catalog import Catalog
@@ -23,6 +23,7 @@ from lenient_core.turn.choice import Choice
 from lenient_core.turn.drivers import adrive, drive
 from lenient_core.turn.loop import Turn
 from lenient_core.turn.memory import Memory
+from lenient_core.wrapping import is_setting, routed
 
 __all__ = [
     "KEY",
@@ -53,6 +54,7 @@ __all__ = [
     "carried",
     "drive",
     "explain",
+    "is_setting",
     "protocols",
     "routed",
     "traced",

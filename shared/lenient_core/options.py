@@ -132,18 +132,6 @@ class OptionKeywords(TypedDict, total=False):
 DEFAULTS = Options()
 
 
-def routed(wrapper: Any, update: Mapping[str, Any]) -> dict[str, Any]:
-    """Sort an update of a wrapper into its own fields, its `options` and its wrapped `llm`."""
-    own = {name: value for name, value in update.items() if name in type(wrapper).model_fields}
-    options = {name: value for name, value in update.items() if name in Options.model_fields}
-    settings = {name: update[name] for name in update.keys() - own.keys() - options.keys()}
-    if options:
-        own["options"] = Options(**dict(wrapper.options) | options)
-    if settings:
-        own["llm"] = wrapper.llm.model_copy(update=settings)
-    return own
-
-
 def grammar_of(options: Options) -> Grammar:
     return _compiled(options.dialects) if options.dialects else BUILT_IN
 

@@ -94,14 +94,14 @@ def test_a_frontier_model_gets_the_request_as_it_was_made(server, structured):
 
 
 @pytest.mark.parametrize("client", LLAMAINDEXES)
-async def test_output_cls(server, client):
+async def test_output_cls(server, client, recwarn):
     llm = LenientLLM(inner_model(client, server.url))
     agent = FunctionAgent(tools=[get_weather], llm=llm, output_cls=Weather)
     server.script(LOOK, "Oslo has light rain.", FILLED)
     assert (await agent.run(user_msg="How is Oslo?")).get_pydantic_model(Weather) == OSLO
     server.script("I cannot tell the weather.", FILLED)
-    with pytest.warns(UserWarning, match="no whole answer"):
-        assert not (await agent.run(user_msg="How is Oslo?")).structured_response
+    assert not (await agent.run(user_msg="How is Oslo?")).structured_response
+    assert "no whole answer" in str(recwarn.pop(UserWarning).message)
 
 
 WRITE = [tool("write_file", path="string", content="string")]

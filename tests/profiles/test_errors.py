@@ -54,9 +54,9 @@ def test_the_agent_finishes(server, client, way, fault):
 )
 def test_an_error_about_something_else_comes_after_one_request(server, wrap, fault):
     server.script(fault)
-    with pytest.raises(Exception, match=fault.message[:12]):
+    with pytest.raises(Exception) as raised:
         wrap().ask(TOOLS)
-    assert len(server.requests) == 1
+    assert (getattr(raised.value, "status_code", None), len(server.requests)) == (fault.status, 1)
 
 
 def test_if_the_plainest_request_fails_the_first_error_is_raised_and_nothing_is_kept(server, wrap):

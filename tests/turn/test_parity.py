@@ -1,11 +1,16 @@
 """One behaviour: every client, whole or streamed, sync or async, gives the same answer."""
 
+import hashlib
+import json
+from pathlib import Path
+
 import pytest
 
 from tests.clients import CLIENTS, WAYS, Wrapper
 from tests.helpers import CASES, assert_case_holds, sentinel, tool
 from tests.server import NO_TOOLS, Say
 
+DATA = Path(__file__).parents[1] / "data"
 TOOLS = [tool("add", a="integer", b="integer"), tool("roll")]
 ADD = sentinel("add", a=1, b=2)
 CONVERSATIONS = {
@@ -39,6 +44,42 @@ def test_reported_case(server, case):
     say = Say(case["text"], [(c["name"], c["args"]) for c in case.get("native_calls", [])])
     calls, text, _, _ = everywhere(server, [say], case["tools"], max_retries=0)
     assert_case_holds(case, calls, text)
+
+
+@pytest.mark.parametrize("name", ["doubtful", "families"])
+def test_hard_cases_with_every_retry_allowed(server, wrap, name):
+    for case in map(json.loads, (DATA / f"{name}.jsonl").read_text("utf-8").splitlines()):
+        say = Say(case["text"], [(c["name"], c["args"]) for c in case.get("native_calls", [])])
+        for way in ("whole", "stream"):
+            server.script(say, chunk=7)
+            answer = wrap().ask(case["tools"], way=way)
+            assert_case_holds(case, answer.calls, answer.text)
+
+
+@pytest.mark.parametrize(("second", "calls"), [(ADD, 1), ("No, I did not mean it.", 0)])
+def test_a_reply_too_close_to_call_is_asked_about(server, second, calls):
+    first = f"Tässä:\n{ADD}\nSe on siinä. Jatkanko?"
+    server.script(first, second)
+    answer = Wrapper(CLIENTS[0], server.url).ask(TOOLS)
+    assert (len(answer.calls), answer.text) == (calls, "" if calls else first)
+    assert "If you did not, say so." in server.said(1)
+
+
+@pytest.mark.parametrize("name", CONVERSATIONS)
+def test_the_requests_are_those_of_the_first_release(server, client, name):
+    released = json.loads((DATA / "requests_v1.json").read_text())[client][name]
+    server.script(*CONVERSATIONS[name])
+    Wrapper(client, server.url).ask(TOOLS)
+    assert [*map(digest, server.requests)] == released
+
+
+def digest(request):
+    """Of what we put into a request. The clients' own fields change with their versions."""
+    messages = [(message["role"], message["content"]) for message in request["messages"]]
+    names = [each["function"]["name"] for each in request.get("tools") or ()]
+    fields = [request.get(key) for key in ("tool_choice", "format", "response_format")]
+    penalty = request.get("options", {}).get("repeat_penalty")
+    return hashlib.sha256(json.dumps([messages, names, fields, penalty]).encode()).hexdigest()[:16]
 
 
 @pytest.mark.parametrize("name", CONVERSATIONS)

@@ -12,7 +12,8 @@ _ANNOUNCES = phrases(
     r"""\b(?:I(?: will|'ll| shall|(?: am|'m)(?: now)? going to| (?:now )?need to)|let me|let's)\b
     |\b(?:voy a|je vais|ich werde|werde ich|vou|ora)\b|сейчас|我将|我来|让我|します"""
 )
-_ORDER = re.compile(r"(?:\band|\bthen|[,.;])\s+(?:also |please )?(\w+)\s+\w", re.IGNORECASE)
+_ORDER = re.compile(r"(?:\band|\bthen|[,.;]) (?:(?:and|then|also|please) )*(\w+) (?=(\w+))", re.I)
+_OBJECTS = {"me", "him", "her", "it", "us", "them", "the", "a", "an", "my", "that", "this"}
 _CONDITION = re.compile(r"\b(?:if|unless|whether|in case|only|how)\b", re.IGNORECASE)
 
 
@@ -41,11 +42,13 @@ def _left_out(conversation: Conversation) -> Tool | None:
     request, recent = conversation.request, conversation.recent
     if not recent or _CONDITION.search(request) or any(map(conversation.failed, recent)):
         return None
-    ran = {word for result in recent for word in words.split(result.name)}
+    ran = {result.name for result in recent}
     for order in _ORDER.finditer(request):
         verb = order[1].lower()
-        if verb not in ran and words.can_be_verb(verb):
+        if verb in words.VERBS or order[2] in _OBJECTS or order[2].istitle():
             named = [t for t in conversation.tools.values() if verb in words.split(t.name)]
-            if tool := best_match(request[order.start() :], named):
+            done = any(t.name in ran and (verb in words.VERBS or not t.read_only) for t in named)
+            left = [tool for tool in named if tool.name not in ran and not done]
+            if tool := best_match(request[order.start() :], left):
                 return tool
     return None

@@ -44,6 +44,10 @@ def profile_of(client: Client, found: Findings, chosen: Family | None = None) ->
     server = found.server or hosted or by_protocol
     family, source = _family(client, found, chosen)
     trusted = server.own_template or source == "option"  # Other servers may bring a template.
+    has_own_form = family.call_format is not families.DEFAULT.call_format
+    users_form = has_own_form and all(
+        family.call_format != f.call_format for f in families.FAMILIES
+    )
     learnt = {
         "server": (found.server and server.name, "probe")
         if not hosted
@@ -64,10 +68,7 @@ def profile_of(client: Client, found: Findings, chosen: Family | None = None) ->
         and _first(found.shows_tools, family.shows_tools or not trusted),
         shows_calls=_first(found.shows_calls, family.shows_calls),
         system_role=_first(found.system_role, family.system_role or server is servers.OLLAMA),
-        own_parser=_first(
-            found.own_parser,
-            server.own_parsers and family.call_format is not families.DEFAULT.call_format,
-        ),
+        own_parser=_first(found.own_parser, server.own_parsers and has_own_form) and not users_form,
         context_size=client.context_size or found.context_size,
         learnt={
             fact: {"value": value, "source": origin}

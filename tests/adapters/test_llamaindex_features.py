@@ -1,0 +1,89 @@
+"""What LlamaIndex offers on a model, with the wrapper in its place."""
+
+import json
+
+import pytest
+from llama_index.core import Document, SummaryIndex
+from llama_index.core.agent.workflow import AgentWorkflow, FunctionAgent
+from llama_index.core.tools import FunctionTool, QueryEngineTool
+from llama_index_instrumentation import get_dispatcher
+from llama_index_instrumentation.event_handlers import BaseEventHandler
+
+from llamaindex_lenient import LenientLLM
+from tests.clients import inner_model
+from tests.helpers import sentinel
+from tests.server import Say
+
+
+def add(a: int, b: int) -> int:
+    """Add two numbers."""
+    return a + b
+
+
+TOOLS = [FunctionTool.from_defaults(add)]
+
+
+@pytest.fixture(params=["llamaindex-ollama", "llamaindex-openai"])
+def inner(request, server):
+    return lambda **settings: inner_model(request.param, server.url, **settings)
+
+
+async def test_a_workflow_runs_as_it_does_bare_and_takes_a_stray_key(server, inner):
+    handoff = {"to_agent": "adder", "reason": "sums"}
+    for llm, more in ((inner(), {}), (LenientLLM(inner()), {}), (LenientLLM(inner()), {"sum": 1})):
+        calls = [("handoff", handoff | more), ("add", {"a": 1, "b": 2})]
+        server.script(*(Say(calls=[call]) for call in calls), "It is 3.")
+        agents = [
+            FunctionAgent(name="desk", description="Routes.", llm=llm, can_handoff_to=["adder"]),
+            FunctionAgent(name="adder", description="Adds.", llm=llm, tools=[add]),
+        ]
+        result = await AgentWorkflow(agents, root_agent="desk").run(user_msg="Go.")
+        assert (result.current_agent_name, str(result)) == ("adder", "It is 3.")
+        assert len(server.requests) == 3
+
+
+@pytest.mark.parametrize("wrap", [lambda llm: llm, LenientLLM])
+async def test_a_query_engine_takes_its_question_under_any_key(server, inner, wrap):
+    server.script(Say(calls=[("handbook", {"question": "holidays"})]), "Thirty.", "You get thirty.")
+    llm = wrap(inner())
+    index = SummaryIndex.from_documents([Document(text="Staff get thirty days.")])
+    handbook = QueryEngineTool.from_defaults(index.as_query_engine(llm=llm), name="handbook")
+    assert (
+        str(await FunctionAgent(tools=[handbook], llm=llm).run(user_msg="Go.")) == "You get thirty."
+    )
+    assert "holidays" in server.said(1)
+
+
+def test_a_dict_round_trips_with_no_key_in_it(server, inner):
+    llm = LenientLLM(inner(temperature=0.25), max_retries=1, exact=["add"], guards=["silent"])
+    saved = json.dumps(llm.to_dict())
+    key = {"api_key": "again"} if hasattr(llm, "api_key") else {}
+    loaded = LenientLLM.from_dict(json.loads(saved), **key)
+    assert (loaded.options, loaded.temperature, "secret-key" in saved) == (llm.options, 0.25, False)
+    assert (type(loaded.llm), type(LenientLLM.from_json(llm.to_json()).llm)) == (type(llm.llm),) * 2
+
+
+def test_options_that_are_code_must_be_given_again(inner):
+    saved = LenientLLM(inner(), on_event=print).to_dict()
+    with pytest.raises(ValueError, match="cannot hold: on_event"):
+        LenientLLM.from_dict(saved)
+    assert LenientLLM.from_dict(saved, on_event=print).options.on_event is print
+
+
+def test_settings_are_read_and_copied(inner):
+    llm = LenientLLM(inner(temperature=0.25))
+    copy = llm.model_copy(update={"temperature": 0.5})
+    assert (llm.model, llm.temperature, copy.llm.temperature) == ("weak", 0.25, 0.5)
+
+
+def test_retries_reach_the_instrumentation(server, inner, monkeypatch):
+    class Listener(BaseEventHandler):
+        def handle(self, event, **kwargs):
+            if event.class_name() == "LenientEvent":
+                heard.append(event.data["type"])
+
+    heard = []
+    monkeypatch.setattr(get_dispatcher(), "event_handlers", [Listener()])
+    server.script(sentinel("nope"), sentinel("add", a=1, b=2))
+    LenientLLM(inner()).chat_with_tools(TOOLS, "Go.")
+    assert heard == ["rejection", "retry"]
