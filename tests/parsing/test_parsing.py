@@ -143,6 +143,14 @@ def test_markers_inside_a_tagged_value_belong_to_it(value):
     assert called(read(text, TOOLS)) == [("write", {"path": "a", "text": value})]
 
 
+def test_items_in_a_tag_named_after_the_tool():
+    reply = read(
+        "<f><a><item>1</item><item>2</item></a></f>",
+        [tool("f", a={"type": "array", "items": {"type": "integer"}})],
+    )
+    assert called(reply) == [("f", {"a": [1, 2]})]
+
+
 def test_nested_elements():
     text = '~<invoke name="f">~<a>~<item>~<n>1~</n>~</item>~<item>~<n>2~</n>~</item>~</a>~</invoke>'
     rows = {"type": "array", "items": {"type": "object", "properties": {"n": {"type": "integer"}}}}

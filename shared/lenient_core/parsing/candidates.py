@@ -1,5 +1,7 @@
 """Reads what may be a call, in any format, and enters it in the ledger with the place it is in."""
 
+import re
+
 from lenient_core.parsing import quotation
 from lenient_core.parsing.calls import SEPARATORS, CallReader
 from lenient_core.parsing.cursor import Steps
@@ -11,6 +13,7 @@ from lenient_core.parsing.output import Output
 from lenient_core.parsing.raw import MAX_CALL_SIZE, MAX_CALLS, Marking, RawCall
 from lenient_core.parsing.template import REASONING_ENDS, Template
 
+_DATA_LINE = re.compile(r'(?m)^\{\s*".*\},?\r?\n\Z')  # as in a log of JSON lines
 _AFTER_STATEMENT = ("", "\r", "\n", "`", "<", ";", ".")
 
 
@@ -128,7 +131,7 @@ class Candidates:
             return Place.EMBEDDED
         char, spaced = yield from quotation.next_on_line(cursor)
         is_link = (
-            not spaced and char in ("(", "[", "]") and (bare or "[" in quotation.line_of(lead))
+            not spaced and char in ("(", "[", "]", ":") and (bare or "[" in quotation.line_of(lead))
         )
         if is_link or char == "|":
             return Place.EMBEDDED
@@ -139,6 +142,8 @@ class Candidates:
             listed = len(calls) > 1 or self._output.text.size
             if listed or (yield from self._prose_follows()):
                 return Place.EMBEDDED
+        if bare and _DATA_LINE.search(lead):
+            return Place.ADJOINING
         return self._markdown.place(labelled=first.marking is Marking.LABEL)
 
     def _prose_follows(self) -> Steps[bool]:

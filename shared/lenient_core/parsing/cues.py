@@ -59,7 +59,7 @@ def of_lead_in(prose: str, *, glued: bool) -> Stance:
         stance = _of_sentence(sentence, points(prose) and not distance)
         if stance is not Stance.SILENT:
             return stance if stance is Stance.ANNOUNCES or not distance else Stance.HEDGES
-    return Stance.SILENT
+    return Stance.HEDGES if _cues("refuses").search(prose) else Stance.SILENT
 
 
 def of_sequel(prose: str) -> Stance:

@@ -10,6 +10,7 @@ from lenient_core.events import Suspicion
 from lenient_core.parsing import cues
 from lenient_core.parsing.cues import Stance
 from lenient_core.parsing.echoes import Source
+from lenient_core.parsing.output import LEAD
 from lenient_core.parsing.quotation import is_embedded
 from lenient_core.parsing.raw import Marking, RawCall
 
@@ -26,7 +27,7 @@ class Place(Enum):
     APART = "on its own"
     FENCED = "alone in a code fence"
     EMBEDDED = "inside a sentence, an expression or other code"
-    ADJOINING = "where Markdown may or may not count it to a quotation"
+    ADJOINING = "right below a quotation or data, of which it may be a part"
 
 
 @dataclass(slots=True)
@@ -82,7 +83,7 @@ class Conversation:
 
 def is_plainly_made(calls: list[RawCall], lead_in: str, conversation: Conversation) -> bool:
     """Whether marked calls that end a reply give `judge` no cause for doubt."""
-    if is_embedded(lead_in) or not cues.is_plain(lead_in):
+    if is_embedded(lead_in[-LEAD:]) or not cues.is_plain(lead_in):
         return False
     return not (conversation.user_message and any(map(conversation.user_wrote, calls)))
 

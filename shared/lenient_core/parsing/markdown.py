@@ -22,7 +22,9 @@ _CALL_FENCES = frozenset(("", "json", "jsonc", "json5", "xml", "text", "txt", "p
     *("plaintext", "tool", "tools", "function", "function_call")
 }
 _ELEMENTS = ("pre", "code", "blockquote", "table", "samp", "kbd")
-_HTML_ENDS = {"<!--": "-->"} | {f"<{tag}{end}": f"</{tag}>" for tag in _ELEMENTS for end in "> "}
+_HTML_ENDS = {"<!--": "-->"} | {
+    f"<{tag}{end}": f"</{tag}>" for tag in (*_ELEMENTS, *map(str.upper, _ELEMENTS)) for end in "> "
+}
 _HTML = Markers(_HTML_ENDS)
 _COMMENT_ENDS = {"//": "\n", "/*": "*/"}
 _COMMENTS = Markers(_COMMENT_ENDS)
@@ -46,6 +48,7 @@ class Markdown:
         self._output = output
         self._quote_end = -1  # where a line of a block quote last ended
         self._code_end = -1  # and a line of indented code
+        self._indented_call = -1
 
     def read(self, char: str) -> Steps[bool]:
         """Deal with a sign that may open a container; return whether a sentence begins next."""
@@ -78,6 +81,9 @@ class Markdown:
             return False
         if (yield from self._cursor.char()) in ("`", "~"):
             return False  # A fence in an item of a list.
+        if (yield from self._cursor.peek(self._grammar.in_prose)) in self._grammar.dialects:
+            self._indented_call = output.text.size  # It is read, so that it can be reported.
+            return False
         yield from self._show_until("\n")
         self._code_end = output.text.size
         return True
@@ -85,6 +91,8 @@ class Markdown:
     def place(self, *, labelled: bool) -> Place:
         """Say where a candidate stands that starts here."""
         output = self._output
+        if output.text.size == self._indented_call:
+            return Place.EMBEDDED
         if not self.fence:
             lazy = 0 <= self._quote_end == output.text.size - 1
             return Place.ADJOINING if lazy else Place.APART
@@ -94,6 +102,8 @@ class Markdown:
         )
 
     def enter(self, candidate: Candidate) -> None:
+        if candidate.start == self._indented_call:
+            self._code_end = candidate.end
         if self.fence and candidate.place is Place.FENCED:
             self.fence.candidates.append(candidate)
             self.fence.read_to = self._output.text.size

@@ -6,7 +6,8 @@ from typing import cast
 from lenient_core.events import Event, Reasoning, Text
 from lenient_core.parsing.cursor import Cursor, Steps, T, Tape
 
-LEAD = 600  # how far back the prose before a marker is read
+LEAD = 400  # how far back the prose before a marker is read
+_LEAD_IN = 2000  # and the prose before a call
 
 
 class Output:
@@ -88,14 +89,14 @@ class Output:
         self.tape = self.reasoning if to_reasoning else self.text
         self._lead_start = self.tape.size
 
-    def prose(self) -> str:
+    def prose(self, limit: int = _LEAD_IN) -> str:
         """Return the prose that came last, as far back as the last markup."""
         size = self.tape.size - self._lead_start
-        return self.tape.tail(min(LEAD, size)) if size else ""
+        return self.tape.tail(min(limit, size)) if size else ""
 
     def lead(self) -> str:
         """Return the prose that runs up to this very point."""
-        return "" if self.waiting.strip() else self.prose()
+        return "" if self.waiting.strip() else self.prose(LEAD)
 
     def in_prose(self) -> bool:
         return self.tape.size > self._lead_start and not self.waiting

@@ -10,7 +10,9 @@ _OPENS = re.compile(
     r"""(?: = [ ]*              # an expression
           | (?<![\w"']) ["'“「«] # a quotation mark that opens
           | \| [ ]*             # a cell of a table
-          | ^ \s* (?:\#|--|;+|%) [ ]*  # a comment
+          | ~~                  # a strike-through
+          | (?:^|\s) (?:\#|//) [ ]* | ^ \s* (?:--|;+|%) [ ]*  # a comment
+          | ^ \s* (?:\$|return|yield) [ ]+                     # a command or a statement
         )\Z""",
     re.VERBOSE,
 )

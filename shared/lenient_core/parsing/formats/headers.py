@@ -13,6 +13,7 @@ from lenient_core.parsing.raw import RawCall
 Kind = Literal["call", "reasoning", "answer", "prose"]
 
 CHANNEL_OPENERS = ("<|start|>", "<|channel|>")
+BARE_RECIPIENT = "to="  # where the prompt ended with the start of the header
 _RECIPIENT = "to=functions."
 _READERS = ("to=assistant", "to=self", "to=user", "to=commentary")  # recipients that are no tool
 _HEADER_ENDS = Markers(["<|message|>", "to=", *(f"{to}{end}" for to in _READERS for end in "< ")])
@@ -67,6 +68,12 @@ def addressed_call(reader: CallReader, dialect: Dialect, opener: str) -> Steps[l
         cursor.back_to(start)
         if (yield from channel(cursor)) != "call":
             cursor.back_to(after_opener)
+            return []
+    elif opener == BARE_RECIPIENT:
+        name = yield from cursor.take(_NAME, _LIMIT)
+        addressed = name in reader.tools and (yield from cursor.peek(_HEADER_ENDS)) == "<|message|>"
+        cursor.back_to(after_opener)
+        if not addressed:
             return []
     calls = (yield from reader.marked(_RECIPIENT)) or (yield from reader.broken(start))
     for call in calls:

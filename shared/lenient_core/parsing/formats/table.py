@@ -183,6 +183,7 @@ DIALECTS = (
         "harmony",
         [
             *headers.CHANNEL_OPENERS,
+            headers.BARE_RECIPIENT,
             *(
                 f"{role}{channel}to=functions."
                 for role in ("", "assistant", "assistant ")

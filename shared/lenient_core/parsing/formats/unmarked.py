@@ -25,6 +25,7 @@ _KEYS = Markers(f"{quote}{key}{quote}" for key in CALL_KEYS for quote in ('"', "
 _MISTRAL_ARGUMENTS = Markers(["[ARGS]"])
 _RECEIVER_PREFIXES = Markers([*RECEIVERS, "print("]).prefixes
 _NAME_END = Markers(["]"])
+_ITEM = re.compile(r"<item>([^<]*)</item>")
 _OPEN_CHILD = re.compile(r"\s*<([\w.-]+)>\n?(.*)", re.DOTALL)
 _HALF_A_TAG = re.compile(r"\n?(?:</[\w.-]+>\s{0,8})?(?:</?[\w.-]{0,64})?\Z")
 _CHILD = re.compile(r"\s*<([\w.-]+)>(.*?)</\1>(?=\s*(?:<[\w.-]+>|\Z))", re.DOTALL)
@@ -159,7 +160,7 @@ def _element(reader: CallReader, name: str, start: int) -> Steps[RawCall]:
     )
     closed, position = (yield from cursor.accept(closer)), 0
     while (child := _CHILD.match(body, position)) and child[1] not in call.args:
-        call.args[child[1]] = Untyped(child[2].removeprefix("\n").removesuffix("\n"))
+        call.args[child[1]] = _value(child[2])
         position = child.end()
     if reader.completes and not closed:
         if child := _OPEN_CHILD.match(body, position):
@@ -167,6 +168,12 @@ def _element(reader: CallReader, name: str, start: int) -> Steps[RawCall]:
     elif not closed or position < len(body):
         call.problem = "syntax" if closed else "cut_off"
     return replace(call, raw=cursor.since(start))
+
+
+def _value(text: str) -> Untyped | list[Untyped]:
+    if _ITEM.search(text) and not _ITEM.sub("", text).strip():
+        return [*map(Untyped, _ITEM.findall(text))]
+    return Untyped(text.removeprefix("\n").removesuffix("\n"))
 
 
 # The readers to try, by the first character. A letter is read by `named_call`.
