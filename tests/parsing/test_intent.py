@@ -30,8 +30,8 @@ def test_no_sampled_reply_that_only_talks_of_a_call_makes_one():
     assert [case for case in grid.sample(grid.not_calls(), 1500) if grid.runs(case)] == []
 
 
-def test_no_sampled_call_that_is_plainly_made_is_lost():
-    assert [case for case in grid.sample(grid.calls(), 800) if not grid.runs(case)] == []
+def test_no_call_of_the_grid_that_is_plainly_made_is_lost():
+    assert [case for case in grid.calls() if not grid.runs(case)] == []
 
 
 @pytest.mark.parametrize(

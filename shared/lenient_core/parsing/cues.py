@@ -64,8 +64,7 @@ def of_lead_in(prose: str, *, glued: bool) -> Stance:
 
 def of_sequel(prose: str) -> Stance:
     """Read the prose after a call. A question casts a doubt in any language."""
-    courtesy = _cues("courtesy")
-    prose = " ".join(s for s in _SENTENCE.findall(_folded(prose)) if not courtesy.search(s))
+    prose = _without_courtesy(prose)
     if _cues("refuses").search(prose):
         return Stance.DISOWNS
     if _cues("asks").search(prose):
@@ -81,7 +80,7 @@ def is_thought(prose: str) -> bool:
 
 
 def hedges(prose: str) -> bool:
-    return _cues(*_WEAK).search(_folded(prose)) is not None
+    return _cues(*_WEAK).search(_without_courtesy(prose)) is not None
 
 
 def asks_something(prose: str) -> bool:
@@ -96,6 +95,11 @@ def without_last_sentence(prose: str) -> str:
 def points(prose: str) -> bool:
     """Whether it ends in a colon, so that whatever its last sentence says is about the call."""
     return prose.rstrip("*_ \n\r").endswith((":", "："))
+
+
+def _without_courtesy(prose: str) -> str:
+    courtesy = _cues("courtesy")
+    return " ".join(each for each in _SENTENCE.findall(_folded(prose)) if not courtesy.search(each))
 
 
 def _announced(prose: str) -> bool:
