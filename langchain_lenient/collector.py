@@ -25,13 +25,14 @@ class Collector:
 
     def add(self, generation: ChatGeneration) -> tuple[Piece, ...]:
         """Most chunks hold text and nothing else, and take a short way."""
-        message = generation.message
-        fields = vars(message)  # This runs for every token; pydantic's attributes are slow.
+        outer = vars(generation)  # This runs for every token; pydantic's attributes are slow.
+        message = outer["message"]
+        fields = vars(message)
         text, metadata = fields["content"], fields["response_metadata"]
         if (
             type(message) is not AIMessageChunk
             or type(text) is not str
-            or generation.generation_info
+            or outer["generation_info"]
             or self.heard.calls
             or fields["tool_call_chunks"]
             or fields["additional_kwargs"]
@@ -42,7 +43,8 @@ class Collector:
             return self._take_apart(generation)
         if fields["id"]:
             message.id = None
-        metadata.clear()
+        if metadata:
+            metadata.clear()
         self.latest = None if self.extras.blocks or not text else generation
         return (text,)
 

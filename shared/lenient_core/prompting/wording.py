@@ -88,13 +88,13 @@ class Wording:
 
     # Doubts. Each says what looks wrong and names the ways on, of which one is to stand firm.
     question: str = "{doubts}"
-    question_of_calls: str = "Your last calls have not run yet. {doubts}"
+    question_of_calls: str = "Your last reply was not carried out. {doubts}"
     unclear: str = (
         "Your reply shows a call to {name}, which was not run. If you meant to make it, reply "
         "with only that call. If you did not, say so."
     )
     repeats: str = (
-        "{name} has already run with these arguments, and its result is above. Use that result: "
+        "{name} ran earlier with these arguments, and its result is above. Use that result: "
         "take the next step, or give me the answer. Send the call again only if it must run again."
     )
     copies: str = (

@@ -37,6 +37,8 @@ class Attempt:
         self._lead_in = lead_in
         self._notify = notify
         self._streaming = streaming
+        # With native tools, a call may yet follow the text. A whole reply is paid for already.
+        self._may_hang_up = request.streamed and not request.native_tools
 
     @property
     def live(self) -> bool:
@@ -53,10 +55,9 @@ class Attempt:
             if self._lead_in == "" and self.reading.passes(piece):
                 return (piece,)
             events = self.reading.feed(piece)
-            # With native tools, a call may yet follow. A whole reply is paid for already.
-            if self.reading.stopped and self.request.streamed and not self.request.native_tools:
+            if self._may_hang_up and self.reading.stopped:
                 self.hung_up = True
-            return self.visible(events)
+            return events and self.visible(events)
         if isinstance(piece, Reasoning):
             self.reasoning.append(piece.text)
             return self.visible([piece])
