@@ -10,18 +10,12 @@ Ollama parses calls itself. Downloads are kept in ~/.cache/lenient-tool-calls.
 
 import argparse
 import os
-import shutil
-import signal
-import socket
 import subprocess
 import sys
 import tempfile
-import time
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
-CACHE = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "lenient-tool-calls"
+from serving import CACHE, clean_up_when_terminated, find_program, free_port, run_or_wait, running
 
 SIZES = {
     "1.7b": ("HuggingFaceTB/SmolLM2-1.7B-Instruct", "q4_K_M"),
@@ -58,36 +52,17 @@ To call one, answer with its name and arguments as JSON inside <tool_call></tool
 {{ end }}</tool_call>
 {{- end }}<|im_end|>
 {{ else if eq .Role "tool" }}<|im_start|>system
-The function returned: {{ .Content }}
-Tell the user.<|im_end|>
+The function returned: {{ .Content }}<|im_end|>
 {{ end }}
 {{- end }}<|im_start|>assistant
 """
-
-
-def find_ollama() -> str:
-    """Return the Ollama on PATH, or else conda-forge's build, installed into the cache."""
-    prefix = CACHE / "ollama"
-    if found := shutil.which("ollama") or shutil.which("ollama", path=prefix / "bin"):
-        return found
-    if not shutil.which("micromamba"):
-        sys.exit("Neither ollama nor micromamba is on PATH. Install one of them and run again.")
-    create = ["micromamba", "create", "-y", "-q", "-p", str(prefix), "-c", "conda-forge"]
-    subprocess.run([*create, "ollama=*=cpu*"], check=True)
-    return str(prefix / "bin" / "ollama")
-
-
-def free_port() -> int:
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return int(probe.getsockname()[1])
 
 
 class Ollama:
     """The `ollama` command, pointed at our own port and model folder."""
 
     def __init__(self) -> None:
-        self.program = find_ollama()
+        self.program = find_program("ollama", "ollama=*=cpu*")
         self.host = f"127.0.0.1:{free_port()}"
         self.env = os.environ | {
             "OLLAMA_HOST": self.host,
@@ -97,22 +72,6 @@ class Ollama:
 
     def run(self, *args: str) -> subprocess.CompletedProcess[str]:
         return subprocess.run([self.program, *args], env=self.env, capture_output=True, text=True)
-
-    @contextmanager
-    def serving(self) -> Iterator[None]:
-        log_path = CACHE / "server.log"
-        with log_path.open("w") as log:
-            server = subprocess.Popen([self.program, "serve"], env=self.env, stdout=log, stderr=log)
-        try:
-            deadline = time.monotonic() + 60
-            while self.run("list").returncode:
-                if server.poll() is not None or time.monotonic() > deadline:
-                    sys.exit(f"Ollama did not start. Its log is {log_path}.")
-                time.sleep(0.2)
-            yield
-        finally:
-            server.terminate()
-            server.wait()
 
     def create(self, name: str, modelfile: str, *flags: str) -> None:
         with tempfile.TemporaryDirectory() as folder:
@@ -144,21 +103,14 @@ def main() -> int:
     parser.add_argument("command", nargs="*", help="run this, then stop the server")
     args = parser.parse_args()
 
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # Or the server would outlive us.
+    clean_up_when_terminated()
     CACHE.mkdir(parents=True, exist_ok=True)
     ollama = Ollama()
-    with ollama.serving():
+    url = f"http://{ollama.host}"
+    with running([ollama.program, "serve"], url, CACHE / "ollama.log", ollama.env):
         for size in args.size or ["1.7b"]:
             ollama.install(size)
-        url = f"http://{ollama.host}"
-        print(f"LENIENT_OLLAMA_URL={url}", flush=True)
-        if args.command:
-            return subprocess.call(args.command, env=os.environ | {"LENIENT_OLLAMA_URL": url})
-        try:
-            while True:
-                time.sleep(3600)
-        except KeyboardInterrupt:
-            return 0
+        return run_or_wait(args.command, {"LENIENT_OLLAMA_URL": url})
 
 
 if __name__ == "__main__":

@@ -5,7 +5,7 @@ import tomllib
 from pathlib import Path
 
 project = tomllib.loads((Path(__file__).parents[1] / "pyproject.toml").read_text())["project"]
-extras = project["optional-dependencies"].values()
+extras = [listed for name, listed in project["optional-dependencies"].items() if name != "models"]
 frameworks = [each for extra in extras for each in extra if re.match("lang|llama-index", each)]
 for requirement in project["dependencies"] + frameworks:
     print(requirement.replace(">=", "=="))
