@@ -111,8 +111,8 @@ def scaling() -> None:
         texts = make(100_000), make(1_000_000)
         small, large = cpu(*(partial(stream, list(chunks(text))) for text in texts), rounds=3)
         tracemalloc.start()
-        stream(chunks(texts[1]))
-        peak = tracemalloc.get_traced_memory()[1] / len(texts[1])
+        stream(chunks(texts[0]))
+        peak = tracemalloc.get_traced_memory()[1] / len(texts[0])
         tracemalloc.stop()
         row(name, f"{small * 1e3:.0f} ms", f"{large * 1e3:.0f} ms", large / small, peak)
 
