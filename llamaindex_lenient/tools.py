@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from llama_index.core.program.function_program import get_function_tool
-from llama_index.core.tools import BaseTool
+from llama_index.core.tools import BaseTool, QueryEngineTool, RetrieverTool
 from pydantic import BaseModel
 
 from lenient_core.face import Catalog, Memory
@@ -38,7 +38,9 @@ def _spec(tool: BaseTool) -> dict[str, Any]:
     about = tool.metadata
     schema = about.fn_schema.model_json_schema() if about.fn_schema else about.get_parameters_dict()
     function = {"name": about.get_name(), "description": about.description, "parameters": schema}
-    return {"type": "function", "function": function}
+    reads = isinstance(tool, QueryEngineTool | RetrieverTool)
+    marks = {"annotations": {"readOnlyHint": True}} if reads else {}
+    return {"type": "function", "function": function} | marks
 
 
 def _loses_keys(tool: BaseTool, is_output: bool) -> bool:

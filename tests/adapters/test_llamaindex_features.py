@@ -42,9 +42,10 @@ async def test_a_workflow_runs_as_it_does_bare_and_takes_a_stray_key(server, inn
         assert len(server.requests) == 3
 
 
+@pytest.mark.parametrize("args", [{"question": "holidays"}, {"input": "holidays", "top_k": 3}])
 @pytest.mark.parametrize("wrap", [lambda llm: llm, LenientLLM])
-async def test_a_query_engine_takes_its_question_under_any_key(server, inner, wrap):
-    server.script(Say(calls=[("handbook", {"question": "holidays"})]), "Thirty.", "You get thirty.")
+async def test_a_query_engine_takes_a_wrong_or_an_extra_key(server, inner, wrap, args):
+    server.script(Say(calls=[("handbook", args)]), "Thirty.", "You get thirty.")
     llm = wrap(inner())
     index = SummaryIndex.from_documents([Document(text="Staff get thirty days.")])
     handbook = QueryEngineTool.from_defaults(index.as_query_engine(llm=llm), name="handbook")
