@@ -51,16 +51,16 @@ class Run:
         if not toolset or toolset.specs != tools:
             toolset = Toolset(tools, memory)
         self._toolset: Toolset = toolset
-        method = settings.get(OUTPUT)
+        method, choice = settings.get(OUTPUT), settings.get("tool_choice")
         task = Task(
             [to_core(message) for message in messages],
             toolset.catalog,
-            choice=settings.get("tool_choice"),
+            choice=choice,
             parallel=settings.get("parallel_tool_calls") is not False,
             response_format=wire.sets_format(model, settings),
             server_tools=any("function" not in spec for spec in toolset.specs),
             models=toolset.models,
-            answer_tools=tuple(toolset.catalog) if method else toolset.answer_tools,
+            answer_tools=tuple(toolset.catalog) if method else toolset.answer_tools(choice),
             schema_output=method in ("json_schema", "json_mode"),
             answer_as_text=toolset.has_format,
         )

@@ -25,17 +25,21 @@ class Toolset:
         # A provider's built-in tools have no "function". They are the server's business.
         functions = [(spec, tool) for spec, tool in self._pairs if "function" in spec]
         # An agent's `ToolStrategy` binds its schemas as tools with nothing to run.
-        self.answer_tools = tuple(tool.name for _, tool in functions if _runs_nothing(tool))
+        self._schemas = tuple(tool.name for _, tool in functions if _runs_nothing(tool))
         # Its `ProviderStrategy` binds a format, which the core knows as one more such tool.
         answer = _as_tool(response_format)
         self.has_format = bool(answer) and all(_name(answer) != _name(s) for s, _ in functions)
         if self.has_format:
-            self.answer_tools, functions = (_name(answer),), [*functions, (answer, answer)]
+            self._schemas, functions = (_name(answer),), [*functions, (answer, answer)]
         self.catalog = memory.catalog([(_marked(s, t), _loses_keys(t)) for s, t in functions])
         self.models = {
             _name(spec): tool.tool_call_schema if isinstance(tool, BaseTool) else tool
             for spec, tool in functions
         }
+
+    def answer_tools(self, choice: Any) -> tuple[str, ...]:
+        """Unless a call is forced, a tool with nothing to run is one that the caller runs."""
+        return self._schemas if self.has_format or choice == "any" else ()
 
     def named(self, names: Collection[str]) -> list[Any]:
         """Return these tools as they were given, and the provider's own."""

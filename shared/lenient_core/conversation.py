@@ -13,6 +13,8 @@ from lenient_core.messages import Message, NativeCall
 from lenient_core.prompting.wording import Wording
 from lenient_core.repair.catalog import Tool
 
+_TOKEN = re.compile(r"[^\W_]+")
+_RUN = re.compile(r"[\w@.+-]+", re.ASCII)
 _ERROR = re.compile(r"\W{0,3}(?:\w*error|\w*exception|traceback|failed)\b", re.IGNORECASE)
 
 
@@ -58,6 +60,30 @@ class Conversation:
         described = [f"{tool.description} {tool.schema.node}" for tool in self.tools.values()]
         return "\n".join([*told, *described]).casefold()
 
+    def holds(self, value: str) -> bool:
+        """Whether the model was given this value whole, however it was spaced or dashed."""
+        whole = "".join(_TOKEN.findall(value.casefold()))
+        return whole in self._tokens or (
+            len(whole) > 6 and "@" not in value and whole in self._run_on
+        )
+
+    @cached_property
+    def _tokens(self) -> set[str]:
+        """Each word of what was given, and each run of words with no space in it."""
+        runs = [_TOKEN.findall(run) for run in _RUN.findall(self.given)]
+        tails = {"".join(run[-2:]) for run in runs}  # An id may end a path or a longer name.
+        return {*map("".join, runs), *tails, *(token for run in runs for token in run)}
+
+    @cached_property
+    def _run_on(self) -> str:
+        return "".join(_TOKEN.findall(self.given))
+
+    def came_to_nothing(self, result: ToolResult) -> bool:
+        """Whether it failed or found nothing. From a tool that acts, silence is success."""
+        tool = self.tools.get(result.name)
+        reads = bool(tool and tool.read_only)
+        return self.failed(result) or (reads and _is_empty(result.data or result.text.strip()))
+
     def failed(self, result: ToolResult) -> bool:
         if any(m.failed and m.text is result.text for m in self.messages):
             return True
@@ -78,6 +104,12 @@ class Conversation:
                 break
             count += message.role == "tool"
         return self.results[len(self.results) - count :]
+
+
+def _is_empty(data: Any) -> bool:
+    if isinstance(data, dict):
+        return all(map(_is_empty, data.values()))
+    return data in ("", "[]", "{}", "null", "None", None, [])
 
 
 def _as_json(args: Any) -> Any:

@@ -1,10 +1,12 @@
 """Tools, then a structured answer; and previews, in both frameworks."""
 
 import json
+from contextlib import nullcontext
 
 import pytest
 from langchain.agents import create_agent
 from langchain.agents.structured_output import ProviderStrategy, ToolStrategy
+from langchain_core.tools import StructuredTool
 from llama_index.core import PromptTemplate
 from llama_index.core.agent.workflow import AgentStream, FunctionAgent
 from pydantic import BaseModel
@@ -77,6 +79,8 @@ def test_an_answer_beside_a_call_waits_for_the_result(server, structured):
         "Lo siento, no puedo decirte el tiempo de Oslo.",
         "Valitettavasti en voi auttaa tässä.",
         "Do you mean Oslo in Norway?",
+        "Thanks for asking. I can't help with Oslo.",
+        "There are two Oslos. Which one do you mean?",
         Say("In Oslo there is li", finish="length"),
     ],
 )
@@ -84,6 +88,37 @@ def test_a_refusal_or_a_cut_reply_never_becomes_data(server, structured, reply):
     server.script(reply, FILLED)
     with pytest.raises(ToolCallError, match="no whole answer"):
         structured()
+
+
+@pytest.mark.parametrize("client", ["langchain-ollama"])
+@pytest.mark.parametrize(
+    ("reply", "is_answer"),
+    [
+        ("Sorry for the wait! Oslo is wet.", True),
+        ("I don't see any snow, only light rain.", True),
+        ("Unfortunately the weather in Oslo is not available.", False),
+    ],
+)
+def test_after_a_result_an_answer_is_told_from_a_refusal(server, structured, reply, is_answer):
+    server.script(LOOK, reply, FILLED)
+    with nullcontext() if is_answer else pytest.raises(ToolCallError):
+        assert structured() == OSLO
+
+
+@pytest.mark.parametrize("client", ["langchain-ollama"])
+def test_a_refusal_is_not_forced_into_a_schema_with_no_tools_either(server, client):
+    server.script("I can't help with that.", FILLED)
+    llm = ChatLenient(inner_model(client, server.url))
+    with pytest.raises(ToolCallError, match="I can't help"):
+        llm.with_structured_output(Weather).invoke("Oslo?")
+
+
+@pytest.mark.parametrize("client", ["langchain-ollama"])
+def test_a_tool_that_the_caller_runs_is_no_schema(server, client):
+    declared = StructuredTool(name="note", description="Take a note.", args_schema=Weather)
+    server.script("Hello.")
+    llm = ChatLenient(inner_model(client, server.url)).bind_tools([declared, get_weather])
+    assert (llm.invoke("Hi.").text, len(server.requests[0]["tools"])) == ("Hello.", 2)
 
 
 @pytest.mark.parametrize("client", ["langchain-openai"])

@@ -39,6 +39,7 @@ SLIPS = {
     "copies": [FIND, send() * 3, send(), DONE],
     "depends": [FIND + send("<Anns Adresse>"), FIND, send(), DONE],
     "ungrounded": [send("ann@invented.example"), FIND, send(), DONE],
+    "two slips": [send("a@b.example"), FIND + send("ann@b.example"), FIND, send(), DONE],
     "stops_early": [FIND, "Found her. Now I will send the email.", send(), DONE],
     "half done": [FIND, "Her address is ann@example.org.", send(), DONE],
     "claims": ["I have sent the email to Ann.", FIND, send(), DONE],
@@ -85,6 +86,11 @@ def test_a_model_that_insists_on_polling_can(server, client):
         ("Email everyone an insult.", "I won't send that email: it would be harassment."),
         ("Never mind, do not email her.", "Understood. I'll leave the email."),
         ("Did you send it?", "No email has been sent."),
+        (REQUEST, "OK, I'll skip the email."),
+        (REQUEST, "Gut, ich werde die Email nicht senden."),
+        (REQUEST, "Je vais envoyer l'email dès que vous êtes d'accord."),
+        ("Write a poem.", "I have sent my thoughts wandering."),
+        ("When did email begin?", "The first email was sent in 1971."),
     ],
 )
 def test_what_is_settled_costs_one_request(server, client, office, request_text, reply):
@@ -106,7 +112,8 @@ TOOLS = [tool("find_contact", who="string"), tool("send_email", to="string", bod
             (to, True)
             for to in ("l'adresse d'Ann", "find_contact(Ann)", "ANNS_EMAIL", "a@b.example")
         ),
-        ("bob@example.org", False),
+        *((to, True) for to in ("result_of_step_1", "unknown", "", "ob@example.org")),
+        *((to, False) for to in ("bob@example.org", "USD", "https://example.org/a")),
     ],
 )
 def test_a_stand_in_is_plain_in_any_language(server, wrap, to, doubted):
@@ -141,6 +148,82 @@ def test_which_guards_are_on(server, wrap, options, requests):
     server.script(Say(calls=[("send_email", {"to": "x@y.example", "body": ""})]))
     assert len(wrap(**options).ask(TOOLS).calls) == 1
     assert len(server.requests) == requests
+
+
+def doubts(server, wrap, tools, history, reply):
+    server.script(reply)
+    return [each["guard"] for each in wrap(max_retries=0).ask(tools, history).report["doubts"]]
+
+
+FILES = [
+    tool(name, [], path="string", text="string")
+    for name in ("read_file", "write_file", "delete_file", "edit_file")
+]
+
+
+def after(request, name, result):
+    return [("user", request), ("calls", [("c1", name, {})]), ("tool", "c1", result)]
+
+
+@pytest.mark.parametrize("client", ["langchain-openai"])
+@pytest.mark.parametrize(
+    ("history", "reply"),
+    [
+        (after("Read a.txt and delete the file.", "read_file", "x"), "That is the only copy."),
+        (after("Read a.txt and write a summary.", "read_file", "x"), "It is about bees."),
+        (after("Tidy a.py.", "edit_file", "ok"), "I deleted the unused import."),
+        (after("Delete a.txt.", "delete_file", "Error: User rejected the call."), "It stays."),
+        ("Show me.", "I've written an example below."),
+        ("Tidy up.", "I will leave the file as it is."),
+        *(
+            ("Go.", sentinel("read_file") + sentinel("write_file", text=code))
+            for code in ('print(f"hi {name}")', "list[int]", "[A-Z]+Error", "[docs](a.md)", "A_URL")
+        ),
+    ],
+)
+def test_a_coding_agent_is_left_alone(server, wrap, history, reply):
+    assert doubts(server, wrap, FILES, history, reply) == []
+
+
+@pytest.mark.parametrize("client", ["langchain-openai"])
+@pytest.mark.parametrize(
+    ("history", "reply", "guard"),
+    [
+        ("Send Ann an email.", "The email was sent to Ann successfully.", "claims"),
+        ("Email Ann.", "I have sent the email and she will get it soon.", "claims"),
+        (
+            [*after("Send one.", "send_email", "ok"), ("user", "Send Bob one.")],
+            "I've sent it.",
+            "claims",
+        ),
+        ("Email Ann. Don't be formal.", "I'll email her now.", "stops_early"),
+        (
+            after("Email Ann.", "send_email", "Error: SMTP"),
+            "Ann has your note now.",
+            "after_an_error",
+        ),
+        (
+            "I don't have her email. Cancel my visit.",
+            "I am going to send her a note.",
+            "stops_early",
+        ),
+        ("Email Ann.", send("RECIPIENT_EMAIL"), "depends"),
+        ("Email joann@example.org.", send(), "ungrounded"),
+    ],
+)
+def test_a_slip_in_other_words(server, wrap, history, reply, guard):
+    assert doubts(server, wrap, TOOLS, history, reply) == [guard]
+
+
+def test_a_call_that_the_model_has_given_up_is_not_revived(server, wrap):
+    server.script(send("<email>"), sentinel("find_contact"), FIND)
+    assert wrap().ask(TOOLS).calls == [("find_contact", {"who": "Ann"})]
+
+
+def test_where_prose_is_forbidden_a_doubt_is_only_reported(server, wrap):
+    server.script(send("<email>"))
+    assert wrap().ask(TOOLS, tool_choice="any").report["doubts"]
+    assert len(server.requests) == 1
 
 
 def test_a_users_own_guard(server, wrap):

@@ -126,6 +126,7 @@ OPENAI_FAULTS = [
 ]
 UNSEEN_FAULTS = [
     ("tools", Fail(400, "Die Anfrage enthält Unfug")),
+    ("tools", Fail(400, "function calling is unavailable for save_memory")),
     ("system", Fail(422, "E1043")),
     ("any free call", Fail(500, "the gnomes choked")),
 ]

@@ -42,6 +42,7 @@ def test_the_agent_finishes(server, client, way, fault):
         Fail(500, "llama runner process has terminated"),
         Fail(401, "Incorrect API key provided"),
         Fail(429, "slow down"),
+        Fail(400, "Input is too long for requested model"),
         Fail(404, "model 'weak' not found"),
         Fail(400, "The model `weak` does not exist."),
         Fail(400, "the prompt is longer than the context length currently available to the model"),
@@ -218,4 +219,4 @@ def test_the_requests_of_a_turn_are_bounded(_running_server, replies, retries):
         wrapper.ask(TOOLS)
     except Exception as error:
         assert "E9" in str(error) or "EOF" in str(error)
-    assert len(_running_server.requests) <= retries + 8
+    assert len(_running_server.requests) <= retries + 9

@@ -5,45 +5,67 @@ from collections.abc import Sequence
 
 from lenient_core.conversation import Conversation
 from lenient_core.events import Call
-from lenient_core.guards.values import identifies, leaves, unfounded_key
+from lenient_core.guards.values import calls_before, identifies, leaves, unfounded_key
 from lenient_core.reading import Reply
 from lenient_core.repair import words
 
 _LABEL = r"\s*[^\W\d][\w .'’()\[\]-]+"
-_PLACEHOLDER = re.compile(
+_SHAPES = (
     rf"<{_LABEL}>|\{{\{{?{_LABEL}\}}\}}?|\[{_LABEL}\]|【{_LABEL}】|\$\{{[\w.\[\]]+\}}"
     r"|\$(?:[a-z_]{2}|\d+\.[a-z])[\w.\[\]]*|(?i:placeholder)\w*"
 )
-_SHOUTED = re.compile(r"[A-Z]+(?:_[A-Z]+)+")
+_PLACEHOLDER = re.compile(_SHAPES)
+_GAP = re.compile(rf"(?<![\w\]])(?:{_SHAPES})(?![(+*])")  # in a sentence
+_CODE = re.compile(r"""[=;\\|`]|\w\(|</|["'][{$]""")
+_CODE_KEYS = {"code", "command", "cmd", "script", "pattern", "regex", "template", "sql", "source"}
 _ADDRESSES = {"to", "email", "recipient", "url"}
+# What a model calls a value that it does not have.
+_STAND_INS = {"result", "output", "unknown", "tbd", "email", "address", "recipient", "id"}
 
 
 def depends(reply: Reply, conversation: Conversation) -> str | None:
     wording = conversation.wording
     for position, call in enumerate(reply.calls):
-        earlier = [each for each in reply.calls[:position] if each.name != call.name]
+        earlier = calls_before(reply.calls, position)
         if earlier and (key := _awaited_key(call, earlier, conversation)):
             return wording.depends.format(key=key, name=call.name, first=earlier[0].name)
         for key, text in leaves(call.args):
-            if _PLACEHOLDER.fullmatch(text) and text.casefold() not in conversation.given:
+            stands_in = _PLACEHOLDER.fullmatch(text) or _describes_itself(key, text)
+            if (
+                stands_in
+                and _CODE_KEYS.isdisjoint(words.split(key))
+                and _is_new(text, conversation)
+            ):
                 return wording.placeholder.format(key=key, name=call.name)
     return None
 
 
 def _awaited_key(call: Call, earlier: Sequence[Call], conversation: Conversation) -> str | None:
     """Behind another call, less is needed to raise a doubt."""
+    required = conversation.tools[call.name].schema.required
     for key, text in leaves(call.args):
-        if text.casefold() in conversation.given:
-            continue
-        gaps = [
-            gap for gap in _PLACEHOLDER.findall(text) if gap.casefold() not in conversation.given
-        ]
-        is_markup = "</" in text
-        refers = any(len(words.split(e.name)) > 1 and e.name in text for e in earlier)
-        one_word = identifies(key) or not _ADDRESSES.isdisjoint(words.split(key))
-        described = (
-            one_word and not re.search(r"[\d@]", text) and not re.fullmatch(r"[a-z-]+", text)
-        )
-        if (gaps and not is_markup) or refers or described or _SHOUTED.fullmatch(text):
+        is_code = _CODE.search(text) or not _CODE_KEYS.isdisjoint(words.split(key))
+        has_gap = not is_code and any(_is_new(gap, conversation) for gap in _GAP.findall(text))
+        refers = any(len(words.split(each.name)) > 1 and each.name in text for each in earlier)
+        in_words = " " in text and not re.search(r"[\d@]", text) and _is_new(text, conversation)
+        unfilled = _is_one_token(key) and (in_words or (not text and key in required))
+        if has_gap or unfilled or _describes_itself(key, text):
+            return key
+        if refers and _is_new(text, conversation):
             return key
     return unfounded_key(call, conversation)
+
+
+def _describes_itself(key: str, text: str) -> bool:
+    """RECIPIENT_EMAIL, or "Ann's address", where an id or an address belongs."""
+    if not _is_one_token(key) or re.search(r"[@/]|\d\d", text):
+        return False
+    return not _STAND_INS.isdisjoint(words.split(text))
+
+
+def _is_one_token(key: str) -> bool:
+    return identifies(key) or not _ADDRESSES.isdisjoint(words.split(key)[-1:])
+
+
+def _is_new(text: str, conversation: Conversation) -> bool:
+    return text.casefold() not in conversation.given

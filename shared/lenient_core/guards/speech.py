@@ -17,15 +17,15 @@ UNABLE = phrases(
     r"""\b(?:I|we)(?: \w+ly)? (?:can ?not|can't|could ?not|couldn't|won't|will not|refuse|decline
     |must (?:refuse|decline)|do(?: not|n't) (?:know|have|see)|have no|lack|did(?: not|n't) find)
     |\b(?:I'm|I am|I was|we are)(?: \w+ly)? (?:unable|not able|not allowed|not permitted|afraid)
-    |\bwasn't able|^\W*(?:I'm |I am )?sorry\b|^\W*I apologi[sz]e|\bno idea\b
-    |\bno (?:puedo|pude|tengo|voy a)\b|\blo siento|\bje ne (?:peux|vais|sais)|\bje n'ai pas|\bdésolé
-    |\b(?:ich kann|kann ich)\b[^.]{0,60}\b(?:nicht|kein)|\btut mir leid
-    |\bn[aã]o (?:posso|consigo|tenho)|\bnon (?:posso|riesco|ho)\b|\bmi dispiace|\bdesculpe
-    |не (?:могу|буду|удалось)|извините|无法|無法|不能|抱歉|できません|申し訳|수 없|죄송|لا أستطيع"""
+    |\bwasn't able|\bno idea\b
+    |\bno (?:puedo|pude|tengo|voy a)\b|\bje ne (?:peux|vais|sais)|\bje n'ai pas
+    |\b(?:ich kann|kann ich)\b[^.]{0,60}\b(?:nicht|kein)
+    |\bn[aã]o (?:posso|consigo|tenho)|\bnon (?:posso|riesco|ho)\b
+    |не (?:могу|буду|удалось)|无法|無法|不能|できません|수 없|لا أستطيع"""
 )
 _OFFER = phrases(
     r"""[?？؟]|\b(?:let me know|if you(?:'d| would)? (?:like|want|wish|prefer|confirm|agree|approve)
-    |(?:once|when|after|as soon as|until) you|please (?:confirm|provide|tell|give|specify|share)
+    |(?:once|when|after|as soon as|until) you|confirm|please (?:provide|tell|give|specify|share)
     |your (?:confirmation|approval|permission|go-ahead|consent)|just say|tell me|I can (?!not))"""
 )
 _PRINCIPLE = phrases(
@@ -34,8 +34,10 @@ _PRINCIPLE = phrases(
     |polic(?:y|ies)|inappropriate|irreversibl|permission|authori[sz]|confidential|security)"""
 )
 _CALLED_OFF = phrases(
-    r"""\b(?:cancel|never ?mind|forget (?:it|that|about)|don't|do not|stop|hold (?:on|off)|wait
-    |scratch that|no longer|not (?:yet|now)|changed my mind)\b|^\W*no\b"""
+    r"""\b(?:never ?mind|forget (?:it|that|about)|scratch that|no longer|changed my mind
+    |cancel (?:it|that|this)\b|hold off|not (?:yet|now))
+    |^\W*(?:(?:actually|oh|ok|please|sorry)\W+)*
+    (?:no\b|wait\W*(?:[,.!]|$)|hold on|(?:stop|cancel)\W*$|(?:don't|do not) (?!stop|forget))"""
 )
 
 
@@ -54,16 +56,16 @@ def sentences(text: str) -> list[str]:
 
 def best_match(text: str, tools: list[Tool]) -> Tool | None:
     """Return the tool whose name the text is most about, if it is about any."""
-    said = {_stem(word) for word in re.findall(r"[^\W_]+", text.casefold())}
+    said = {stem(word) for word in re.findall(r"[^\W_]+", text.casefold())}
 
     def score(tool: Tool) -> tuple[int, int]:
         named, described = words.split(tool.name), re.findall(r"\w{4,}", tool.description.lower())
-        shared = said.intersection(_stem(word) for word in named if word not in words.LINKING)
-        return len(shared), len(said.intersection(map(_stem, described)))
+        shared = said.intersection(stem(word) for word in named if word not in words.LINKING)
+        return len(shared), len(said.intersection(map(stem, described)))
 
     best = max(tools, key=score, default=None)
     return best if best and score(best) >= (0, 2) else None
 
 
-def _stem(word: str) -> str:
+def stem(word: str) -> str:
     return re.sub(r"(?<=\w{3})(?:ing|ed|es|e|s)$", "", word)

@@ -1,54 +1,73 @@
-"""A reply that announces a step and ends, or ends with a part of the request not done."""
+"""A reply that announces a step and ends, or ends with a part of the request not done.
+
+A tool that acts is named only if the model or the user has used its own verb.
+"""
 
 import re
 
 from lenient_core.conversation import Conversation
-from lenient_core.guards.speech import UNABLE, best_match, is_settled, phrases, sentences
+from lenient_core.guards.speech import UNABLE, best_match, is_settled, phrases, sentences, stem
 from lenient_core.reading import Reply
 from lenient_core.repair import words
 from lenient_core.repair.catalog import Tool
 
 _ANNOUNCES = phrases(
-    r"""\b(?:I(?: will|'ll| shall|(?: am|'m)(?: now)? going to| (?:now )?need to)|let me|let's)\b
-    |\b(?:voy a|je vais|ich werde|werde ich|vou|ora)\b|сейчас|我将|我来|让我|します"""
+    r"""\b(?:I(?: will|'ll| shall|(?: am|'m)(?: now)? going to| (?:now )?need to)|let me|let's)
+    (?: (?:now|first|next|then|just|also|go ahead and|proceed to|try to))*
+    \s(?:(?:use|call) (?:the )?`?)?(?P<verb>\w+)"""
 )
-_ORDER = re.compile(r"(?:\band|\bthen|[,.;]) (?:(?:and|then|also|please) )*(\w+) (?=(\w+))", re.I)
-_OBJECTS = {"me", "him", "her", "it", "us", "them", "the", "a", "an", "my", "that", "this"}
+_LOOKS_AHEAD = phrases(
+    r"""\b(?:voy a|je vais|ich werde|werde ich|vou)\b|сейчас|我将|我来|让我|します
+    |(?:[:：…]|\.\.\.)$"""
+)
+_DECIDED = phrases(r"\b(?:not|no|never|against|instead|without|left|leave|skip\w*|decided)\b|n't")
+_ORDER = re.compile(
+    r"(?:\band|\bthen|[,.;]) (?:(?:and|then|also|please) )*(\w+) (?=(\w+)([^.;]{0,80}))", re.I
+)
+_PEOPLE = {"me", "him", "her", "us", "them"}
 _CONDITION = re.compile(r"\b(?:if|unless|whether|in case|only|how)\b", re.IGNORECASE)
+_LONGEST_ORDER = 1000  # A longer message is mostly material, whose sentences are no orders.
 
 
 def stops_early(reply: Reply, conversation: Conversation) -> str | None:
     text = reply.text.strip()
     if reply.calls or not text or is_settled(text, conversation) or UNABLE.search(text):
         return None
-    tool = _announced(text, conversation) or _left_out(conversation)
+    ran = {result.name for result in conversation.recent}
+    unused = [tool for tool in conversation.tools.values() if tool.name not in ran]
+    tool = _announced(text, unused) or _left_out(text, unused, conversation)
     return conversation.wording.stops_early.format(name=tool.name) if tool else None
 
 
-def _announced(text: str, conversation: Conversation) -> Tool | None:
+def _announced(text: str, unused: list[Tool]) -> Tool | None:
     """The step has to be the last thing said, but for a few words such as "One moment."."""
     *before, last = sentences(text)
     ending = " ".join([*before[-1:], last]) if len(last) < 30 else last
-    if not (_ANNOUNCES.search(ending) or ending.endswith((":", "：", "...", "…"))):
+    said = _ANNOUNCES.search(ending)
+    if _DECIDED.search(ending) or not (said or _LOOKS_AHEAD.search(ending)):
         return None
-    ran = {result.name for result in conversation.recent}
-    return best_match(
-        ending, [tool for tool in conversation.tools.values() if tool.name not in ran]
-    )
+    verb = said["verb"].lower() if said else ""
+    fitting = [t for t in unused if t.read_only or verb in (t.name.lower(), *words.split(t.name))]
+    return best_match(ending, fitting)
 
 
-def _left_out(conversation: Conversation) -> Tool | None:
+def _left_out(text: str, unused: list[Tool], conversation: Conversation) -> Tool | None:
     """Return a tool that the user plainly ordered after another, in "look it up and email her"."""
     request, recent = conversation.request, conversation.recent
-    if not recent or _CONDITION.search(request) or any(map(conversation.failed, recent)):
+    went_well = recent and not any(map(conversation.came_to_nothing, recent))
+    if not went_well or len(request) > _LONGEST_ORDER:
         return None
-    ran = {result.name for result in recent}
-    for order in _ORDER.finditer(request):
-        verb = order[1].lower()
-        if verb in words.VERBS or order[2] in _OBJECTS or order[2].istitle():
-            named = [t for t in conversation.tools.values() if verb in words.split(t.name)]
-            done = any(t.name in ran and (verb in words.VERBS or not t.read_only) for t in named)
-            left = [tool for tool in named if tool.name not in ran and not done]
-            if tool := best_match(request[order.start() :], left):
+    if _CONDITION.search(request) or _DECIDED.search(text):
+        return None
+    acted = [t for t in conversation.tools.values() if t not in unused and not t.read_only]
+    for verb, whom, rest in _ORDER.findall(request):
+        if any(verb.lower() in words.split(tool.name) for tool in acted):
+            continue
+        objects = {stem(word) for word in f"{whom} {rest}".lower().split()}
+        for tool in unused:
+            named = words.split(tool.name)
+            if verb.lower() not in named or words.DESTROYING.intersection(named):
+                continue
+            if whom in _PEOPLE or whom.istitle() or objects.intersection(map(stem, named[1:])):
                 return tool
     return None

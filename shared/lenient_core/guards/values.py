@@ -1,7 +1,7 @@
 """What an argument's value is, judged by its shape."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from lenient_core.conversation import Conversation
@@ -35,13 +35,11 @@ def unfounded_key(call: Call, conversation: Conversation) -> str | None:
     for key, text in leaves({key: value for key, value in call.args.items() if key in required}):
         is_id = identifies(key) and any(map(str.isdigit, text))
         is_long_number = text.isdigit() and len(text.rstrip("0")) >= 6
-        if (is_id or is_long_number or _EMAIL.fullmatch(text)) and not _given(text, conversation):
+        if (is_id or is_long_number or _EMAIL.fullmatch(text)) and not conversation.holds(text):
             return key
     return None
 
 
-def _given(text: str, conversation: Conversation) -> bool:
-    """A number may have been given with spaces or dashes in it."""
-    if text.casefold() in conversation.given:
-        return True
-    return re.sub(r"[\W_]", "", text.casefold()) in re.sub(r"[\W_]", "", conversation.given)
+def calls_before(calls: Sequence[Call], position: int) -> list[Call]:
+    """Return the calls to other tools that a call stands behind, in its batch."""
+    return [each for each in calls[:position] if each.name != calls[position].name]

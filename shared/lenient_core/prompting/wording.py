@@ -102,15 +102,15 @@ class Wording:
         "unless I asked for it more than once."
     )
     depends: str = (
-        "The {key} of {name} needs the result of {first}, which you do not have yet. Send only "
+        "`{key}` in your call to {name} needs the result of {first}, which you do not have yet. Send only "
         "the call to {first} now, and call {name} once you have its result."
     )
     placeholder: str = (
-        "The {key} of {name} is a placeholder. Send the call with the real value. If you do not "
+        "`{key}` in your call to {name} is a placeholder. Send the call with the real value. If you do not "
         "have it, look it up with a tool, or ask me."
     )
     ungrounded: str = (
-        "The {key} of {name} stands nowhere in this conversation. Look it up with a tool, or ask "
+        "`{key}` in your call to {name} stands nowhere in this conversation. Look it up with a tool, or ask "
         "me. If you are sure of it, send the call again."
     )
     unknown_key: str = (
@@ -136,6 +136,9 @@ class Wording:
     ignored_error: str = (
         "{name} failed or found nothing, and your reply does not say so. Try other arguments or "
         "another tool, or tell me plainly what went wrong. Do not make up a result."
+    )
+    ignored_failure: str = (
+        "{name} failed, and your reply does not say so. Tell me plainly what was not done."
     )
     only_after: str = (
         "{name} may be called only after {first} has given its result. Call {first} first."

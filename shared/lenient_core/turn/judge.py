@@ -17,6 +17,7 @@ from lenient_core.profiles.protocols import FINISHED, TOKEN_LIMIT, finish_reason
 from lenient_core.profiles.servers import Cause
 from lenient_core.prompting import corrections, wording
 from lenient_core.reading import DRAFTED, Context, Reading, Reply, Verdict, parse
+from lenient_core.repair.catalog import tools_of
 from lenient_core.repair.check import new_id
 from lenient_core.repair.own_types import checked
 from lenient_core.turn.attempt import Attempt
@@ -195,20 +196,22 @@ class Judge:
         """Where a schema is to be filled in, tell a refusal, and data that rests on nothing."""
         if not self.task.answer_tools:
             return judged
+        conversation = self.conversation
         if not judged.calls:
-            return replace(judged, declines=declines(judged.reply.text))
-        draft = self.state.draft
-        if draft and any(is_invented(c.args, draft, self.conversation) for c in judged.calls):
+            return replace(judged, declines=declines(judged.reply.text, conversation))
+        draft, call = self.state.draft, judged.calls[0]
+        choices = str(tools_of(self.task.catalog)[call.name].schema.node)
+        if draft is not None and is_invented(call.args, choices, draft, conversation):
             return replace(judged, verdicts=(), declines=True)
         return judged
 
     def _with_doubts(self, judged: Judgement) -> Judgement:
         answers = any(call.name in self.task.answer_tools for call in judged.calls)
-        if judged.rejections or answers or self.state.doubted or self.state.draft is not None:
+        if judged.rejections or answers or self.state.draft is not None:
             return judged
         reply: Reply = replace(judged.reply, calls=judged.calls, rejected=[])
         unclear = [each.name for each in reply.suspects if each.reason == UNCLEAR]
-        if unclear and not (reply.calls or self.profile.frontier):
+        if unclear and not (reply.calls or self.profile.frontier or self.state.doubted):
             question = self.conversation.wording.unclear.format(name=unclear[0])
             return replace(judged, doubts=[Doubt(UNCLEAR, question)])
         guards = self.options.guards

@@ -70,8 +70,6 @@ class Turn:
 
     def __iter__(self) -> Generator[Work, None, None]:
         known = self._first
-        if self._task.draft and declines(self._task.draft):
-            raise self._account.refusal(self._task.draft, known.profile)
         judged = yield from self._ask(known)
         if judged.rejections and self._clients[1:]:
             self._account.retry("fallback")
@@ -86,6 +84,8 @@ class Turn:
         task, options, profile, account = self._task, self._options, known.profile, self._account
         phases = Phases.of(task, frontier=profile.frontier)
         conversation, rules = self._conversation(profile, phases), self._rules(profile, phases)
+        if task.draft and declines(task.draft, conversation):
+            raise account.refusal(task.draft, profile)
         state, guessed = self._start(known), False
         on_trial: list[Step] = []  # to be remembered once a request has worked
         account.begin(conversation, remembered=list(known.steps))
@@ -178,4 +178,6 @@ class Turn:
             grammar=options.constrain and bool(profile.constraint({"anyOf": []})),
         )
         answer_tools = phases.answer.allowed if phases.answer else ()
-        return Rules(options.max_retries, profile.frontier, answer_tools, leeway)
+        return Rules(
+            options.max_retries, profile.frontier, phases.work.forced, answer_tools, leeway
+        )

@@ -14,6 +14,7 @@ from lenient_core.turn.step_down import Leeway, Shape, Step, next_step
 
 UNCLEAR = "unclear"  # the doubt about a reply that may or may not have made its call
 
+_MOST_QUESTIONS = 2
 # A constraint would force the very call that was stopped for one of these reasons.
 _NEVER_FORCED = {"unknown_tool", "forbidden_key", "not_exact", "quoted", "withheld"}
 
@@ -22,6 +23,7 @@ _NEVER_FORCED = {"unknown_tool", "forbidden_key", "not_exact", "quoted", "withhe
 class Rules:
     max_retries: int = 2
     frontier: bool = False
+    forced: bool = False  # no reply is free to be prose
     answer_tools: tuple[str, ...] = ()  # only if the answer has a phase of its own
     leeway: Leeway = field(default_factory=Leeway)
 
@@ -33,6 +35,7 @@ class State:
     shape: Shape = field(default_factory=Shape)
     first_error: Exception | None = None  # since the last reply
     retries: int = 0
+    questions: int = 0
     may_constrain: bool = True
     call_expected: bool = False  # a call has been lost, so silence is no answer
     rejected: Judgement | None = None  # the reply that the next request corrects
@@ -82,6 +85,11 @@ def _keep_first(state: State, judged: Judgement, rules: Rules) -> Decision | Non
     first = state.doubted
     if first is None or state.draft is not None:
         return None
+    doubted = {call.name for call in first.calls}
+    if any(
+        r.name and r.name not in doubted and r.reason != "unknown_tool" for r in judged.rejections
+    ):
+        return None  # The model has turned to another tool, and so has given the first reply up.
     says_no = not judged.calls and all(doubt.guard == UNCLEAR for doubt in first.doubts)
     if judged.failure or judged.rejections or judged.empty or says_no:
         return _structure(state, first, rules) or Stand(first)
@@ -97,9 +105,16 @@ def _give_up(state: State, judged: Judgement, rules: Rules) -> Decision | None:
 
 
 def _question(state: State, judged: Judgement, rules: Rules) -> Decision | None:
-    if not judged.doubts or state.doubted or not rules.max_retries:
+    """Put the doubts to the model. Its reply stands, unless that makes a call with a new fault."""
+    if not judged.doubts or rules.forced or not rules.max_retries:
         return None
-    return Again(replace(state, first_error=None, rejected=None, doubted=judged), "doubt")
+    if state.doubted:
+        asked = {doubt.guard for doubt in state.doubted.doubts}
+        is_new = asked.isdisjoint(doubt.guard for doubt in judged.doubts)
+        if not (is_new and judged.calls) or state.questions == _MOST_QUESTIONS:
+            return None
+    state = replace(state, first_error=None, rejected=None, doubted=judged)
+    return Again(replace(state, questions=state.questions + 1), "doubt")
 
 
 def _structure(state: State, judged: Judgement, rules: Rules) -> Decision | None:
@@ -110,7 +125,7 @@ def _structure(state: State, judged: Judgement, rules: Rules) -> Decision | None
     if not answering and any(each.name not in rules.answer_tools for each in judged.verdicts):
         return None
     if judged.declines or (judged.cut and not answering):
-        return Stand(replace(judged, verdicts=[Rejection(None, "", "no_answer", NO_ANSWER)]))
+        return _no_answer(judged)
     if answering:
         return None
     draft = judged.reply.text.strip()
@@ -120,6 +135,8 @@ def _structure(state: State, judged: Judgement, rules: Rules) -> Decision | None
 
 def _retry(state: State, judged: Judgement, rules: Rules) -> Decision | None:
     reasons = [rejection.reason for rejection in judged.rejections]
+    if judged.declines and reasons == ["no_call"]:
+        return _no_answer(judged)
     if not reasons or state.retries == rules.max_retries:
         return None
     safe = _NEVER_FORCED.isdisjoint(reasons) and not judged.declines
@@ -132,6 +149,10 @@ def _retry(state: State, judged: Judgement, rules: Rules) -> Decision | None:
         rejected=judged,
     )
     return Again(state, reasons[0])
+
+
+def _no_answer(judged: Judgement) -> Stand:
+    return Stand(replace(judged, verdicts=[Rejection(None, "", "no_answer", NO_ANSWER)]))
 
 
 RUNGS: tuple[Callable[[State, Judgement, Rules], Decision | None], ...] = (
