@@ -120,14 +120,19 @@ def identifying_params(model: BaseChatModel) -> Any:
 
 def is_configurable(model: Any) -> bool:
     """Whether it is from `configurable_fields`, or from `init_chat_model` with such fields."""
-    return isinstance(model, DynamicRunnable) or type(model).__name__ == "_ConfigurableModel"
+    return _is_dynamic(model) or type(model).__name__ == "_ConfigurableModel"
 
 
 def configured(model: Any, config: RunnableConfig | None) -> Any:
     """Return the model that a configurable one stands for under `config`."""
     config = ensure_config(config)
-    return model.prepare(config)[0] if isinstance(model, DynamicRunnable) else model._model(config)
+    return model.prepare(config)[0] if _is_dynamic(model) else model._model(config)
+
+
+def _is_dynamic(model: Any) -> bool:
+    # `isinstance` would read an attribute, for which a `_ConfigurableModel` builds its model.
+    return issubclass(type(model), DynamicRunnable)
 
 
 def has_default(model: Any) -> bool:
-    return isinstance(model, DynamicRunnable) or "model" in model._default_config
+    return _is_dynamic(model) or "model" in model._default_config

@@ -32,9 +32,12 @@ def surface():
     described = {}
     for at, name in [*names, *SHOWN_IN_THE_MANUAL]:
         thing = getattr(importlib.import_module(at), name)
+        is_wrapper = name in ("ChatLenient", "LenientLLM")  # Their fields are the frameworks'.
         is_class = inspect.isclass(thing) and thing.__module__ != "collections.abc"
         described[f"{at}.{name}"] = (
-            parameters(thing) if is_class or inspect.isfunction(thing) else []
+            parameters(thing.__init__ if is_wrapper else thing)
+            if is_class or inspect.isfunction(thing)
+            else []
         )
         for method, member in vars(thing).items() if is_class else ():
             if inspect.isfunction(member) and not method.startswith(("_", "model_")):

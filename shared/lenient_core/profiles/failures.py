@@ -19,8 +19,8 @@ _SOMETHING_ELSE = re.compile(
     r"""api.?key | authenticat | unauthori[sz]ed | credential | permission.denied
     | rate.?limit | too.many.requests | quota | billing | credits | overloaded | server.is.busy
     | \bmemory\b | outofmemory | \boom\b | cuda | \ballocate\b
-    | context.(?:length|size|window) | context.*overflow | max_new_tokens | (?:prompt|input).is.too.long
-    | too.many.tokens
+    | context.(?:length|size|window) | context.*overflow | max_new_tokens
+    | (?:prompt|input).is.too.long | too.many.tokens
     | model\b.{0,200}(?:not.found|does.not.exist|not.loaded|decommissioned) | no.models?.loaded
     | (?:unknown|invalid|no.such|not.a.valid|load(?:ing)?(?:.the)?).model | model_not_found
     | crash | terminated | unexpectedly.stopped | timed.out | connection.(?:re|error|closed|abort)

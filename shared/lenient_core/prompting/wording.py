@@ -102,16 +102,16 @@ class Wording:
         "unless I asked for it more than once."
     )
     depends: str = (
-        "`{key}` in your call to {name} needs the result of {first}, which you do not have yet. Send only "
-        "the call to {first} now, and call {name} once you have its result."
+        "`{key}` in your call to {name} needs the result of {first}, which you do not have yet. "
+        "Send only the call to {first} now, and call {name} once you have its result."
     )
     placeholder: str = (
-        "`{key}` in your call to {name} is a placeholder. Send the call with the real value. If you do not "
-        "have it, look it up with a tool, or ask me."
+        "`{key}` in your call to {name} is a placeholder. Send the call with the real value. "
+        "If you do not have it, look it up with a tool, or ask me."
     )
     ungrounded: str = (
-        "`{key}` in your call to {name} stands nowhere in this conversation. Look it up with a tool, or ask "
-        "me. If you are sure of it, send the call again."
+        "`{key}` in your call to {name} stands nowhere in this conversation. "
+        "Look it up with a tool, or ask me. If you are sure of it, send the call again."
     )
     unknown_key: str = (
         "{name} has no argument {key}, and would ignore it. If the call is still right without "
