@@ -31,9 +31,15 @@ class Connection:
     key_env: str
     is_ollama: bool
 
-    def chat_model(self) -> BaseChatModel:
+    def chat_model(self, **more: Any) -> BaseChatModel:
         if self.is_ollama:
-            return ollama_model(self.model, self.base_url)
+            return ChatOllama(
+                model=self.model,
+                base_url=self.base_url,
+                temperature=0,
+                num_predict=_MOST_TOKENS,
+                **more,
+            )
         return ChatOpenAI(
             model=self.model,
             base_url=self.base_url,
@@ -42,6 +48,7 @@ class Connection:
             max_completion_tokens=_MOST_TOKENS,
             max_retries=0,
             use_responses_api=False,
+            **more,
         )
 
     def lines(self, options: str) -> dict[str, str]:
@@ -98,16 +105,6 @@ class Connection:
     @property
     def _where(self) -> str:
         return f"at {_shown(self.base_url)}" if self.base_url else "at its default address"
-
-
-def ollama_model(name: str, base_url: str | None, **client_kwargs: Any) -> ChatOllama:
-    return ChatOllama(
-        model=name,
-        base_url=base_url,
-        temperature=0,
-        num_predict=_MOST_TOKENS,
-        client_kwargs=client_kwargs,
-    )
 
 
 @contextmanager

@@ -1,55 +1,66 @@
-"""Replies recorded from a real model, played back beneath the real Ollama client.
+"""Replies recorded from real models, played back beneath the real clients.
 
 `scripts/record.py` makes the recording. The demo and the notebooks use it.
 """
 
 import json
-import os
 import re
-import zlib
+from collections.abc import Iterator
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 import httpx
 
-MODEL = "smollm2-1.7b"  # SmolLM2-1.7B-Instruct, with no tool support
-MODEL_WITH_TEMPLATE = f"{MODEL}-tools"
-RECORD_FROM = "LENIENT_RECORD_FROM"  # a server's URL in this variable extends the recording
+MODEL = "smollm2-1.7b"  # SmolLM2-1.7B-Instruct on Ollama, with no tool support
+LLAMA_CPP_MODEL = "granite-3.3-2b"  # Granite 3.3 2B Instruct on llama.cpp's server
 PATH = Path(__file__).with_name("recorded.json")
+_MISSING = {"status": 404, "reply": {"error": "This was not recorded. Switch to a live model."}}
+
+Json = dict[str, Any]
 
 
-def recorded() -> tuple[str, dict[str, Any]]:
+def recorded() -> tuple[str, Json]:
     """Return a model's name, and the keywords that make an Ollama client replay that model."""
     return MODEL, {"transport": httpx.MockTransport(_answer)}
 
 
+def recorded_llama_cpp() -> tuple[str, Json]:
+    """Return a model's name, and the keywords that make `ChatOpenAI` replay that model."""
+    client = httpx.Client(transport=httpx.MockTransport(_answer))
+    return LLAMA_CPP_MODEL, {"base_url": "http://recorded.invalid/v1", "http_client": client}
+
+
+def key_of(path: str, body: Json) -> str:
+    """Name a request by its place in a conversation. Call ids and prompts' words may differ."""
+    if "messages" not in body:
+        return path
+    asked = next((m["content"] for m in body["messages"] if m["role"] == "user"), "")
+    constrained = body.get("format") or body.get("response_format")
+    how = "native" if body.get("tools") else "constrained" if constrained else "plain"
+    roles = "".join(message["role"][0] for message in body["messages"])
+    return f"{body['model']}, {how}, {roles}: " + str(asked).partition("\n")[0]
+
+
+def look_up(path: str, body: Json) -> Json:
+    return _saved().get(key_of(path, body), _MISSING)
+
+
+@cache
+def _saved() -> dict[str, Json]:
+    return dict(json.loads(PATH.read_text("utf-8")))
+
+
 def _answer(request: httpx.Request) -> httpx.Response:
-    body = json.loads(request.content)
-    saved = json.loads(PATH.read_text("utf-8"))
-    key = _key(body)
-    if key not in saved and (url := os.environ.get(RECORD_FROM)):
-        live = httpx.post(url + request.url.path, json=body | {"stream": False}, timeout=600)
-        text = re.sub(r"[\w.]+/library/", "", live.text)  # Errors give a model's full address.
-        saved[key] = {"status": live.status_code, "reply": json.loads(text)}
-        PATH.write_text(json.dumps(saved, indent=1) + "\n", "utf-8")
-    if key not in saved:
-        return httpx.Response(404, json={"error": "This was not recorded. Switch to a live model."})
-    status, reply = saved[key]["status"], saved[key]["reply"]
-    if status != httpx.codes.OK or not body.get("stream"):
-        return httpx.Response(status, json=reply)
-    words = re.findall(r"\s*\S+|\s+", reply["message"]["content"])
-    parts = [{"message": {"role": "assistant", "content": word}} for word in words]
-    parts.append(reply | {"message": reply["message"] | {"content": ""}})
-    return httpx.Response(status, text="\n".join(map(json.dumps, parts)))
+    body = json.loads(request.content or "{}")
+    found = look_up(request.url.path, body)
+    if body.get("stream") and "message" in found["reply"]:
+        return httpx.Response(found["status"], text="\n".join(_streamed(found["reply"])))
+    return httpx.Response(found["status"], json=found["reply"])
 
 
-def _key(body: dict[str, Any]) -> str:
-    """Name a request by what led to it. Call ids and the frameworks' own words may differ."""
-    asked = [message["content"] for message in body["messages"] if message["role"] == "user"]
-    questions = [text.partition("\n")[0] for text in asked if not text.startswith("<")]
-    how = "native" if body.get("tools") else "constrained" if body.get("format") else "plain"
-    replies = [message for message in body["messages"] if message["role"] == "assistant"]
-    calls = [[call["function"] for call in reply.get("tool_calls") or ()] for reply in replies]
-    so_far = json.dumps([calls, asked[-1].partition("No tool was run")[2]], sort_keys=True)
-    place = f"{len(body['messages'])} messages, {zlib.crc32(so_far.encode()):08x}"
-    return f"{body['model']}, {how}, {place}: {' / '.join(questions)}"
+def _streamed(reply: Json) -> Iterator[str]:
+    """Yield an Ollama reply word by word."""
+    for word in re.findall(r"\s*\S+|\s+", reply["message"]["content"]):
+        yield json.dumps({"message": {"role": "assistant", "content": word}})
+    yield json.dumps(reply | {"message": reply["message"] | {"content": ""}})

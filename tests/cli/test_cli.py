@@ -19,19 +19,21 @@ MCP = {"name": "add", "inputSchema": BARE["parameters"]}
 def test_the_demo_replays_a_real_agent(lenient):
     status, out, _ = lenient("demo")
     assert status == 0
-    for part in ("recorded", "does not support tools", "parcel is on its way", "is 699678"):
+    for part in ("recorded", "does not support tools", "No tool ran."):
         assert part in out
+    assert out.count("Result: Shipped, arrives on Friday.") == 2
+    assert "not recorded" not in out
 
 
 def test_the_demo_runs_live(lenient, server):
     def model(request):
         if request.get("tools"):
             return NO_TOOLS
-        return "Six." if "<result " in str(request) else sentinel("multiply", a=2, b=3)
+        return "A-1042." if "A-1042" in str(request) else sentinel("find_order", customer="Ada")
 
     server.script(model)
     status, out, _ = lenient("demo", "--model", "weak", "--base-url", server.url)
-    assert (status, "Result: 2 times 3 is 6" in out, "recorded" in out) == (0, True, False)
+    assert (status, 'Result: {"order_id": "A-1042"}' in out, "recorded" in out) == (0, True, False)
 
 
 @pytest.mark.parametrize("command", ["demo", "doctor"])
