@@ -152,6 +152,7 @@ def test_the_users_own_tools_and_questions(doctor, server, files):
     assert (marks, found["tasks"]) == ([("fail", "pass"), ("fail", "fail"), ("pass", "pass")], [])
     found = json.loads(doctor("--json", *files("Ship 7.\n\nSay hello.\n"))[1])
     assert [row["with"] for row in found["probes"]] == ["pass", "fail"]
+    assert found["verdict"] == "too_few"
     found = json.loads(doctor("--json", *files("")[:2])[1])
     assert [row["name"] for row in found["probes"]] == ["ship", "stock"]
 

@@ -12,6 +12,7 @@ Findings = dict[str, Any]
 ARMS = ("without", "with")
 _GOOD_ENOUGH = 0.6  # the share of single calls that must be right
 _MOST_ERRORS = 0.25
+_FEWEST = 5  # With fewer single calls, one slip would condemn a model.
 
 
 def findings_of(
@@ -68,6 +69,8 @@ def _verdict(singles: Sequence[Findings], tasks: Sequence[Findings]) -> tuple[st
     better = "with" if wrapped > bare else "without"
     counts = f"{bare} of {len(rows)} right without the wrapper, and {wrapped} with it"
     if passed(singles)[better] < _GOOD_ENOUGH * len(singles):
+        if len(singles) < _FEWEST and passed(singles)[better]:
+            return "too_few", f"No verdict from so few questions; ask {_FEWEST} or more: {counts}."
         return "not_good_enough", f"This model is not good enough at calling tools: {counts}."
     finished_none = bool(tasks) and not passed(tasks)[better]
     limit = " It finished no task of several steps: use it for single calls." * finished_none
