@@ -81,6 +81,7 @@ def table(model: str, arms: Arms, against: str) -> str:
 
 
 def plot(models: dict[str, Arms], path: Path) -> None:
+    from matplotlib import rc_context
     from matplotlib.figure import Figure
 
     names = [*dict.fromkeys(name for arms in models.values() for name in arms)]
@@ -98,4 +99,6 @@ def plot(models: dict[str, Arms], path: Path) -> None:
         axes.invert_yaxis()
         axes.spines[["top", "right"]].set_visible(False)
     panels[-1].set(xlim=(0, 100), xlabel="Points in 100 on tool-eval-bench, with 95% intervals")
-    figure.savefig(path, dpi=150)
+    # An SVG then holds its text as text, and is the same each time.
+    with rc_context({"svg.fonttype": "none", "svg.hashsalt": "tasks"}):
+        figure.savefig(path, dpi=150, metadata={"Date": None})
