@@ -207,6 +207,7 @@ def test_a_coding_agent_is_left_alone(server, wrap, history, reply):
             "I am going to send her a note.",
             "stops_early",
         ),
+        ("Thank Ann.", "I will now compose and send the email.", "stops_early"),
         ("Email Ann.", send("RECIPIENT_EMAIL"), "depends"),
         ("Email joann@example.org.", send(), "ungrounded"),
     ],

@@ -14,7 +14,7 @@ from lenient_core.repair.catalog import Tool
 _ANNOUNCES = phrases(
     r"""\b(?:I(?: will|'ll| shall|(?: am|'m)(?: now)? going to| (?:now )?need to)|let me|let's)
     (?: (?:now|first|next|then|just|also|go ahead and|proceed to|try to))*
-    \s(?:(?:use|call) (?:the )?`?)?(?P<verb>\w+)"""
+    \s(?:(?:use|call) (?:the )?`?)?(?P<verb>\w+)(?: and (?P<second>\w+))?"""
 )
 _LOOKS_AHEAD = phrases(
     r"""\b(?:voy a|je vais|ich werde|werde ich|vou)\b|сейчас|我将|我来|让我|します
@@ -46,8 +46,8 @@ def _announced(text: str, unused: list[Tool]) -> Tool | None:
     said = _ANNOUNCES.search(ending)
     if _DECIDED.search(ending) or not (said or _LOOKS_AHEAD.search(ending)):
         return None
-    verb = said["verb"].lower() if said else ""
-    fitting = [t for t in unused if t.read_only or verb in (t.name.lower(), *words.split(t.name))]
+    verbs = {verb.lower() for verb in said.groups("")} if said else set()
+    fitting = [t for t in unused if t.read_only or verbs & {t.name.lower(), *words.split(t.name)}]
     return best_match(ending, fitting)
 
 
