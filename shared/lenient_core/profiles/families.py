@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from lenient_core.prompting import call_formats as formats
 from lenient_core.prompting.call_formats import CallFormat
 from lenient_core.prompting.instructions import Listing
-from lenient_core.prompting.wording import Wording
+from lenient_core.prompting.wording import SMOLLM, Wording
 
 
 @dataclass(frozen=True)
@@ -81,7 +81,14 @@ FAMILIES = (
         marks=["[AVAILABLE_TOOLS]", "[TOOL_CALLS]"],
     ),
     Family("smollm3", formats.HERMES, "json", shows_tools=False, names="smollm.?3"),
-    Family("smollm", leads=True, shows_tools=False, names="smollm", marks=["named SmolLM"]),
+    Family(
+        "smollm",
+        wording=SMOLLM,
+        leads=True,
+        shows_tools=False,
+        names="smollm",
+        marks=["named SmolLM"],
+    ),
     Family("granite4", formats.HERMES, "json", names="granite.?4|granite(?:moe)?hybrid"),
     Family("granite", formats.GRANITE, "json", leads=True, shows_calls=False, names="granite"),
     replace(

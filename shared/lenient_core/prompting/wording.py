@@ -160,6 +160,16 @@ def _placeholders(template: str) -> set[str]:
     return {name for _, name, _, _ in Formatter().parse(template) if name is not None}
 
 
+# Told that it may send a call again, SmolLM2 does so for ever. Asked for its answer, it stops.
+SMOLLM = Wording(
+    question_of_calls="{doubts}",
+    repeats=(
+        "You have that result already. If another result is still missing, call its tool. "
+        "Otherwise, what is the answer to my question? Say it in a plain sentence, with no tags "
+        "and no JSON."
+    ),
+)
+
 # Why a reply was rejected, where that takes more than its call to tell.
 ONLY_ALLOWED = "Only {names} may be called now."
 ONE_CALL = "Only one call at a time is allowed."
