@@ -58,4 +58,5 @@ def test_links_lead_somewhere():
             target = (page.parent / path).resolve() if path else page
             assert target.exists(), (page.name, path)
             headings = re.findall(r"^#+ (.*)", PAGES.get(target, ""), re.MULTILINE)
-            assert not anchor or anchor in [h.lower().replace(" ", "-") for h in headings], anchor
+            slugs = [re.sub(r"[^\w -]", "", h.lower()).replace(" ", "-") for h in headings]
+            assert not anchor or anchor in slugs, anchor
