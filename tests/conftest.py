@@ -13,13 +13,6 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
-def pytest_configure(config):
-    # A real server keeps connections open, and the frameworks' clients have no way to be closed.
-    # The warning comes whenever one is collected, so it cannot be kept to the live tests.
-    if os.environ.keys() & {"LENIENT_OLLAMA_URL", "LENIENT_LLAMA_CPP_URL"}:
-        config.addinivalue_line("filterwarnings", "ignore:unclosed:ResourceWarning")
-
-
 @pytest.fixture(scope="session")
 def _running_server():
     with ScriptedServer() as running:
