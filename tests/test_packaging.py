@@ -49,7 +49,7 @@ def test_the_demo_runs(install, wheel, source, pytestconfig):
         pytest.skip("this is not a git checkout")
     url = wheel.as_uri() if source == "wheel" else f"git+{pytestconfig.rootpath.as_uri()}"
     there = install(f"lenient-tool-calls[demo] @ {url}")
-    assert "Call: get_status" in there("lenient", "demo")
+    assert there("lenient", "demo").count("Result: Shipped") == 2  # Each scene reaches its tool.
     assert there("python", "-c", "import langchain_lenient, shared; print(shared.MINE)") == "True\n"
 
 
