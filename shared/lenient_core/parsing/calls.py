@@ -8,19 +8,15 @@ import re
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
-from lenient_core.events import Reason, Repair
+from lenient_core.events import Reason
+from lenient_core.parsing.bodies import SEPARATORS, BodyReader, failed
 from lenient_core.parsing.call_objects import calls_in, guess_name
 from lenient_core.parsing.cursor import Cursor, Markers, Steps
 from lenient_core.parsing.dialects import Dialect
-from lenient_core.parsing.extent import Stop
-from lenient_core.parsing.prefixes import completed
 from lenient_core.parsing.quotation import prose_follows
 from lenient_core.parsing.raw import MAX_CALLS, Marking, RawCall, Tools
-from lenient_core.parsing.tagged import HEAD_LIMIT, CutOff, TaggedArguments
+from lenient_core.parsing.tagged import HEAD_LIMIT
 from lenient_core.parsing.tolerant_json import (
-    Unreadable,
-    read_json,
-    read_python_arguments,
     read_standard,
 )
 
@@ -28,32 +24,23 @@ if TYPE_CHECKING:
     from lenient_core.parsing.grammar import Grammar
 
 FENCE = Markers(["```"])
-IDENTIFIER = re.compile(r"[\w.-]*")
 _LANGUAGE = re.compile(r"[a-z_]*")
-SEPARATORS = re.compile(r"[\s,;]*")
-_STRAY_BRACKETS = re.compile(r"[}\]]*")
 _DEBRIS = re.compile(r"""[\s}\])>;"']*""")
 _MORE_MEMBERS = re.compile(r"""(?:,\s*["']?|["'])[\w-]+["']?\s*[:=]|<(?:arg|param|input)""")
 _MEMBER_START = re.compile(r"""[\s\w,<"':=-]*""")
 _NAMING_TAG = re.compile(r"=([\w.-]+)>")
-RECEIVERS = ("default_api.", "functions.", "tools.")  # what a call may be written as a method of
 _HEAD_WORDS, _BLOCK_LIMIT = 3, 2048
 
 
-class CallReader:
+class CallReader(BodyReader):
+    """Reads the markup around a body as well: openers, a head, a fence, closers."""
+
     def __init__(
         self, cursor: Cursor, grammar: "Grammar", tools: Tools, lead: Callable[[], str]
     ) -> None:
-        self.cursor = cursor
-        self.grammar = grammar
-        self.tools = tools
+        super().__init__(cursor, grammar, tools)
         self.lead = lead  # gives the prose before the candidate
         self.opener = ""  # the innermost opener that `marked` has met
-        self.completes = False  # for a preview: a call that is cut off is read as far as it goes
-        self._fenced = False  # the candidate opened a fence of its own
-
-    def begin(self) -> None:
-        self._fenced = False
 
     def marked(self, opener: str) -> Steps[list[RawCall]]:
         """Read on from just after `opener`; with no call, stay just after the last opener."""
@@ -93,7 +80,7 @@ class CallReader:
             return []
         yield from self.closers()
         problem: Reason = "cut_off" if at_end and few_words else "syntax"
-        return [_failed(guess_name(body), dialect, cursor.since(start), problem)]
+        return [failed(guess_name(body), dialect, cursor.since(start), problem)]
 
     def envelope(self, dialect: Dialect) -> Steps[list[RawCall]]:
         """Read call objects, or a list of Python-style calls, and the closers after them."""
@@ -113,112 +100,6 @@ class CallReader:
                 cursor.back_to(end)
                 break
         return (yield from self._ending(calls))
-
-    def bracketed(self, dialect: Dialect) -> Steps[list[RawCall]]:
-        """Read one JSON value that holds calls, or one list of Python-style calls."""
-        cursor, start = self.cursor, self.cursor.offset
-        if cursor.text[cursor.pos] == "[":
-            cursor.pos += 1
-            if (yield from cursor.skip()).isidentifier():
-                return (yield from self.python_list(dialect, start))
-            cursor.back_to(start)
-        body = yield from self.json(None, dialect)
-        if body.problem:
-            body.name = guess_name(body.raw)
-            return [body]
-        calls = calls_in(body.args, body.raw, dialect, self.tools)
-        if not calls and dialect.marking >= Marking.MARKED:
-            if body.args == []:
-                return [_failed(None, dialect, body.raw, "no_call")]
-            detail = 'A call is an object with a "name" and "arguments".'
-            return [_failed(None, dialect, body.raw, "syntax", detail)]
-        for call in calls:
-            call.repairs[:0] = body.repairs
-        return calls
-
-    def json(self, name: str | None, dialect: Dialect) -> Steps[RawCall]:
-        """Read one JSON value, as the arguments of `name`."""
-        cursor, start = self.cursor, self.cursor.offset
-        if (standard := read_standard(cursor.text, cursor.pos)) is not None:
-            value, raw = standard
-            cursor.pos += len(raw)
-            return RawCall(name, value, dialect.name, raw, dialect.marking)
-        stop = yield from self.grammar.extents.skip(cursor)
-        finished = False
-        if stop is Stop.MARKER:
-            marker = yield from cursor.peek(self.grammar.extents.markers)
-            finished = marker in self.grammar.finishers or (marker == "```" and self._fenced)
-        elif stop is Stop.CLOSED:
-            yield from cursor.skip(_STRAY_BRACKETS)
-        raw = cursor.since(start)
-        if stop is Stop.END and self.completes:
-            raw = completed(raw)
-        elif stop in (Stop.END, Stop.DEEP):
-            return self._unfinished(name, dialect, raw, stop)
-        try:
-            value, kinds = read_json(raw, finished=finished, bare_words=dialect.bare_words)
-        except Unreadable as error:
-            return _unreadable(name, dialect, raw, error)
-        return RawCall(name, value, dialect.name, raw, dialect.marking, [*map(Repair, kinds)])
-
-    def python_list(self, dialect: Dialect, start: int) -> Steps[list[RawCall]]:
-        """Read on from the first name in `[f(a=1), g()]`. It stands or falls as a whole."""
-        cursor = self.cursor
-        calls = yield from self.python_calls(dialect)
-        if not calls and dialect.marking < Marking.MARKED:
-            cursor.back_to(start + 1)
-            return []
-        name = calls[-1].name if calls else None
-        char = yield from cursor.skip(SEPARATORS)
-        if char == "]" and calls:
-            cursor.pos += 1
-        elif not calls or not (yield from cursor.peek(self.grammar.after_body)):
-            if (
-                self.completes
-                or len(calls) > MAX_CALLS
-                or (calls and calls[-1].problem == "too_deep")
-            ):
-                return calls
-            at_end = not (yield from cursor.skip(IDENTIFIER))
-            return [_failed(name, dialect, cursor.since(start), "cut_off" if at_end else "syntax")]
-        return calls
-
-    def python_calls(self, dialect: Dialect) -> Steps[list[RawCall]]:
-        cursor, calls = self.cursor, list[RawCall]()
-        while len(calls) <= MAX_CALLS and not (calls and calls[-1].problem):
-            end = cursor.offset
-            yield from cursor.skip(SEPARATORS)
-            name = yield from cursor.take(IDENTIFIER, HEAD_LIMIT)
-            if not name or (yield from cursor.char()) != "(":
-                cursor.back_to(end)
-                break
-            calls.append((yield from self.python_call(name, dialect)))
-        return calls
-
-    def python_call(self, name: str, dialect: Dialect) -> Steps[RawCall]:
-        """Read on from the parenthesis after `name`."""
-        cursor, start = self.cursor, self.cursor.offset
-        printed = False
-        if name == "print" and name not in self.tools:  # Gemma writes print(add(a=1)).
-            cursor.pos += 1
-            inner = yield from cursor.take(IDENTIFIER, HEAD_LIMIT)
-            printed = bool(inner) and (yield from cursor.char()) == "("
-            name, start = (inner, cursor.offset) if printed else (name, start)
-            cursor.back_to(start)
-        stop = yield from self.grammar.extents.skip(cursor)
-        arguments = cursor.since(start)
-        raw, name = name + arguments, name if name in self.tools else _without_receiver(name)
-        if printed and (yield from cursor.char()) == ")":
-            cursor.pos += 1
-        if stop is Stop.END and self.completes:
-            arguments = completed(arguments)
-        elif stop in (Stop.END, Stop.DEEP):
-            return self._unfinished(name, dialect, raw, stop)
-        try:
-            args = read_python_arguments(arguments)
-        except Unreadable as error:
-            return _unreadable(name, dialect, raw, error)
-        return RawCall(name, args, dialect.name, raw, dialect.marking)
 
     def skip_fence(self) -> Steps[str]:
         """Consume the line that opens a fence around the body; return the character after it."""
@@ -292,7 +173,7 @@ class CallReader:
             if not calls[0].problem:
                 calls += yield from self.python_calls(dialect)
         elif dialect.tags and end in dialect.tags.openers:
-            calls = [(yield from self._tagged(name, dialect, start))]
+            calls = [(yield from self.tagged(name, dialect, start))]
         elif (end in self.grammar.finishers or end == "/>") and len(head.split()) < _HEAD_WORDS:
             if dialect.marking is Marking.LABEL and not dialect.tags:
                 return []  # <tool>search</tool> may be a line of any XML document.
@@ -310,7 +191,7 @@ class CallReader:
             match = _NAMING_TAG.fullmatch(head)
             if match and match[1] in self.tools and end == opener:
                 return (
-                    yield from self._ending([(yield from self._tagged(match[1], dialect, start))])
+                    yield from self._ending([(yield from self.tagged(match[1], dialect, start))])
                 )
             cursor.back_to(start)
         return []
@@ -323,21 +204,6 @@ class CallReader:
             return True
         self.cursor.back_to(start)
         return False
-
-    def _tagged(self, name: str, dialect: Dialect, start: int) -> Steps[RawCall]:
-        assert dialect.tags
-        cursor, markers = self.cursor, self.grammar.tagged(dialect)
-        reader = TaggedArguments(cursor, self.grammar, dialect, markers, self.tools.keys_of(name))
-        try:
-            args = yield from reader.read()
-        except CutOff:
-            if self.completes:
-                return RawCall(name, reader.so_far(), dialect.name, "", dialect.marking)
-            return _failed(name, dialect, cursor.since(start), "cut_off")
-        except Unreadable as error:
-            yield from cursor.find(Markers(dialect.markers))
-            return _unreadable(name, dialect, cursor.since(start), error)
-        return RawCall(name, args, dialect.name, cursor.since(start), dialect.marking)
 
     def _opens_call_object(self, dialect: Dialect) -> Steps[bool]:
         """Whether a further object belongs to the envelope; with no closer it may be an answer."""
@@ -379,15 +245,6 @@ class CallReader:
         cursor.back_to(end)
         return bool(_MORE_MEMBERS.match(more))
 
-    def _unfinished(self, name: str | None, dialect: Dialect, raw: str, stop: Stop) -> RawCall:
-        if stop is Stop.DEEP:
-            return _failed(name, dialect, raw, "too_deep")
-        if not self.cursor.truncated and raw.rstrip().endswith(
-            (*dialect.closers, *self.grammar.endings)
-        ):
-            return _failed(name, dialect, raw, "syntax", "A string has no closing quote.")
-        return _failed(name, dialect, raw, "cut_off")
-
 
 def well_formed_call(cursor: Cursor, grammar: "Grammar", tools: Tools) -> list[RawCall]:
     """Read marked, standard JSON that is all the text there is so far. Consume nothing.
@@ -411,17 +268,3 @@ def _misfit(dialect: Dialect, body_start: str) -> tuple[bool, bool]:
     return bool(tags) == (
         body_start in ("{", "(", "```")
     ), not tags or body_start not in tags.openers
-
-
-def _without_receiver(name: str) -> str:
-    return name.partition(".")[2] if name.startswith(RECEIVERS) else name
-
-
-def _failed(
-    name: str | None, dialect: Dialect, raw: str, problem: Reason, detail: str = ""
-) -> RawCall:
-    return RawCall(name, None, dialect.name, raw, dialect.marking, problem=problem, detail=detail)
-
-
-def _unreadable(name: str | None, dialect: Dialect, raw: str, error: Unreadable) -> RawCall:
-    return _failed(name, dialect, raw, error.reason, str(error))

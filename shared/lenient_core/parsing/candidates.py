@@ -3,7 +3,8 @@
 import re
 
 from lenient_core.parsing import quotation
-from lenient_core.parsing.calls import SEPARATORS, CallReader
+from lenient_core.parsing.bodies import SEPARATORS
+from lenient_core.parsing.calls import CallReader
 from lenient_core.parsing.cursor import Steps
 from lenient_core.parsing.formats.unmarked import UNMARKED, named_call
 from lenient_core.parsing.intent import Place

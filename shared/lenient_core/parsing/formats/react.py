@@ -3,7 +3,8 @@
 import re
 from dataclasses import replace
 
-from lenient_core.parsing.calls import IDENTIFIER, CallReader
+from lenient_core.parsing.bodies import IDENTIFIER
+from lenient_core.parsing.calls import CallReader
 from lenient_core.parsing.cursor import INDENT, Cursor, Markers, Steps
 from lenient_core.parsing.dialects import Dialect
 from lenient_core.parsing.formats.tokens import OBSERVATION

@@ -7,8 +7,9 @@ empty list means that what was consumed is prose.
 import re
 from dataclasses import replace
 
+from lenient_core.parsing.bodies import IDENTIFIER, RECEIVERS
 from lenient_core.parsing.call_objects import CALL_KEYS
-from lenient_core.parsing.calls import IDENTIFIER, RECEIVERS, CallReader
+from lenient_core.parsing.calls import CallReader
 from lenient_core.parsing.cursor import INDENT, Markers, Steps, end_of
 from lenient_core.parsing.dialects import BARE_JSON, Dialect
 from lenient_core.parsing.extent import Stop
