@@ -1,6 +1,7 @@
 """Reaches the user's server, or says in one sentence why it cannot."""
 
 import os
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -20,7 +21,8 @@ from lenient_cli import UserError, printable
 # What a client raises over one request. The last two mean a reply that it could not read.
 REQUEST_ERRORS = (ollama.ResponseError, openai.APIError, ValueError, TypeError)
 _LOST = (ConnectionError, httpx.TransportError, openai.APIConnectionError)
-_MOST_TOKENS = 1024
+_ROUTE = re.compile(r"/(?:api/(?:chat|generate)|(?:chat/)?completions)/?$")
+_MOST_TOKENS, _LAST_PORT = 1024, 65535
 _NO_KEY = "none"  # OpenAI's client insists on one.
 
 
@@ -75,12 +77,12 @@ class Connection:
         if status in (httpx.codes.UNAUTHORIZED, httpx.codes.FORBIDDEN):
             variable = "OLLAMA_API_KEY" if self.is_ollama else self.key_env
             problem = "refused the key in" if os.environ.get(variable) else "needs a key: set"
-            raise UserError(f"The server {self._where} {problem} {variable}.") from None
+            raise UserError(f"The server {self._where} {problem} {_named(variable)}.") from None
         body = getattr(error, "body", None)
         text = str(body.get("message", error) if isinstance(body, dict) else error)
         if status == httpx.codes.NOT_FOUND and "tool" not in text.lower():
             raise self._not_found(text) from None
-        if self._key:  # Servers quote the key that they were sent.
+        if not self.is_ollama and self._key:  # Servers quote the key that they were sent.
             text = text.replace(self._key, "***")
         return printable(text.partition("\n")[0][:300])
 
@@ -100,7 +102,10 @@ class Connection:
 
     @property
     def _key(self) -> str:
-        return os.environ.get(self.key_env, "").strip()
+        key = os.environ.get(self.key_env, "").strip()
+        if not (key.isascii() and key.isprintable()):
+            raise UserError(f"The key in {self.key_env} has a character that no key can have.")
+        return key
 
     @property
     def _where(self) -> str:
@@ -110,6 +115,7 @@ class Connection:
 @contextmanager
 def connect(model: str, base_url: str | None, key_env: str) -> Iterator[Connection]:
     """Find out which protocol the server speaks, and word its loss while the block runs."""
+    base_url = base_url and _without_route(base_url)
     connection = Connection(model, base_url, key_env, is_ollama=True)
     try:
         if base_url and not _is_ollama(connection):
@@ -118,8 +124,6 @@ def connect(model: str, base_url: str | None, key_env: str) -> Iterator[Connecti
             yield connection
     except _LOST:
         raise connection.unreachable() from None
-    except httpx.InvalidURL as error:
-        raise UserError(f"--base-url is not an address: {error}.") from None
 
 
 def _is_ollama(connection: Connection) -> bool:
@@ -136,7 +140,24 @@ def _is_ollama(connection: Connection) -> bool:
 
 
 def _url(address: str) -> httpx.URL:
-    return httpx.URL(address if "://" in address else f"http://{address}")
+    try:
+        url = httpx.URL(address if "://" in address else f"http://{address}")
+    except httpx.InvalidURL as error:
+        raise UserError(f"--base-url is not an address: {error}.") from None
+    if url.scheme not in ("http", "https") or not url.host or (url.port or 0) > _LAST_PORT:
+        raise UserError("--base-url is not an address: write it like http://localhost:8080/v1.")
+    return url
+
+
+def _without_route(address: str) -> str:
+    """People paste the whole address that they give to curl. The client adds the route itself."""
+    return _ROUTE.sub("", address)
+
+
+def _named(variable: str) -> str:
+    """What does not look like a variable's name may be the key itself, given by mistake."""
+    is_name = variable in os.environ or (variable.isidentifier() and variable.isupper())
+    return variable if is_name else "a variable to it, and give --key-env that variable's name"
 
 
 def _api_root(address: str) -> str:

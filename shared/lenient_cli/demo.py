@@ -80,15 +80,18 @@ def _converse(
 ) -> tuple[list[BaseMessage], Text]:
     agent = create_agent(model, [find_order, get_status])
     asked: Any = {"messages": [("user", task)]}
-    try:
-        messages = agent.invoke(asked, {"recursion_limit": 12})["messages"]
+    messages: list[BaseMessage] = []
+    try:  # Step by step, so that what came before a failure can be shown.
+        for state in agent.stream(asked, {"recursion_limit": 12}, stream_mode="values"):
+            messages = state["messages"]
     except REQUEST_ERRORS as error:
-        return [], Text(f"Error: {connection.said(error)}", "red")
+        steps = [*_steps(messages), (f"Error: {connection.said(error)}", "red")]
     except GraphRecursionError:
-        return [], Text("The agent went round in circles.", "red")
-    steps = list(_steps(messages)) or [("No tool ran.", "red")]
-    answer = textwrap.shorten(messages[-1].text, 240) or "(empty)"
-    lines = [Text(printable(text), style) for text, style in (*steps, (f"Answer: {answer}", ""))]
+        steps = [*_steps(messages), ("The agent went round in circles.", "red")]
+    else:
+        steps = [*_steps(messages)] or [("No tool ran.", "red")]
+        steps.append((f"Answer: {textwrap.shorten(messages[-1].text, 240) or '(empty)'}", ""))
+    lines = [Text(printable(text), style) for text, style in steps]
     return messages, Text("\n").join(lines)
 
 

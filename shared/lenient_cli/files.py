@@ -3,6 +3,7 @@
 import json
 import sys
 import warnings
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -47,13 +48,13 @@ def as_json(text: str, path: str) -> Any:
         problem = f"{path} is not JSON: {error.msg} at line {error.lineno}, column {error.colno}."
     except RecursionError:
         raise UserError(f"{path} is nested too deeply.") from None
-    try:  # Comments, trailing commas, or what Python printed.
+    except ValueError:
+        raise UserError(f"{path} has a number that is too long.") from None
+    with suppress(Unreadable):  # Comments, trailing commas, or what Python printed.
         return plain(read_json(text)[0])
-    except Unreadable:
-        pass
     try:
         return [json.loads(line) for line in text.split("\n") if line.strip()]
-    except json.JSONDecodeError:
+    except (ValueError, RecursionError):
         raise UserError(problem) from None
 
 

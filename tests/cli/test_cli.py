@@ -122,3 +122,16 @@ def test_parse_names_the_cause(lenient, tmp_path, saved, cause):
         (tmp_path / "tools.json").write_bytes(saved)
     status, _, err = lenient("parse", tmp_path / "reply.txt", "--tools", tmp_path / "tools.json")
     assert (status, cause in err, err.count("\n")) == (1, True, 1)
+
+
+@pytest.mark.parametrize("text", ["1" * 5000, "{}\n" + "[" * 100_000], ids=["number", "depth"])
+def test_a_file_past_pythons_own_limits_is_one_line(lenient, tmp_path, text):
+    (tools := tmp_path / "tools.json").write_text(text)
+    status, _, err = lenient("parse", tools, "--tools", tools)
+    assert (status, err.count("\n")) == (1, 1)
+
+
+def test_the_demo_shows_the_steps_of_an_agent_that_fails(lenient, server):
+    server.script(sentinel("find_order", customer="Ada"))
+    out = lenient("demo", "--model", "weak", "--base-url", f"{server.url}/v1")[1]
+    assert ("round in circles" in out, "Call: find_order(customer='Ada')" in out) == (True, True)

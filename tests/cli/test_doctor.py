@@ -169,3 +169,32 @@ def test_the_users_own_tools_and_questions(doctor, server, files):
 def test_a_bad_file_is_one_line_and_no_request(lenient, server, files, questions, cause):
     status, _, err = lenient("doctor", "--model", "m", "--base-url", server.url, *files(questions))
     assert (status, cause in err, err.count("\n"), server.requests) == (1, True, 1, [])
+
+
+@pytest.mark.parametrize(("route", "root"), [("/v1/chat/completions", "/v1"), ("/api/chat", "")])
+def test_a_pasted_route_is_taken_off_the_address(lenient, server, route, root):
+    server.script(capable(native=False), pages={"/api/show": {"details": {}}})
+    out = lenient("doctor", "--quick", "--model", "weak", "--base-url", server.url + route)[1]
+    assert f"base_url='{server.url}{root}'" in out
+
+
+def test_an_address_of_another_kind_is_not_blamed_on_the_server(lenient, server):
+    status, _, err = lenient("doctor", "--model", "m", "--base-url", f"ftp{server.url[4:]}")
+    assert (status, err.startswith("--base-url is not an address")) == (1, True)
+
+
+@pytest.mark.parametrize(
+    ("variable", "cause"), [("sk-hush", "variable's name"), ("MY_KEY", "key in MY_KEY has a")]
+)
+def test_a_key_that_is_given_wrongly_is_not_printed(lenient, server, monkeypatch, variable, cause):
+    monkeypatch.setenv("MY_KEY", "“sk-hush”")
+    server.script(Fail(401, "No key"))
+    url = f"{server.url}/v1"
+    status, out, err = lenient("doctor", "--model", "m", "--base-url", url, "--key-env", variable)
+    assert (status, cause in err, "hush" in out + err) == (1, True, False)
+
+
+def test_a_question_may_start_with_a_bracket(doctor, server, files):
+    server.script("Hello.")
+    found = json.loads(doctor("--json", *files("[urgent] Ship 7.\n"))[1])
+    assert [row["name"] for row in found["probes"]] == ["[urgent] Ship 7."]

@@ -1,5 +1,6 @@
 """Makes probes of the user's own tools and questions. None is a task, so no tool is ever run."""
 
+import re
 import textwrap
 from typing import Any
 
@@ -9,6 +10,7 @@ from lenient_cli.files import as_json, read_text
 from lenient_core import Catalog
 
 _FIELDS = {"question", "tool", "args"}
+_JSON = re.compile(r"""\s*(?:\{|\[\s*[{"'\]/])""")  # not "[urgent] Ship it."
 
 
 def one_for_each_tool(catalog: Catalog) -> list[Probe]:
@@ -21,7 +23,7 @@ def one_for_each_tool(catalog: Catalog) -> list[Probe]:
 def from_file(path: str, catalog: Catalog) -> list[Probe]:
     """Read a question on each line; or JSON, which can also say what each question should call."""
     text = read_text(path)
-    if text.lstrip().startswith(("[", "{")):
+    if _JSON.match(text):
         listed = as_json(text, path)
     else:
         listed = [line.strip() for line in text.splitlines() if line.strip()]
