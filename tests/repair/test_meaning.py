@@ -93,6 +93,8 @@ def test_an_operator_in_a_key_is_never_lost(key, required):
         ("string", {"type": "regex", "value": ".*"}),
         ("string", {"dir": "/tmp", "name": "a"}),
         ("string", ["a", "b"]),
+        ("array", "red; blue"),
+        ("array", "红、蓝"),
         ({"enum": ["-d", "-m"]}, "-D"),
         ({"enum": ["--force"]}, "force"),
         ({"enum": ["mW", "kW"]}, "MW"),

@@ -102,3 +102,8 @@ def test_a_tools_own_types_are_checked_and_the_value_is_left_as_it_came():
     )
     assert checked(good, Visit).args == {"day": "2031-01-02"}
     assert checked(bad, Visit).message == "`day` must be a date, written as YYYY-MM-DD."
+
+
+def test_the_only_key_does_not_go_to_another_things_parameter():
+    assert outcome("refund", {"customer_id": "7"}, closed=True, fields=["order_id"]) is None
+    assert outcome("refund", {"id": "7"}, closed=True, fields=["order_id"])

@@ -38,10 +38,12 @@ class KeyRule:
         ((key, value),), (parameter,) = members.items(), schema.properties
         if key == parameter or self._policy == "reject" or self._repeats_name(key, value):
             return members
-        differing = set(words.split(key)) ^ set(words.split(parameter))
+        given, wanted = set(words.split(key)), set(words.split(parameter))
+        differing = given ^ wanted
         if (
             signs(key)
-            or not all(map(_is_understood, differing - set(words.split(parameter))))
+            or (given & wanted and given - wanted and wanted - given)  # customer_id, order_id
+            or not all(map(_is_understood, given - wanted))
             or differing & (words.OPERATORS | words.QUALIFIERS | words.UNITS)
             or any(words.is_opposite(a, b) for a in differing for b in differing)
             or str(value).casefold() in ("true", "false")  # A flag's name is all that it says.

@@ -15,6 +15,7 @@ from lenient_core.repair.schema import TYPE_NAMES, Json, Schema
 
 NULL_WORDS = ("null", "None")
 _SCHEMA_WORDS = {"type", "description", "title", "enum", "default", "items", "properties", "value"}
+_LIST_SIGNS = frozenset(",;\n，、；،")
 _CONTENT = ("content", "contents", "text", "data", "body")
 
 
@@ -47,9 +48,8 @@ def converted(value: Any, schema: Schema) -> tuple[Any, str] | None:
     elif "string" in schema.types and isinstance(value, Spelled):
         return value.spelling, "to_text"
     elif "string" in schema.types and type(value) is int:
-        return str(
-            value
-        ), "to_text"  # Not a float that a client has parsed: 3.1 may have been 3.10.
+        # Not a float that a client has parsed: 3.1 may have been 3.10.
+        return str(value), "to_text"
     if "array" in schema.types and _is_one_item(value, schema.item(0)):
         return [value], "to_array"
     return None
@@ -157,4 +157,4 @@ def _is_one_item(value: Any, item: Schema) -> bool:
     if not isinstance(value, str):
         return value is not None and not isinstance(value, list)
     text = value.strip()  # "a, b" might be one item or two, and "[a" is a broken array.
-    return text not in ("", *NULL_WORDS) and text[0] != "[" and not {",", "\n"} & set(text)
+    return text not in ("", *NULL_WORDS) and text[0] != "[" and _LIST_SIGNS.isdisjoint(text)
