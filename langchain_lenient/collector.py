@@ -41,8 +41,7 @@ class Collector:
             or (metadata and (len(metadata) > 1 or "model_provider" not in metadata))
         ):
             return self._take_apart(generation)
-        if fields["id"]:
-            message.id = None
+        fields["id"] = None
         if metadata:
             metadata.clear()
         self.latest = None if self.extras.blocks or not text else generation

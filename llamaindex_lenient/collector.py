@@ -30,8 +30,9 @@ class Collector:
     def add(self, response: ChatResponse) -> tuple[Piece, ...]:
         self.latest, fields = response, vars(response)  # Per token, attributes are too slow.
         thinking, text = fields["additional_kwargs"].get("thinking_delta"), fields["delta"] or ""
-        calls = () if fields["raw"] is None else self._read(fields["raw"], bool(thinking))
-        return (Reasoning(thinking), text, *calls) if thinking else (text, *calls)
+        pieces = (Reasoning(thinking), text) if thinking else (text,)
+        calls = fields["raw"] is not None and self._read(fields["raw"], bool(thinking))
+        return (*pieces, *calls) if calls else pieces
 
     def add_whole(self, response: ChatResponse) -> tuple[Piece, ...]:
         self.latest = response
@@ -45,7 +46,8 @@ class Collector:
         return (*calls, Ending(self._finish_reason, self._usage, self.latest, reasoning))
 
     def _read(self, raw: Any, has_thinking: bool) -> list[Any]:
-        fields, calls = fields_of(raw), list[Any]()
+        fields = fields_of(raw)
+        calls: list[Any] = []
         if choices := fields.get("choices"):
             reason, delta = wire.part(choices[0], "finish_reason"), wire.part(choices[0], "delta")
             if listed := wire.part(delta, "tool_calls"):
@@ -53,9 +55,11 @@ class Collector:
             if not has_thinking:
                 self._reasoning.append(wire.reasoning_in(delta or wire.part(choices[0], "message")))
         else:
-            fields = fields_of(fields.get("response")) or fields  # An event of the Responses API.
+            if response := fields.get("response"):  # An event of the Responses API.
+                fields = fields_of(response) or fields
             reason = fields.get("done_reason") or fields.get("stop_reason") or fields.get("status")
-            calls = wire.listed_calls(wire.part(fields.get("message"), "tool_calls"))
+            if listed := wire.part(fields.get("message"), "tool_calls"):
+                calls = wire.listed_calls(listed)
         self._finish_reason = reason or self._finish_reason
         self._calls_seen |= bool(calls)
         if usage := fields.get("usage"):

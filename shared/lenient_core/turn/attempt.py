@@ -75,7 +75,7 @@ class Attempt:
     def visible(self, events: Sequence[Event]) -> list[Event]:
         shown: list[Event] = []
         for event in events:
-            if isinstance(event, Progress | Preview | Discard):
+            if isinstance(event, (Progress, Preview, Discard)):
                 self._notify(event)
                 shown += [event] if self._streaming and not isinstance(event, Progress) else []
             elif self.live:
