@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 from lenient_core.coercers import ToolResult
 from lenient_core.events import Call, Event, Rejection, Repair, Suspect
@@ -47,13 +48,16 @@ class Context:
     only_tool: str | None = None  # the reply has to call this, so bare JSON is its arguments
 
 
-@dataclass(frozen=True, slots=True)
-class Conclusion:
+class Conclusion(NamedTuple):
     reply: Reply
     verdicts: Sequence[Verdict]  # in the order of the reply
-    names_written: Sequence[str | None]  # before any was resolved
+    written: Sequence[RawCall]  # before any was repaired
     invented_from: int | None  # where a fabricated result begins; a further turn is not one
     previews: Sequence[Event] = ()  # what completes the previews, or withdraws them
+
+    @property
+    def names_written(self) -> list[str | None]:
+        return [call.name for call in self.written]
 
 
 _NO_CONTEXT, _NO_CONVERSATION = Context(), Conversation()
@@ -117,7 +121,6 @@ class Reading:
         )
         text, only_tool = str(output.text), self._context.only_tool
         sent = native_calls(native, cut=self._truncated) if native else []
-        names = [call.name for call in sent + ledger.calls]
         verdicts = self._verdicts(ledger.calls, sent, alone=not text or text.isspace())
         if not verdicts and ledger.drafts and not output.answer().strip():
             verdicts = [
@@ -134,7 +137,7 @@ class Reading:
                 reply.rejected.append(verdict)
         result_from = fabricated[0] if fabricated and not template.overran else None
         previews = self._previews.closing(verdicts) if self._previews else ()
-        return Conclusion(reply, verdicts, names, result_from, previews)
+        return Conclusion(reply, verdicts, sent + ledger.calls, result_from, previews)
 
     def _verdicts(self, calls: list[RawCall], sent: list[RawCall], *, alone: bool) -> list[Verdict]:
         """Check the written and the native calls. `alone` says that no prose stands beside them."""

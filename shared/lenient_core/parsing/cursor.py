@@ -62,6 +62,8 @@ class Tape:
     def tail(self, count: int) -> str:
         if self._pieces and 0 < count <= len(self._pieces[-1]):
             return self._pieces[-1][-count:]
+        if count >= self.size:
+            return "".join(self._pieces)
         taken = []
         for piece in reversed(self._pieces):
             if count <= 0:

@@ -20,7 +20,7 @@ from lenient_core.parsing.formats.tokens import (
 from lenient_core.parsing.raw import Marking
 
 SENTENCE_ENDS = ".!?:\n。！？：؟।"
-SENTENCE_START = rf"(?P<gap>{SPACE.pattern})(?=(?P<char>.?))"
+_SENTENCE_START = rf"(?P<gap>{SPACE.pattern})(?=(?P<char>.?))"
 _MARKDOWN_SIGNS = "{[`~>|/"
 
 
@@ -63,11 +63,11 @@ class Grammar:
         starts = "".join({marker[0] for marker in signs})
         self.initials = frozenset(marker[0] for marker in words - self.closers)
         self.sign = re.compile(f"[{re.escape(starts + _MARKDOWN_SIGNS)}]")
-        self.stops = re.compile(
-            f"(?=[{re.escape(starts + _MARKDOWN_SIGNS + SENTENCE_ENDS)}])"
-            f"(?:(?P<sign>{self.sign.pattern})|[\\s\\S]{SENTENCE_START})"
-        )
         self.trigger = re.compile(f"[{re.escape(starts + _MARKDOWN_SIGNS + SENTENCE_ENDS)}]")
+        # A sign, or the end of a sentence with what starts the next. A leading set is found fast.
+        self.stops = re.compile(
+            f"{self.trigger.pattern}(?:(?<={self.sign.pattern})|{_SENTENCE_START})"
+        )
 
         self._tagged: dict[int, TagMarkers] = {}
         tagged = [(dialect, dialect.tags) for dialect in dialects if dialect.tags]

@@ -8,7 +8,7 @@ from lenient_core.parsing.candidates import Candidates
 from lenient_core.parsing.cursor import SPACE, Cursor, Steps
 from lenient_core.parsing.formats.headers import HEADERS
 from lenient_core.parsing.formats.unmarked import UNMARKED, could_begin_call
-from lenient_core.parsing.grammar import SENTENCE_ENDS, SENTENCE_START, Grammar
+from lenient_core.parsing.grammar import SENTENCE_ENDS, Grammar
 from lenient_core.parsing.intent import Conversation, Place
 from lenient_core.parsing.ledger import Ledger, OverLimit
 from lenient_core.parsing.markdown import Markdown
@@ -20,7 +20,6 @@ _PROGRESS_STEP = 4096
 _SLICE = 1 << 20
 _MOST_DEFERRED = 256
 _SENTENCE_START = re.compile(f"[{re.escape(SENTENCE_ENDS)}]({SPACE.pattern})(?=(.?))")
-_GAP = re.compile(SENTENCE_START)
 _INDENTS = (" " * 4, "\t", "\xa0" * 4)
 
 
@@ -53,9 +52,14 @@ class Scanner:
         self._steps = self._scan()
 
     def feed(self, chunk: str) -> list[Event]:
-        if self.passes(chunk):
+        if self._idle and self.passes(chunk):
             return [Reasoning(chunk) if self.output.in_reasoning else Text(chunk)]
-        return self._read(chunk)
+        text = self._deferred + chunk
+        if self._awaited and len(text) < _MOST_DEFERRED and not self._awaited.search(chunk):
+            self._deferred = text
+            return []
+        self._deferred = ""
+        return self._read(text)
 
     def passes(self, chunk: str) -> bool:
         """Take a chunk if it is plainly more of the prose, as most are. If not, `feed` it."""
@@ -101,10 +105,6 @@ class Scanner:
         return ahead.ledger.calls
 
     def _read(self, chunk: str) -> list[Event]:
-        chunk, self._deferred, latest = self._deferred + chunk, "", chunk
-        if self._awaited and len(chunk) < _MOST_DEFERRED and not self._awaited.search(latest):
-            self._deferred = chunk
-            return []
         rest = chunk
         while rest:  # In slices, so that limits stop us early.
             self._cursor.extend(rest[:_SLICE])
@@ -165,7 +165,7 @@ class Scanner:
                 self._idle = output.in_prose() and output.held_from is None
                 yield None
                 self._idle = False
-            elif self._at_start and not self._is_plain(_GAP.match(cursor.text, cursor.pos)):
+            elif self._at_start and not self._opens_plainly(cursor.text[cursor.pos]):
                 self._at_start = yield from self._sentence_start()
             elif sign := self._prose():
                 if last := well_formed_call(cursor, self._grammar, self._tools):
@@ -187,22 +187,23 @@ class Scanner:
         cursor, sign = self._cursor, ""
         text, end, self._at_start = cursor.text, len(cursor.text), False
         for stop in self._grammar.stops.finditer(text, cursor.pos):
-            if sign := stop["sign"] or "":
-                end = stop.start()
+            gap, char = stop.groups()
+            if gap is None:
+                sign, end = stop[0], stop.start()
                 break
-            if not self._is_plain(stop):
+            if not self._is_plain(gap, char):
                 end, self._at_start = stop.start("gap"), True
                 break
         self.output.show(text[cursor.pos : end])
         cursor.pos = end
         return sign
 
-    def _is_plain(self, start: re.Match[str] | None) -> bool:
+    def _opens_plainly(self, char: str) -> bool:
+        """Whether this begins the text, as prose. A later start may follow an indent or a call."""
+        return not (self.output.tape.size or SPACE.fullmatch(char) or self._may_open(char))
+
+    def _is_plain(self, gap: str, char: str) -> bool:
         """Whether the white space and the character that start a sentence need no attention."""
-        assert start
-        gap, char = start.group("gap", "char")
-        if start.re is _GAP and (gap or self.output.tape.size):
-            return False  # It may be the rest of an indent, or stand between two calls.
         return bool(char) and not gap.endswith(_INDENTS) and not self._may_open(char)
 
     def _sentence_start(self) -> Steps[bool]:

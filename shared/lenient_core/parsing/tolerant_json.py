@@ -30,6 +30,7 @@ _MANGLED_PATH = (
     r"|[\w-]++(?=[^\s]{0,200}\\[trbf]\w)(?:\\[ntrbf][\w-]+){2,}\.[a-z]{1,4}"
 )
 _PATH_BODY, _QUOTED_PATH = re.compile(_MANGLED_PATH), re.compile(f'"(?:{_MANGLED_PATH})"')
+_PATH_STEP = re.compile(r"\\[ntrbf][\w .-]")  # Each such path holds one, and this is quick to find.
 _ELISION = re.compile(
     r"\.\.|…|\b(?:etc|usw|so on|rest|remaining|more|others?|omitted|todo)\b|等|省略", re.I
 )
@@ -105,7 +106,7 @@ def put(members: dict[str, Any], key: str, value: Any) -> None:
 
 
 def _has_mangled_path(text: str) -> bool:
-    return "\\" in text and _QUOTED_PATH.search(text) is not None
+    return bool(_PATH_STEP.search(text) and _QUOTED_PATH.search(text))
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
