@@ -158,18 +158,28 @@ def _languages() -> list[dict[str, str]]:
 
 @cache
 def _cues(*kinds: str) -> re.Pattern[str]:
-    """Compile the phrases of every language, grouped by their first letters for speed."""
+    """Compile the phrases of every language. Inside a word, only joined ones are tried."""
+    spaced, joined = (_phrases(kinds, joined=each) for each in (False, True))
+    initials = "".join(initial[0] for initial in joined)
+    inside = [f"(?=[{initials}]){_tree(joined)}"] if joined else []
+    return re.compile(_either([rf"(?<![\w']){_tree(spaced)}", *inside]))
+
+
+def _phrases(kinds: Iterable[str], *, joined: bool) -> dict[str, dict[str, list[str]]]:
+    """Group the phrases by their first two letters, for speed."""
     groups: dict[str, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
-    for language in _languages():
+    for language in (each for each in _languages() if ("joined" in each) == joined):
         phrases = ",".join(language.get(kind, "") for kind in kinds).split(",")
         for phrase in filter(None, map(str.strip, phrases)):
-            for initial, second, rest in _compiled(phrase, joined="joined" in language):
+            for initial, second, rest in _compiled(phrase, joined=joined):
                 groups[initial][second].append(rest)
-    return re.compile(
-        _either(
-            initial + _either(second + _either(rests) for second, rests in seconds.items())
-            for initial, seconds in groups.items()
-        )
+    return groups
+
+
+def _tree(groups: dict[str, dict[str, list[str]]]) -> str:
+    return _either(
+        initial + _either(second + _either(rests) for second, rests in seconds.items())
+        for initial, seconds in groups.items()
     )
 
 
@@ -188,7 +198,6 @@ def _compiled(phrase: str, *, joined: bool) -> list[tuple[str, str, str]]:
     rest = "".join(
         gap if each == "…" else space + _either(map(word, each.split("/"))) for each in others
     )
-    before, after = ("", "") if joined else (r"(?<![\w'].)", r"(?!\w)")
-    if phrase.startswith("^"):
-        before = r"(?<![\w'].)(?<!\w .)"
+    before = r"(?<![\w'].)(?<!\w .)" if phrase.startswith("^") else ""
+    after = "" if joined else r"(?!\w)"
     return [(w[0] + before, word(w[1:2]), word(w[2:]) + rest + after) for w in first.split("/")]
