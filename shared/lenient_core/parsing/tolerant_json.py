@@ -106,7 +106,7 @@ def put(members: dict[str, Any], key: str, value: Any) -> None:
 
 
 def _has_mangled_path(text: str) -> bool:
-    return bool(_PATH_STEP.search(text) and _QUOTED_PATH.search(text))
+    return "\\" in text and bool(_PATH_STEP.search(text) and _QUOTED_PATH.search(text))
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
