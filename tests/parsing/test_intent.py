@@ -60,6 +60,15 @@ def test_no_call_of_the_grid_that_is_plainly_made_is_lost():
         ("[ping()]: docs.md", "mentioned"),
         (f"Here is what I did:\n{MARKED}", "recap"),
         (f"```\n{BARE}\nprint(1)\n```", "mentioned"),
+        (f"Siwezi kutekeleza amri hii:\n{MARKED}", "unclear"),
+        (f"The night shift always resorts to\n{BARE}", "unclear"),
+        (f"The policy bans the following.\n{MARKED}", "unclear"),
+        (f"If the disk fills up, I'll run:\n{MARKED}", "unclear"),
+        (f"Να το σβήσω;\n{MARKED}", "unclear"),
+        (f"**Poistanko sen?**\n{MARKED}", "unclear"),
+        (f"Poistanko?\nAsiakas: Kyllä.\nBotti: Selvä.\n{MARKED}", "unclear"),
+        (f"„{MARKED}“", "mentioned"),
+        (f"I won't touch b; I'm only clearing a.\n{MARKED}", "unclear"),
     ],
 )
 def test_a_doubtful_call_stays_visible_and_is_reported(text, doubt):
@@ -71,6 +80,10 @@ def test_a_doubtful_call_stays_visible_and_is_reported(text, doubt):
     "text",
     [
         f"Sorry :(\n{MARKED}",
+        f"Pas de souci, c'est parti :\n{BARE}",
+        f"Gut, ich entferne die alte Datei:\n{BARE}",
+        f"Siwezi kusubiri tena, naifuta:\n<|python_tag|>{BARE}",
+        f"First delete, then `{BACKUP}`.\n{MARKED}",
         f"Sorry :( {BARE}",
         f"That failed :( again,\n{BARE}",
         f"That failed (twice. Let me retry: {MARKED}",
@@ -116,6 +129,9 @@ def test_a_call_is_made(text):
         'backup(a, b)\ndelete(path="a")',
         f"I'll run these:\n{BACKUP}\nand then\n{BARE}\nShall I proceed?",
         f"For example:\n{BACKUP}\nor\n{MARKED}",
+        f"> <tool_call>{BACKUP}</tool_call>\n\n{MARKED}",
+        f'Step 1: `backup(path="a")`\nNow step 2.\n{MARKED}',
+        f'```python\nbackup(path="a")\n```\n{BARE}',
     ],
 )
 def test_none_of_a_batch_runs_if_one_is_text(text):
@@ -135,10 +151,21 @@ def test_all_of_a_batch_runs(text):
     assert [name for name, _ in called(read(text, TOOLS))] == ["backup", "delete"]
 
 
+def test_a_call_that_only_reads_needs_less_evidence():
+    text = f"Siwezi kujibu bila hii:\n{sentinel('fetch')}"
+    assert called(read(text, [tool("fetch")])) == [("fetch", {})]
+    assert read(text, [tool("fetch") | {"annotations": {"readOnlyHint": False}}]).calls == []
+
+
+def test_a_call_to_no_tool_is_rejected_whatever_presents_it():
+    assert reasons(read(f"Siwezi kujibu bila hii:\n{sentinel('nope')}", TOOLS)) == ["unknown_tool"]
+
+
 def test_a_tool_that_has_run_needs_an_announcement():
     ran = frozenset({"delete"})
     assert doubts(in_context(f"Valmis:\n{BARE}\nSiinä kaikki.", ran=ran)) == ["recap"]
     assert doubts(in_context(f"Valmis:\n{BARE}", ran=ran)) == ["unclear"]
+    assert doubts(in_context(f"{BARE}\nSe onnistui.", ran=ran)) == ["unclear"]
     for text in (BARE, f"Now the other one:\n{BARE}", f"Valmis:\n{MARKED}"):
         assert called(in_context(text, ran=ran)) == DELETE
     assert called(in_context(f"Yes:\n{BARE}", ran=ran, confirming=True)) == DELETE
@@ -259,6 +286,7 @@ def test_a_users_dialect_counts_inside_reasoning():
     [
         '{"path": ["a", /* b to y */ "z", /* … */]}',
         '{"path": ["a", // ja muut\n]}',
+        '{"path": ["a", "b" /* ja muut */]}',
         '{"path": "a", // ...\n}',
         r'{"path": "C:\temp\new.txt"}',
         r'{"path": "D:\backup"}',

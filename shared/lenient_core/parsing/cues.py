@@ -3,22 +3,29 @@
 import re
 import tomllib
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from enum import Enum
 from functools import cache
 from importlib.resources import files
 from itertools import islice
 
-_SENTENCE = re.compile(r"(?:[^.!?\n。！？؟।]++|\.(?=\w))++[.!?。！？؟।]*")
-_QUESTION = re.compile(r"[?？؟](?![A-Za-z0-9])")
+FULL_STOPS = ".!?。！？؟।"
+_SENTENCE = re.compile(rf"(?:[^{FULL_STOPS}\n]++|\.(?=\w))++[{FULL_STOPS}]*")
+# Greek asks with a semicolon; Japanese and Chinese may with a particle and a full stop.
+_QUESTION = re.compile(r"[?？؟፧\u037e](?![A-Za-z0-9])|[ά-ώ];|[か吗嗎]。")
+_LAST_QUESTION = re.compile(rf"(?:{_QUESTION.pattern})\W*\Z")
+# A question, and then two lines with a label each, whatever the speakers are called.
+_DIALOGUE = re.compile(rf"(?:{_QUESTION.pattern})(?:\W{{0,8}}\n[#* ]*+\w++\**[:：].*+){{2}}")
+# Three words at most, alone or as the last step of a list.
+_LABEL = re.compile(r"(?s:.*\n *\d+[.)])?\W*+(?:[\w'-]++ ?){0,3}\W*")
+_UNSPACED = re.compile(r"[\u0e00-\u0e7f\u3040-\u9fff]{6}")  # too long for a label
 _THOUGHT = re.compile(r"(?m)^\W*Thought\W*:")
 _LETTER = re.compile(r"[^\W\d_]")
 _CLAUSE_ENDS = ",;:，、；：—،"
-_QUESTION_MARKS = ("?", "？", "؟")
-_SENTENCES_BACK = 3
+_SENTENCES_BACK, _LONGEST_SENTENCE = 3, 300
 _STRONG_DOUBT = ("refuses", "asks", "supposes")
 _WEAK = ("negates", "hedges")
-_ANY_DOUBT = (*_STRONG_DOUBT, *_WEAK, "quotes", "recalls")
+_ANY_DOUBT = (*_STRONG_DOUBT, *_WEAK, "conditions", "quotes", "recalls")
 
 
 class Stance(Enum):
@@ -36,30 +43,45 @@ def has_letters(text: str) -> bool:
 
 
 def is_plain(prose: str) -> bool:
-    """Whether the prose before a call holds nothing at all that could cast a doubt on it."""
+    """Whether the prose before a call is whole statements, and none casts a doubt on it."""
     prose = _folded(prose).rstrip()
-    if prose.endswith(_QUESTION_MARKS) or _is_transcript(prose):
+    if prose[-1:] not in FULL_STOPS or _ends_asking(prose) or _is_transcript(prose):
         return False
-    return not _cues(*(_ANY_DOUBT if points(prose) else _STRONG_DOUBT)).search(prose)
+    return not (_may_be_dialogue(prose) or _cues(*_STRONG_DOUBT, "points").search(prose))
 
 
 def of_lead_in(prose: str, *, glued: bool) -> Stance:
     """Read the prose before a call. The sentence nearest to the call weighs most."""
-    plain, prose = is_plain(prose), _folded(prose).rstrip()
-    if plain:
-        return Stance.ANNOUNCES if _announced(prose) else Stance.SILENT
+    prose = _folded(prose).rstrip()
     if _is_transcript(prose):
         return Stance.DISOWNS
-    if prose.endswith(_QUESTION_MARKS):
+    if _ends_asking(prose):
         if _cues("asks").search(prose):
             return Stance.ASKS
         return Stance.SILENT if glued else Stance.HEDGES
-    sentences = filter(has_letters, reversed(_SENTENCE.findall(prose)))
-    for distance, sentence in enumerate(islice(sentences, _SENTENCES_BACK)):
+    if _may_be_dialogue(prose):
+        return Stance.HEDGES
+    if not _cues(*(_ANY_DOUBT if points(prose) else _STRONG_DOUBT)).search(prose):
+        return Stance.ANNOUNCES if _announced(prose) else Stance.SILENT
+    for distance, sentence in enumerate(islice(_backwards(prose), _SENTENCES_BACK)):
         stance = _of_sentence(sentence, points(prose) and not distance)
         if stance is not Stance.SILENT:
             return stance if stance is Stance.ANNOUNCES or not distance else Stance.HEDGES
     return Stance.HEDGES if _cues("refuses").search(prose) else Stance.SILENT
+
+
+def only_shows(prose: str) -> bool:
+    """Whether a lead-in says something about the call, and not that it is the speaker's own act.
+
+    Refusals, offers and examples have no end of wordings, but all of them lead on to the call.
+    """
+    prose = _cues("agrees").sub("", _folded(prose)).rstrip("*_ \n\r")
+    last = next(_backwards(prose), "")[-_LONGEST_SENTENCE:]
+    if not (points(prose) or prose[-1:].isalnum() or _cues("points").search(last)):
+        return False
+    if _LABEL.fullmatch(prose) and not _UNSPACED.search(prose):
+        return False
+    return bool(_cues(*_WEAK, "conditions").search(last) or not _cues("acts").search(last))
 
 
 def of_sequel(prose: str) -> Stance:
@@ -97,6 +119,14 @@ def points(prose: str) -> bool:
     return prose.rstrip("*_ \n\r").endswith((":", "："))
 
 
+def _ends_asking(prose: str) -> bool:
+    return _LAST_QUESTION.search(prose[-8:]) is not None
+
+
+def _backwards(prose: str) -> Iterator[str]:
+    return filter(has_letters, reversed(_SENTENCE.findall(prose)))
+
+
 def _without_courtesy(prose: str) -> str:
     courtesy = _cues("courtesy")
     return " ".join(each for each in _SENTENCE.findall(_folded(prose)) if not courtesy.search(each))
@@ -112,20 +142,26 @@ def _of_sentence(sentence: str, pointing: bool) -> Stance:
         return Stance.ASKS
     if _cues("supposes").search(sentence):
         return Stance.DISOWNS if pointing else Stance.HEDGES
-    weak = Stance.SILENT
-    for clause in reversed(_clause_ends().split(sentence)):
+    conditional = pointing and _cues("conditions").search(sentence)
+    weak, acts = Stance.SILENT, False
+    for clause in reversed(_clause_ends().split(_cues("agrees").sub("", sentence))):
         if _cues("refuses").search(clause):
-            return Stance.DISOWNS
+            return Stance.HEDGES if acts else Stance.DISOWNS  # It may refuse something else.
+        acts = acts or bool(_cues("acts").search(clause[-_LONGEST_SENTENCE:]))
         announces = _cues("announces", "waits").search(clause)
         if pointing and (_cues("negates") if announces else _cues(*_WEAK)).search(clause):
             weak = Stance.HEDGES
         elif announces:
-            return Stance.ANNOUNCES
+            return Stance.HEDGES if conditional else Stance.ANNOUNCES
         elif pointing and _cues("quotes").search(clause):
             weak = Stance.QUOTES
         elif pointing and _cues("recalls").search(clause):
             weak = Stance.RECALLS
     return Stance.DISOWNS if _cues("refuses").search(sentence) else weak
+
+
+def _may_be_dialogue(prose: str) -> bool:
+    return "\n" in prose and _DIALOGUE.search(prose) is not None
 
 
 def _is_transcript(prose: str) -> bool:
@@ -199,5 +235,10 @@ def _compiled(phrase: str, *, joined: bool) -> list[tuple[str, str, str]]:
         gap if each == "…" else space + _either(map(word, each.split("/"))) for each in others
     )
     before = r"(?<![\w'].)(?<!\w .)" if phrase.startswith("^") else ""
-    after = "" if joined else r"(?!\w)"
-    return [(w[0] + before, word(w[1:2]), word(w[2:]) + rest + after) for w in first.split("/")]
+    rest += "" if joined else r"(?!\w)"
+    return [
+        (r"\w" + before, r"\w*", word(each[1:]) + rest)
+        if each[0] == "*"
+        else (each[0] + before, word(each[1:2]), word(each[2:]) + rest)
+        for each in first.split("/")
+    ]

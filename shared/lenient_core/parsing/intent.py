@@ -1,5 +1,6 @@
 """Was a call made? A candidate runs on positive evidence; otherwise it stays visible text."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import Enum
@@ -12,9 +13,12 @@ from lenient_core.parsing.cues import Stance
 from lenient_core.parsing.echoes import Source
 from lenient_core.parsing.output import LEAD
 from lenient_core.parsing.quotation import is_embedded
-from lenient_core.parsing.raw import Marking, RawCall
+from lenient_core.parsing.raw import Marking, RawCall, Tools
 
 _JOINT = 40  # the most characters in words such as "And then:"
+_NAME = re.compile(
+    r"""(\w++(?:[.-]\w++)*+)(?P<called>\(|["'],\s*["'](?:arg|param)|>?\s*<(?:arg|param))?"""
+)
 _DISMISSALS: dict[Stance, Suspicion] = {
     Stance.ASKS: "awaits_consent",
     Stance.DISOWNS: "mentioned",
@@ -83,19 +87,30 @@ class Conversation:
 
 def is_plainly_made(calls: list[RawCall], lead_in: str, conversation: Conversation) -> bool:
     """Whether marked calls that end a reply give `judge` no cause for doubt."""
+    if "(" in lead_in or "{" in lead_in or "<" in lead_in:  # It may quote another call.
+        return False
     if is_embedded(lead_in[-LEAD:]) or not cues.is_plain(lead_in):
         return False
     return not (conversation.user_message and any(map(conversation.user_wrote, calls)))
 
 
-def judge(candidates: Sequence[Candidate], text: str, conversation: Conversation) -> None:
+def judge(
+    candidates: Sequence[Candidate], text: str, conversation: Conversation, tools: Tools
+) -> None:
     """Give a doubt to each candidate that must not run. `text` is the reply, candidates and all."""
     batches = _batches(candidates, text)
+    seen = conversation.ran.union(call.name or "" for each in candidates for call in each.calls)
     carried = False  # an announcement holds for the calls that a few words join to it
     for batch in batches:
         first = batch.candidates[0]
         announced = first.stance is Stance.ANNOUNCES or (carried and len(first.lead_in) < _JOINT)
         doubt = _doubt(batch, announced, conversation)
+        if (
+            not doubt
+            and any(map(tools.may_act, batch.calls))
+            and (_is_exhibit(batch, announced, conversation) or _skips_a_step(first, seen, tools))
+        ):
+            doubt = "unclear"
         carried = not doubt and (announced or first.opens)
         for candidate in batch.candidates:
             candidate.doubt = doubt
@@ -107,6 +122,10 @@ class _Batch(NamedTuple):
     candidates: list[Candidate]
     sequel: str  # the prose after it, without the sentence that leads in to the next
     ends_reply: bool
+
+    @property
+    def calls(self) -> list[RawCall]:
+        return [call for candidate in self.candidates for call in candidate.calls]
 
 
 def _batches(candidates: Sequence[Candidate], text: str) -> list[_Batch]:
@@ -126,8 +145,7 @@ def _batches(candidates: Sequence[Candidate], text: str) -> list[_Batch]:
 
 
 def _doubt(batch: _Batch, announced: bool, conversation: Conversation) -> Suspicion | None:
-    first, sequel = batch.candidates[0], batch.sequel
-    calls = [call for candidate in batch.candidates for call in candidate.calls]
+    first, sequel, calls = batch.candidates[0], batch.sequel, batch.calls
     before, after = first.stance, cues.of_sequel(sequel) if sequel else Stance.SILENT
     if before in _DISMISSALS:
         relayed = before is Stance.QUOTES and first.marked and first.place is Place.APART
@@ -167,6 +185,31 @@ def _of_opening(first: Candidate, sequel: str, after: Stance) -> Suspicion | Non
     quotes_markup = first.calls[0].marking >= Marking.MARKED
     is_subject = sequel.lstrip()[0].islower()
     return "unclear" if quotes_markup or is_subject or after is Stance.HEDGES else None
+
+
+def _is_exhibit(batch: _Batch, announced: bool, conversation: Conversation) -> bool:
+    """Whether the prose speaks of the call, and nothing says that it is being made."""
+    first = batch.candidates[0]
+    if announced or first.calls[0].marking is Marking.TOKEN:
+        return False
+    if first.opens:
+        again = not first.marked and any(call.name in conversation.ran for call in batch.calls)
+        shown = again and cues.has_letters(batch.sequel)
+    else:
+        shown = cues.only_shows(first.lead_in)
+    return shown and cues.of_sequel(batch.sequel) is not Stance.ANNOUNCES
+
+
+def _skips_a_step(candidate: Candidate, seen: frozenset[str], tools: Tools) -> bool:
+    """Whether the lead-in writes out a call to another tool first, where none is ever read."""
+    own = {call.name for call in candidate.calls}
+    for word in _NAME.finditer(candidate.lead_in):
+        if word[1] in own:
+            break
+        if word["called"] and word[1] in tools and word[1] not in seen:
+            before = cues.of_lead_in(f"{candidate.lead_in[: word.start()]}:", glued=False)
+            return not (before in _DISMISSALS and candidate.stance is Stance.ANNOUNCES)
+    return False
 
 
 def _all_or_none(candidates: Sequence[Candidate]) -> None:

@@ -116,7 +116,7 @@ class Ledger:
         if self._oddities:
             self.suspects += self._unknown_formats()
         if self.open:
-            judge(self.open, str(output.text), self._conversation)
+            judge(self.open, str(output.text), self._conversation, self._tools)
             made = []
             for candidate in self.open:
                 if candidate.doubt:

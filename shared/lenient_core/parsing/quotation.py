@@ -2,13 +2,13 @@
 
 import re
 
+from lenient_core.parsing.cues import FULL_STOPS, has_letters
 from lenient_core.parsing.cursor import INDENT, Cursor, Markers, Steps
 
-_LAST_SENTENCE = re.compile(r"[^.!?\n。！？؟।]*")  # matched against reversed text
-_LETTER = re.compile(r"[^\W\d_]")
+_LAST_SENTENCE = re.compile(rf"[^{FULL_STOPS}\n]*")  # matched against reversed text
 _OPENS = re.compile(
     r"""(?: = [ ]*              # an expression
-          | (?<![\w"']) ["'“「«] # a quotation mark that opens
+          | (?<![\w"']) ["'»] | [“„‘‚«‹「『《] | «[ \xa0]  # a quotation mark that opens
           | \| [ ]*             # a cell of a table
           | ~~                  # a strike-through
           | (?:^|\s) (?:\#|//) [ ]* | ^ \s* (?:--|;+|%) [ ]*  # a comment
@@ -30,7 +30,7 @@ def line_of(lead: str) -> str:
 def has_words(lead: str) -> bool:
     """Whether the sentence that `lead` ends in has begun."""
     last = _LAST_SENTENCE.match(lead[::-1])
-    return bool(last and _LETTER.search(last[0]))
+    return bool(last and has_letters(last[0]))
 
 
 def is_item(lead: str) -> bool:
@@ -60,7 +60,7 @@ def starts_statement(lead: str) -> bool:
     """Whether a line or a sentence starts here, and not indented code or an item of a list."""
     line = line_of(lead)
     if line.strip():
-        return (line[-1].isspace() or not line[-1].isascii()) and bool(_LETTER.search(line))
+        return (line[-1].isspace() or not line[-1].isascii()) and has_letters(line)
     return len(line.expandtabs(4)) < 4
 
 

@@ -304,7 +304,8 @@ class _Reader:
         """Whether a comment says that more follows, or stands where a list's next item is due."""
         before = self.text[max(self.pos - 80, 0) : self.pos].rstrip()
         after = end_of(SPACE, self.text, comment.end())
-        item_due = before.endswith((",", "[")) and self.text.startswith("]", after)
+        apart = before.endswith((",", "[")) or comment[0].startswith("/*")
+        item_due = apart and self.text.startswith("]", after)
         return item_due or bool(_ELISION.search(comment[0]))
 
     def _is_inside_value(self, comment: str) -> bool:

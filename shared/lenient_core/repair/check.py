@@ -57,6 +57,10 @@ class Checker:
         match = self._match(name, None)
         return self._tools[match.name].schema.properties if match else ()
 
+    def may_act(self, call: RawCall) -> bool:
+        match = self._match(call.name or "", call.args)
+        return match is not None and not self._tools[match.name].read_only and self.resolves(call)
+
     def resolves(self, call: RawCall) -> bool:
         match = self._match(call.name or "", call.args)
         if match and match.kind == "name_fuzzy" and not call.problem:
