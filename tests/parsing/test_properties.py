@@ -218,6 +218,7 @@ WRITERS = {
     ),
     "functionary": (">>>save\n", json.dumps, ""),
     "bracket_label": ("[Calling tool: save(", json.dumps, ")]"),
+    "bracket_label, below": ("[function: save]\n", json.dumps, ""),
     "name_line": ("[save]\n", json.dumps, "\n[END_TOOL_REQUEST]"),
     "tool_tag": ("<save>\n", tagged("<{k}>\n{v}\n</{k}>\n"), "</save>"),
     "json": ("```json\n", whole, "\n```"),

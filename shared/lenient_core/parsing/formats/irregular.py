@@ -3,7 +3,7 @@
 import re
 
 from lenient_core.parsing.calls import CallReader
-from lenient_core.parsing.cursor import Steps
+from lenient_core.parsing.cursor import INDENT, Steps
 from lenient_core.parsing.dialects import Dialect
 from lenient_core.parsing.formats.unmarked import arguments_below, tool_name
 from lenient_core.parsing.raw import RawCall
@@ -12,10 +12,22 @@ _NUMBERED_NAME = re.compile(r"functions\.([\w.-]+):\d+\s*\Z")
 
 
 def in_brackets(reader: CallReader, dialect: Dialect, opener: str) -> Steps[list[RawCall]]:
-    """`[Calling tool: add(...)]`, whose closer is too common to be looked for on its own."""
+    """`[Calling tool: add(...)]`, or `[tool: add]` with its arguments on the next line.
+
+    The closer is too common to be looked for on its own.
+    """
+    cursor, start = reader.cursor, reader.cursor.offset
+    yield from cursor.skip(INDENT)
+    name = yield from tool_name(reader)
+    if (yield from cursor.char()) == "]":
+        cursor.pos += 1
+        calls = yield from arguments_below(reader, name, dialect, start - len(opener))
+        if calls:
+            return calls
+    cursor.back_to(start)
     calls = yield from reader.marked(opener)
-    if calls and (yield from reader.cursor.char()) == "]":
-        reader.cursor.pos += 1
+    if calls and (yield from cursor.char()) == "]":
+        cursor.pos += 1
     return calls
 
 

@@ -331,7 +331,7 @@ DIALECTS = (
     ),
     Dialect(
         "bracket_label",
-        ["[Calling tool:", "[Tool call:"],
+        ["[Calling tool:", "[Tool call:", "[function:", "[Function:", "[tool:", "[Tool:"],
         marking=Marking.LABEL,
         reader=irregular.in_brackets,
         example='[Calling tool: add({"a": 1})]',
