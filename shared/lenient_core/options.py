@@ -23,6 +23,7 @@ from lenient_core.profiles.families import Family
 
 GuardName = Literal[
     "auto",
+    "held_back",
     "repeats",
     "depends",
     "ungrounded",

@@ -41,6 +41,7 @@ SLIPS = {
     "ungrounded": [send("ann@invented.example"), FIND, send(), DONE],
     "two slips": [send("a@b.example"), FIND + send("ann@b.example"), FIND, send(), DONE],
     "stops_early": [FIND, "Found her. Now I will send the email.", send(), DONE],
+    "asks to wait": [FIND, "Ich werde ihr schreiben. Einen Moment bitte.", send(), DONE],
     "half done": [FIND, "Her address is ann@example.org.", send(), DONE],
     "claims": ["I have sent the email to Ann.", FIND, send(), DONE],
     "denies_its_tools": ["I don't have access to your contacts.", FIND, send(), DONE],
@@ -257,3 +258,54 @@ def test_every_guard_has_a_name_and_a_wrong_name_is_told(wrap):
     assert set(GuardName.__args__) == BUILT_IN.keys()
     with pytest.raises(ValueError, match=r"There is no guard 'loops'.*repeats"):
         wrap(guards=["loops"])
+
+
+@pytest.mark.parametrize("client", ["langchain-openai"])
+@pytest.mark.parametrize(
+    ("request_text", "doubted"),
+    [
+        ("Draft a note to ann@example.org, but don't send it yet.", True),
+        ("Write to ann@example.org without sending it.", True),
+        ("Write to ann@example.org. Do not send the note until I have read it.", True),
+        ("Write to ann@example.org. Don't send it to Bob.", False),
+        ("Write to ann@example.org, and don't wait.", False),
+        ("Don't forget to send ann@example.org a note.", False),
+    ],
+)
+def test_an_act_that_the_user_held_back(server, wrap, request_text, doubted):
+    assert doubts(server, wrap, TOOLS, request_text, send()) == ["held_back"] * doubted
+
+
+@pytest.mark.parametrize("client", ["langchain-openai"])
+@pytest.mark.parametrize(
+    ("request_text", "reply", "doubted"),
+    [
+        ("If Ann is listed, write to ann@example.org.", FIND + send(), True),
+        ("Falls Ann eingetragen ist, schreib an ann@example.org.", FIND + send(), True),
+        ("如果找到安，就写信给 ann@example.org。", FIND + send(), True),
+        ("Look up Ann, and write to ann@example.org.", FIND + send(), False),
+        ("If you can, look up Ann and Anne.", FIND + MISFIND, False),
+        ("If you can, write to ann@example.org.", send(), False),
+    ],
+)
+def test_an_act_that_has_not_waited_for_its_condition(server, wrap, request_text, reply, doubted):
+    assert doubts(server, wrap, TOOLS, request_text, reply) == ["depends"] * doubted
+
+
+@pytest.mark.parametrize("client", ["langchain-openai"])
+@pytest.mark.parametrize(
+    ("expression", "doubted"), [("2 * price_of_gold", True), ("2 * log_ten(5)", False)]
+)
+def test_a_variable_that_stands_for_a_result(server, wrap, expression, doubted):
+    tools = [tool("search", query="string"), tool("calculate", expression="string")]
+    reply = sentinel("search", query="gold price") + sentinel("calculate", expression=expression)
+    assert doubts(server, wrap, tools, "Two ounces?", reply) == ["depends"] * doubted
+
+
+@pytest.mark.parametrize("client", ["langchain-openai"])
+@pytest.mark.parametrize(
+    ("reply", "doubted"),
+    [("I will poll the job. Please wait.", True), ("Refunds take a day. Please wait.", False)],
+)
+def test_a_wait_for_nothing(server, wrap, reply, doubted):
+    assert doubts(server, wrap, TOOLS, "Go.", reply) == ["stops_early"] * doubted

@@ -11,6 +11,7 @@ from lenient_core.guards.after_an_error import after_an_error
 from lenient_core.guards.claims import claims
 from lenient_core.guards.denies_its_tools import denies_its_tools
 from lenient_core.guards.depends import depends
+from lenient_core.guards.held_back import held_back
 from lenient_core.guards.order import do_not_stop_before, only_after
 from lenient_core.guards.repeats import repeats
 from lenient_core.guards.silent import silent
@@ -24,7 +25,8 @@ __all__ = ["Conversation", "Guard", "Reply", "do_not_stop_before", "only_after"]
 Guard = Callable[[Reply, Conversation], str | None]
 
 # A model that is talked out of a denial tends to make the answer up, so that one is by name only.
-_AUTO = (repeats, depends, ungrounded, unknown_key, claims, stops_early, silent, after_an_error)
+_OF_CALLS = (held_back, repeats, depends, ungrounded, unknown_key)
+_AUTO = (*_OF_CALLS, claims, stops_early, silent, after_an_error)
 BUILT_IN: dict[str, Sequence[Guard]] = {
     "auto": _AUTO,
     **{guard.__name__: [guard] for guard in (*_AUTO, denies_its_tools)},

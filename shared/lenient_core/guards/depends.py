@@ -1,4 +1,4 @@
-"""A call that needs a result which has not been given: it holds a stand-in for a value."""
+"""A call that needs a result which has not been given, for a value or to be wanted at all."""
 
 import re
 from collections.abc import Sequence
@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from lenient_core.conversation import Conversation
 from lenient_core.events import Call
 from lenient_core.guards.values import calls_before, identifies, leaves, unfounded_key
+from lenient_core.parsing.cues import sets_a_condition
 from lenient_core.reading import Reply
 from lenient_core.repair import words
 
@@ -16,6 +17,7 @@ _SHAPES = (
 )
 _PLACEHOLDER = re.compile(_SHAPES)
 _GAP = re.compile(rf"(?<![\w\]])(?:{_SHAPES})(?![(+*])")  # in a sentence
+_VARIABLE = re.compile(r"(?<![\w./@-])[^\W\d_]+(?:_[^\W_]+)+(?![\w./@-])")
 _CODE = re.compile(r"""[=;\\|`]|\w\(|</|["'][{$]""")
 _CODE_KEYS = {"code", "command", "cmd", "script", "pattern", "regex", "template", "sql", "source"}
 _ADDRESSES = {"to", "email", "recipient", "url"}
@@ -29,6 +31,8 @@ def depends(reply: Reply, conversation: Conversation) -> str | None:
         earlier = calls_before(reply.calls, position)
         if earlier and (key := _awaited_key(call, earlier, conversation)):
             return wording.depends.format(key=key, name=call.name, first=earlier[0].name)
+        if look := _deciding_look(call, earlier, conversation):
+            return wording.conditional.format(name=call.name, first=look.name)
         for key, text in leaves(call.args):
             stands_in = _PLACEHOLDER.fullmatch(text) or _describes_itself(key, text)
             if (
@@ -53,7 +57,28 @@ def _awaited_key(call: Call, earlier: Sequence[Call], conversation: Conversation
             return key
         if refers and _is_new(text, conversation):
             return key
+        if not is_code and _has_variable(text, earlier, conversation):
+            return key
     return unfounded_key(call, conversation)
+
+
+def _has_variable(text: str, earlier: Sequence[Call], conversation: Conversation) -> bool:
+    """`price_of_gold * 2`, behind a search for the price of gold."""
+    sought = _STAND_INS.union(
+        words.LINKING,
+        *(words.split(call.name) for call in earlier),
+        *(words.split(value) for call in earlier for _, value in leaves(call.args)),
+    )
+    names = [name for name in _VARIABLE.findall(text) if _is_new(name, conversation)]
+    return any(sought.issuperset(words.split(name)) for name in names)
+
+
+def _deciding_look(call: Call, earlier: Sequence[Call], conversation: Conversation) -> Call | None:
+    """In "if it rains, remind me", an act that stands behind a look has not waited for it."""
+    tools = conversation.tools
+    look = next((each for each in earlier if tools[each.name].read_only), None)
+    acts = look and not tools[call.name].read_only
+    return look if acts and sets_a_condition(conversation.request) else None
 
 
 def _describes_itself(key: str, text: str) -> bool:

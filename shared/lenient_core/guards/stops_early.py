@@ -7,6 +7,7 @@ import re
 
 from lenient_core.conversation import Conversation
 from lenient_core.guards.speech import UNABLE, best_match, is_settled, phrases, sentences, stem
+from lenient_core.parsing.cues import asks_to_wait
 from lenient_core.reading import Reply
 from lenient_core.repair import words
 from lenient_core.repair.catalog import Tool
@@ -36,7 +37,9 @@ def stops_early(reply: Reply, conversation: Conversation) -> str | None:
     ran = {result.name for result in conversation.recent}
     unused = [tool for tool in conversation.tools.values() if tool.name not in ran]
     tool = _announced(text, unused) or _left_out(text, unused, conversation)
-    return conversation.wording.stops_early.format(name=tool.name) if tool else None
+    if tool:
+        return conversation.wording.stops_early.format(name=tool.name)
+    return conversation.wording.nothing_under_way.format() if asks_to_wait(text) else None
 
 
 def _announced(text: str, unused: list[Tool]) -> Tool | None:

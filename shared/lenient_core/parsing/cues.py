@@ -105,6 +105,17 @@ def hedges(prose: str) -> bool:
     return _cues(*_WEAK).search(_without_courtesy(prose)) is not None
 
 
+def sets_a_condition(prose: str) -> bool:
+    return _cues("conditions").search(_folded(prose)) is not None
+
+
+def asks_to_wait(prose: str) -> bool:
+    """Whether it ends as if a step of the speaker's own were under way."""
+    last = [*islice(_backwards(_folded(prose)), _SENTENCES_BACK)]
+    waits = bool(last and _cues("waits").search(last[0]))
+    return waits and any(map(_cues("announces").search, last))
+
+
 def asks_something(prose: str) -> bool:
     return _QUESTION.search(prose) is not None
 

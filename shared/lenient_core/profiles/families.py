@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from lenient_core.prompting import call_formats as formats
 from lenient_core.prompting.call_formats import CallFormat
 from lenient_core.prompting.instructions import Listing
-from lenient_core.prompting.wording import SMOLLM, Wording
+from lenient_core.prompting.wording import GRANITE, SMOLLM, Wording
 
 
 @dataclass(frozen=True)
@@ -90,7 +90,9 @@ FAMILIES = (
         marks=["named SmolLM"],
     ),
     Family("granite4", formats.HERMES, "json", names="granite.?4|granite(?:moe)?hybrid"),
-    Family("granite", formats.GRANITE, "json", leads=True, shows_calls=False, names="granite"),
+    Family(
+        "granite", formats.GRANITE, "json", GRANITE, leads=True, shows_calls=False, names="granite"
+    ),
     replace(
         _GEMMA,
         name="gemma4",

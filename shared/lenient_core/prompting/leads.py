@@ -12,25 +12,32 @@ from lenient_core.prompting.wording import Wording
 from lenient_core.repair import words
 from lenient_core.repair.catalog import Catalog, tools_of
 
+_FEW = 3  # Of a longer list, the model has picked what it needs.
+
 
 def lead(
     results: Sequence[ToolResult], catalog: Catalog, names: Mapping[str, str], wording: Wording
 ) -> str:
-    """Name a tool that has not run yet, and needs nothing but an id that the last result holds."""
-    keys = {words.squash(key) for key in _keys(results[-1].data)}
+    """Name a tool that needs nothing but an id which a result holds, and has not been given it."""
     for name, shown in names.items():
         tool = tools_of(catalog)[name]
-        if tool.read_only and len(tool.schema.required) == 1:
-            (key,) = tool.schema.required
-            opens = words.split(key)[-1:] == ("id",) and words.squash(key) in keys
-            if opens and all(result.name != name for result in results):
-                return wording.lead.format(key=key, name=shown)
+        if not tool.read_only or len(tool.schema.required) != 1:
+            continue
+        (key,) = tool.schema.required
+        if words.split(key)[-1:] != ("id",):
+            continue
+        opened = {value for r in results if r.name == name for value in _values(r.args, key)}
+        if not opened and any(_values(results[-1].data, key)):
+            return wording.lead.format(key=key, name=shown)
+        found = {value for r in results if r.name != name for value in _values(r.data, key)}
+        if results[-1].name == name and 0 < len(found - opened) <= _FEW:
+            return wording.further_lead.format(key=key, name=shown)
     return ""
 
 
-def _keys(data: Any) -> Iterator[str]:
+def _values(data: Any, key: str) -> Iterator[str]:
     if isinstance(data, dict):
-        yield from data
+        yield from (str(v) for k, v in data.items() if words.squash(k) == words.squash(key))
         data = list(data.values())
     for item in data if isinstance(data, list) else ():
-        yield from _keys(item)
+        yield from _values(item, key)

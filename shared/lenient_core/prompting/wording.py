@@ -51,6 +51,10 @@ class Wording:
     lead: str = (
         "That result gives a {key}, not what it stands for. If you need that, call {name} with it."
     )
+    further_lead: str = (
+        "You have not seen what each {key} above stands for. If you need another, call {name} "
+        "with it."
+    )
     no_inventing: str = (
         "Never write a tool's result yourself. Results come only from real tool calls, "
         "and are sent to you."
@@ -105,6 +109,14 @@ class Wording:
         "`{key}` in your call to {name} needs the result of {first}, which you do not have yet. "
         "Send only the call to {first} now, and call {name} once you have its result."
     )
+    conditional: str = (
+        "Whether I want {name} may depend on the result of {first}, which you do not have yet. "
+        "Send only the call to {first} now, and decide once you have its result."
+    )
+    held_back: str = (
+        "Do not call {name} now, unless I asked for it. "
+        "Reply in plain words with what you have prepared."
+    )
     placeholder: str = (
         "`{key}` in your call to {name} is a placeholder. Send the call with the real value. "
         "If you do not have it, look it up with a tool, or ask me."
@@ -121,6 +133,7 @@ class Wording:
         "You have not called {name}. If my request still needs it, call it now. "
         "If it does not, give me your final answer."
     )
+    nothing_under_way: str = "Go on: reply with only the next call, or with your final answer."
     claims: str = (
         "Your reply says that this was done, but {name} has not run. If I asked for it, "
         "call {name} now. Otherwise tell me that it was not done."
@@ -167,6 +180,18 @@ SMOLLM = Wording(
         "You have that result already. If another result is still missing, call its tool. "
         "Otherwise, what is the answer to my question? Say it in a plain sentence, with no tags "
         "and no JSON."
+    ),
+)
+
+# Told of a slip, Granite apologises; told of a way out, it says that it has no tools.
+GRANITE = Wording(
+    all_calls="all the calls",
+    call_natively="Reply with only {calls}, corrected.",
+    or_answer="If it cannot be corrected, tell me.",
+    question_of_calls="{doubts}",
+    depends=(
+        "One step at a time: {name} needs the result of {first}. "
+        "Reply with only the call to {first}."
     ),
 )
 
