@@ -110,8 +110,8 @@ class Wording:
         "Send only the call to {first} now, and call {name} once you have its result."
     )
     conditional: str = (
-        "Whether I want {name} may depend on the result of {first}, which you do not have yet. "
-        "Send only the call to {first} now, and decide once you have its result."
+        "One step at a time: whether I want {name} depends on the result of {first}. "
+        "Reply with only the call to {first}."
     )
     held_back: str = (
         "Do not call {name} now, unless I asked for it. "
