@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import takewhile
 from typing import Any
 
 from pydantic_core import to_jsonable_python
@@ -53,6 +54,12 @@ class Conversation:
         """The results that the reply follows at once."""
         return self._results_since("user", "assistant")
 
+    def doubted(self, *guards: str) -> set[str]:
+        """The tools whose calls one of these guards has doubted since the user last spoke."""
+        turn = takewhile(lambda message: message.role != "user", reversed(self.messages))
+        doubts = [doubt for each in turn for doubt in (each.report or {}).get("doubts", ())]
+        return {name for doubt in doubts if doubt["guard"] in guards for name in doubt["tools"]}
+
     @cached_property
     def given(self) -> str:
         """All that the model has been given, in lower case."""
@@ -63,9 +70,8 @@ class Conversation:
     def holds(self, value: str) -> bool:
         """Whether the model was given this value whole, however it was spaced or dashed."""
         whole = "".join(_TOKEN.findall(value.casefold()))
-        return whole in self._tokens or (
-            len(whole) > 6 and "@" not in value and whole in self._run_on
-        )
+        is_number = len(whole) > 6 and sum(map(str.isdigit, whole)) > 3 and "@" not in value
+        return whole in self._tokens or (is_number and whole in self._run_on)
 
     @cached_property
     def _tokens(self) -> set[str]:
@@ -80,9 +86,12 @@ class Conversation:
 
     def came_to_nothing(self, result: ToolResult) -> bool:
         """Whether it failed or found nothing. From a tool that acts, silence is success."""
-        tool = self.tools.get(result.name)
-        reads = bool(tool and tool.read_only)
-        return self.failed(result) or (reads and _is_empty(result.data or result.text.strip()))
+        empty = self.reads(result) and _is_empty(result.data or result.text.strip())
+        return empty or self.failed(result)
+
+    def reads(self, result: ToolResult) -> bool:
+        """Whether it comes from a tool that only reads."""
+        return result.name in self.tools and self.tools[result.name].read_only
 
     def failed(self, result: ToolResult) -> bool:
         if any(m.failed and m.text is result.text for m in self.messages):

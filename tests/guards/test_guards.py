@@ -39,6 +39,8 @@ SLIPS = {
     "copies": [FIND, send() * 3, send(), DONE],
     "depends": [FIND + send("<Anns Adresse>"), FIND, send(), DONE],
     "ungrounded": [send("ann@invented.example"), FIND, send(), DONE],
+    "a name for an address": [send("Ann"), FIND, send(), DONE],
+    "a name after its look-up": [FIND, send("Ann"), send(), DONE],
     "two slips": [send("a@b.example"), FIND + send("ann@b.example"), FIND, send(), DONE],
     "stops_early": [FIND, "Found her. Now I will send the email.", send(), DONE],
     "asks to wait": [FIND, "Ich werde ihr schreiben. Einen Moment bitte.", send(), DONE],
@@ -309,3 +311,28 @@ def test_a_variable_that_stands_for_a_result(server, wrap, expression, doubted):
 )
 def test_a_wait_for_nothing(server, wrap, reply, doubted):
     assert doubts(server, wrap, TOOLS, "Go.", reply) == ["stops_early"] * doubted
+
+
+@pytest.mark.parametrize(
+    ("answer", "sent"),
+    [("Es ann@example.org.", True), ("Es ann@example.org. ¿Le escribo?", False)],
+)
+def test_a_call_that_was_put_off_is_recalled(server, client, office, answer, sent):
+    tools, ran = office
+    server.script(send("ann@invented.example"), FIND, answer, send(), DONE)
+    run_agent(client, server.url, tools, "Dile hola a Ann.")
+    assert (("send", "ann@example.org") in ran) == sent
+
+
+@pytest.mark.parametrize("client", ["langchain-openai"])
+def test_a_guessed_id_leads_to_the_tool_that_finds_it(server, wrap):
+    tools = [tool(name, file_id="string") for name in ("read_file", "get_file_size")]
+    tools += [tool("create_file"), tool("search_files", query="string")]
+    server.script(sentinel("read_file", file_id="Q3_budget"))
+    [doubt] = wrap(max_retries=0).ask(tools, "Read the Q3 budget.").report["doubts"]
+    assert "a call to search_files" in doubt["message"]
+
+
+@pytest.mark.parametrize("client", ["langchain-openai"])
+def test_a_name_may_be_an_address_where_nothing_looks_one_up(server, wrap):
+    assert doubts(server, wrap, TOOLS[1:], "Email Ann.", send("Ann")) == []

@@ -30,6 +30,5 @@ def after_an_error(reply: Reply, conversation: Conversation) -> str | None:
     if bad is None or is_settled(text, conversation) or _VETOED.search(bad.text):
         return None
     # After a failed act, another tool might be a way round whatever stopped it.
-    tool = conversation.tools.get(bad.name)
-    advice = wording.ignored_error if tool and tool.read_only else wording.ignored_failure
+    advice = wording.ignored_error if conversation.reads(bad) else wording.ignored_failure
     return advice.format(name=bad.name)

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from lenient_core.conversation import Conversation
 from lenient_core.events import Call
+from lenient_core.guards.lookups import look_up_for
 from lenient_core.guards.values import calls_before, identifies, leaves, unfounded_key
 from lenient_core.parsing.cues import sets_a_condition
 from lenient_core.reading import Reply
@@ -33,14 +34,18 @@ def depends(reply: Reply, conversation: Conversation) -> str | None:
             return wording.depends.format(key=key, name=call.name, first=earlier[0].name)
         if look := _deciding_look(call, earlier, conversation):
             return wording.conditional.format(name=call.name, first=look.name)
-        for key, text in leaves(call.args):
-            stands_in = _PLACEHOLDER.fullmatch(text) or _describes_itself(key, text)
-            if (
-                stands_in
-                and _CODE_KEYS.isdisjoint(words.split(key))
-                and _is_new(text, conversation)
-            ):
-                return wording.placeholder.format(key=key, name=call.name)
+        if key := placeholder_key(call, conversation):
+            first = look_up_for(call, key, conversation)
+            advice = wording.look_up if first else wording.placeholder
+            return advice.format(key=key, name=call.name, first=first)
+    return None
+
+
+def placeholder_key(call: Call, conversation: Conversation) -> str | None:
+    for key, text in leaves(call.args):
+        stands_in = _PLACEHOLDER.fullmatch(text) or _describes_itself(key, text)
+        if stands_in and _CODE_KEYS.isdisjoint(words.split(key)) and _is_new(text, conversation):
+            return key
     return None
 
 

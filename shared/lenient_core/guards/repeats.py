@@ -24,10 +24,10 @@ def _has_its_result(call: Call, conversation: Conversation) -> bool:
     """Whether it has run since the user spoke, and no other tool has changed anything since."""
     seen, stands = set(), False
     for result in conversation.recent:
-        identity, tool = _identity(result), conversation.tools.get(result.name)
+        identity = _identity(result)
         if identity == _identity(call):
             stands = not conversation.failed(result)
-        elif identity not in seen and not (tool and tool.read_only):
+        elif identity not in seen and not conversation.reads(result):
             stands = False
         seen.add(identity)
     return stands

@@ -1,6 +1,6 @@
 """A reply that announces a step and ends, or ends with a part of the request not done.
 
-A tool that acts is named only if the model or the user has used its own verb.
+A tool that acts is named only if the model has called it, or it or the user has used its verb.
 """
 
 import re
@@ -55,21 +55,32 @@ def _announced(text: str, unused: list[Tool]) -> Tool | None:
 
 
 def _left_out(text: str, unused: list[Tool], conversation: Conversation) -> Tool | None:
-    """Return a tool that the user plainly ordered after another, in "look it up and email her"."""
-    request, recent = conversation.request, conversation.recent
-    went_well = recent and not any(map(conversation.came_to_nothing, recent))
-    if not went_well or len(request) > _LONGEST_ORDER:
+    """Return a tool that has waited for a result, or that the user plainly ordered after another.
+
+    A call that was put off is seldom sent again unasked.
+    """
+    recent = conversation.recent
+    if not recent or any(map(conversation.came_to_nothing, recent)) or _DECIDED.search(text):
         return None
-    if _CONDITION.search(request) or _DECIDED.search(text):
+    unused = [tool for tool in unused if words.DESTROYING.isdisjoint(words.split(tool.name))]
+    put_off = conversation.doubted("depends", "ungrounded") - conversation.doubted("held_back")
+    waiting = next((tool for tool in unused if tool.name in put_off), None)
+    return waiting or _ordered(unused, conversation)
+
+
+def _ordered(unused: list[Tool], conversation: Conversation) -> Tool | None:
+    """As in "look it up and email her"."""
+    if len(conversation.request) > _LONGEST_ORDER or _CONDITION.search(conversation.request):
         return None
-    acted = [t for t in conversation.tools.values() if t not in unused and not t.read_only]
-    for verb, whom, rest in _ORDER.findall(request):
+    ran = {result.name for result in conversation.recent}
+    acted = [t for t in conversation.tools.values() if t.name in ran and not t.read_only]
+    for verb, whom, rest in _ORDER.findall(conversation.request):
         if any(verb.lower() in words.split(tool.name) for tool in acted):
             continue
         objects = {stem(word) for word in f"{whom} {rest}".lower().split()}
         for tool in unused:
             named = words.split(tool.name)
-            if verb.lower() not in named or words.DESTROYING.intersection(named):
+            if verb.lower() not in named:
                 continue
             if whom in _PEOPLE or whom.istitle() or objects.intersection(map(stem, named[1:])):
                 return tool

@@ -48,6 +48,7 @@ class Wording:
 
     # After results. Left with bare ones, a small model often makes its call again.
     go_on: str = "If that settles my request, tell me the answer in your own words. If not, go on."
+    go_on_after_act: str = ""  # if given, it replaces `go_on` after an act or a fruitless look
     lead: str = (
         "That result gives a {key}, not what it stands for. If you need that, call {name} with it."
     )
@@ -125,6 +126,14 @@ class Wording:
         "`{key}` in your call to {name} stands nowhere in this conversation. "
         "Look it up with a tool, or ask me. If you are sure of it, send the call again."
     )
+    look_up: str = (
+        "`{key}` in your call to {name} may have to be looked up. If so, reply with only a call "
+        "to {first}. If you are sure of it, send the call again."
+    )
+    not_an_address: str = (
+        "`{key}` in your call to {name} is no email address. Call {name} with the address that "
+        "the result gives, or ask me which."
+    )
     unknown_key: str = (
         "{name} has no argument {key}, and would ignore it. If the call is still right without "
         "it, send it without. If not, tell me."
@@ -173,8 +182,15 @@ def _placeholders(template: str) -> set[str]:
     return {name for _, name, _, _ in Formatter().parse(template) if name is not None}
 
 
-# Told that it may send a call again, SmolLM2 does so for ever. Asked for its answer, it stops.
+# SmolLM2 cannot tell whether a task is done, and after an act it takes "if not, go on" for a
+# complaint. Told that it may send a call again, it does so for ever.
 SMOLLM = Wording(
+    go_on_after_act="Thanks. What is the outcome? Tell me in plain words.",
+    lead="If you need what the {key} stands for, now call {name} with it.",
+    stops_early="If my request still needs it, now call {name}.",
+    depends="Reply with only a call to {first}.",
+    conditional="Reply with only a call to {first}.",
+    look_up="Reply with only a call to {first}.",
     question_of_calls="{doubts}",
     repeats=(
         "You have that result already. If another result is still missing, call its tool. "
@@ -193,6 +209,7 @@ GRANITE = Wording(
         "One step at a time: {name} needs the result of {first}. "
         "Reply with only the call to {first}."
     ),
+    look_up="One step at a time: {name} needs a real `{key}`. Reply with only a call to {first}.",
 )
 
 # Why a reply was rejected, where that takes more than its call to tell.

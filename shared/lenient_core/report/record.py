@@ -156,6 +156,9 @@ def transcript_of(report: Mapping[str, Any]) -> list[dict[str, Any]]:
 def carried(report: Mapping[str, Any]) -> dict[str, Any]:
     """Return the little of a report that the next turn needs; usually nothing."""
     kept = {k: report[k] for k in ("invention_streak", "withdrawn", "not_run") if report.get(k)}
+    of_calls = [doubt for doubt in report.get("doubts", ()) if doubt["tools"]]
+    if of_calls:
+        kept["doubts"] = [{"guard": each["guard"], "tools": each["tools"]} for each in of_calls]
     return {"version": report["version"], **kept} if kept else {}
 
 

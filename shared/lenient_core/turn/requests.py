@@ -225,13 +225,14 @@ class Composer:
         )
 
     def _after_results(self) -> list[str]:
-        family, notes = self.profile.family, []
-        if family.leads:
-            recent = self.conversation.recent
-            notes.append(lead(recent, self.task.catalog, self._names, family.wording))
-        if not self._native:
-            notes.append(family.wording.go_on.format())
-        return [*filter(None, notes)]
+        family, conversation = self.profile.family, self.conversation
+        words, last = family.wording, conversation.latest[-1]
+        if led := family.leads and lead(conversation.recent, self.task.catalog, self._names, words):
+            return [led]
+        if self._native:
+            return []
+        found = conversation.reads(last) and not conversation.came_to_nothing(last)
+        return [(words.go_on if found else words.go_on_after_act or words.go_on).format()]
 
     # What has been said.
 
