@@ -296,6 +296,8 @@ def parse(
 def _reading(
     catalog: Catalog, options: Options, history: Sequence[ToolResult], starts_in_reasoning: bool
 ) -> Reading:
+    if not isinstance(catalog, Catalog):
+        raise TypeError(f"Give the tools as Catalog(tools), not as {type(catalog).__name__}.")
     if starts_in_reasoning:
         options = options.model_copy(update={"starts_in_reasoning": True})
     context = Context(history, frozenset(each.name for each in history)) if history else _NO_CONTEXT

@@ -227,3 +227,18 @@ def test_an_overflow_is_told_from_the_token_count_otherwise(server, wrap):
     assert "overflow" not in wrap().ask(TOOLS, "word " * 4000).report
     with pytest.warns(UserWarning, match="overflows"):
         assert wrap().ask(TOOLS, "word " * 4000).report["overflow"]["source"] == "token count"
+
+
+@pytest.mark.parametrize(
+    ("model", "request_text", "retried"),
+    [
+        ("granite3.3", "Go.", True),
+        ("granite3.3", "Write JSON that calls water_plants.", False),
+        ("weak", "Go.", False),
+    ],
+)
+def test_a_made_up_tool_whose_marker_was_stripped(server, wrap, model, request_text, retried):
+    made_up = json.dumps([{"name": "water_plants", "arguments": {}}])
+    server.script(made_up, "I have no such tool.")
+    answer = wrap(inner={"model": model}).ask(TOOLS, request_text)
+    assert answer.text == ("I have no such tool." if retried else made_up)

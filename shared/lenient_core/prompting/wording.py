@@ -210,6 +210,8 @@ GRANITE = Wording(
         "Reply with only the call to {first}."
     ),
     look_up="One step at a time: {name} needs a real `{key}`. Reply with only a call to {first}.",
+    stops_early="If my request still needs {name}, reply with only its call. If not, answer me.",
+    claims="{name} has not run yet. If I asked for it, reply with only its call. If not, say so.",
 )
 
 # Why a reply was rejected, where that takes more than its call to tell.

@@ -146,6 +146,9 @@ class Judge:
             if judged.cut:
                 return rejected("cut_off", wording.CUT_OFF, hidden=True)
             return rejected("syntax", wording.UNREADABLE, hidden=True)
+        if unknown := self._unknown_tools(text):
+            hidden = reply if judged.live else replace(reply, text="")
+            return replace(judged, reply=hidden, verdicts=unknown)
         if text:
             if not judged.live:
                 reply = replace(reply, text=corrections.without_echoes(reply.text, note))
@@ -158,6 +161,16 @@ class Judge:
         judged = replace(judged, empty=True)
         lost = self.state.call_expected or (judged.cut and not request.native_tools)
         return rejected("no_call", wording.NO_CALL) if self._choice.forced or lost else judged
+
+    def _unknown_tools(self, text: str) -> Sequence[Rejection]:
+        """Where a server strips the marker, a call to a made-up tool would pass for an answer."""
+        form = self.profile.family.call_format
+        if not (form.strippable and text.startswith("[") and '"arguments"' in text):
+            return []
+        found = parse(f"<tool_call>{text}</tool_call>", self.task.catalog, options=self.options)
+        request = self.conversation.request  # The user may have asked for this very JSON.
+        unknown = [each for each in found.rejected if each.reason == "unknown_tool"]
+        return [] if found.text.strip() or any(str(e.name) in request for e in unknown) else unknown
 
     def _drafted(self, judged: Judgement) -> Sequence[Verdict]:
         """A call in the reasoning field is a draft, unless the model ends on it a second time.
