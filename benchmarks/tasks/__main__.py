@@ -17,7 +17,7 @@ from pathlib import Path
 
 from benchmarks.bfcl import CACHE
 from benchmarks.tasks import report, scenarios
-from benchmarks.tasks.arms import BARE, DEFAULTS, Arm, Served
+from benchmarks.tasks.arms import BARE, DEFAULTS, NO_GUARDS, Arm, Served
 from benchmarks.tasks.run import run_arm
 
 
@@ -36,7 +36,7 @@ def arguments() -> argparse.ArgumentParser:
     add(
         "--arms",
         nargs="+",
-        default=[BARE, "no-guards", DEFAULTS],
+        default=[BARE, NO_GUARDS, DEFAULTS],
         help="bare, no-guards, defaults, NAME=FOLDER (a checkout) or NAME=JSON (wrapper options)",
     )
     add("--split", choices=["odd", "even", "all"], default="odd")
@@ -82,7 +82,10 @@ def main() -> None:
         models = report.load(run(args) if args.command == "run" else args.files)
     except (ValueError, OSError) as error:
         parser.error(str(error))
-    print(*(report.table(*each, args.against) for each in models.items()), sep="\n\n")
+    for model, arms in models.items():
+        print(report.table(model, arms, args.against), end="\n\n")
+        if {DEFAULTS, NO_GUARDS} <= arms.keys():
+            print(report.guards(arms), end="\n\n")
     if args.plot:
         report.plot(models, args.plot)
 

@@ -12,8 +12,8 @@ from langchain_core.language_models import BaseChatModel
 from langchain_ollama import ChatOllama
 from langchain_openai import ChatOpenAI
 
-BARE, DEFAULTS = "bare", "defaults"
-_BUILT_IN: dict[str, dict[str, Any]] = {BARE: {}, "no-guards": {"guards": ()}, DEFAULTS: {}}
+BARE, NO_GUARDS, DEFAULTS = "bare", "no-guards", "defaults"
+_BUILT_IN: dict[str, dict[str, Any]] = {BARE: {}, NO_GUARDS: {"guards": ()}, DEFAULTS: {}}
 
 
 @dataclass(frozen=True)

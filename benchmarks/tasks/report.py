@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from benchmarks.tasks import marks
-from benchmarks.tasks.arms import BARE, DEFAULTS
+from benchmarks.tasks.arms import BARE, DEFAULTS, NO_GUARDS
 from benchmarks.tasks.marks import Result
 
 Arms = dict[str, list[Result]]  # Every list holds the same scenarios, in the same order.
@@ -78,6 +78,18 @@ def table(model: str, arms: Arms, against: str) -> str:
         ]
         rows.append([*map(str, cells)])
     return "\n".join([f"{model}, {count} scenarios\n", *(f"| {' | '.join(r)} |" for r in rows)])
+
+
+def guards(arms: Arms) -> str:
+    """Compare the defaults with no guards, on the scenarios in which each guard spoke."""
+    rows = [["Guard", "Scenarios", "Points gained", "Harmful calls saved"], ["---"] * 4]
+    pairs = [*zip(arms[DEFAULTS], arms[NO_GUARDS], strict=True)]
+    for name in sorted({name for result in arms[DEFAULTS] for name in marks.guards_in(result)}):
+        own = [(on, off) for on, off in pairs if name in marks.guards_in(on)]
+        gained = sum(on["points"] - off["points"] for on, off in own)
+        saved = sum(marks.harmful_calls(off) - marks.harmful_calls(on) for on, off in own)
+        rows.append([name, str(len(own)), f"{gained:+}", f"{saved:+}"])
+    return "\n".join(f"| {' | '.join(row)} |" for row in rows)
 
 
 def plot(models: dict[str, Arms], path: Path) -> None:

@@ -82,6 +82,14 @@ def test_arms_are_compared_on_the_scenarios_that_all_finished(tmp_path):
     assert "| defaults | 3/4 | 75 | +50 (+0 to +100) |" in table
 
 
+def test_a_guard_is_credited_only_where_it_spoke():
+    spoke = result(points=2)
+    spoke["transcript"][-1]["doubts"] = [{"guard": "repeats"}]
+    unguarded = [result(EMAIL, EMAIL, points=0), result(points=0)]
+    arms = {"defaults": [spoke, result(points=2)], "no-guards": unguarded}
+    assert report.guards(arms).endswith("| repeats | 1 | +2 | +1 |")
+
+
 def test_the_splits_part_the_scenarios_and_the_big_ones_come_last():
     odd, even = ([s.id for s in scenarios.chosen(split)] for split in ("odd", "even"))
     assert (len(odd), len(even), len({*odd, *even})) == (35, 34, 69)
