@@ -279,6 +279,11 @@ def test_bad_tools_are_a_clear_error(tools, message):
         Catalog(tools)
 
 
+def test_a_list_in_place_of_a_catalog_is_a_clear_error():
+    with pytest.raises(TypeError, match=r"Catalog\(tools\)"):
+        parse("Hello.", [tool("f")])
+
+
 def test_a_misspelt_option_names_the_right_one():
     with pytest.raises(ValueError, match="Did you mean 'max_retries'"):
         Options(max_retry=1)

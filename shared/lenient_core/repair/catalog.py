@@ -74,7 +74,7 @@ def resolver_of(catalog: Catalog) -> Resolver:
 
 def _tool(given: Any, position: int) -> Tool:
     if not isinstance(given, Mapping):
-        raise TypeError(f"Tool {position} must be a dict, not {type(given).__name__}.")
+        raise TypeError(f"Tool {position} has the type {type(given).__name__}; a dict is wanted.")
     function = given["function"] if isinstance(given.get("function"), Mapping) else given
     if not isinstance(function.get("name"), str) or not function["name"]:
         raise ValueError(f'Tool {position} has no "name".')
