@@ -41,7 +41,8 @@ class Collector:
             or (metadata and (len(metadata) > 1 or "model_provider" not in metadata))
         ):
             return self._take_apart(generation)
-        fields["id"] = None
+        if fields["id"]:
+            message.id = None
         if metadata:
             metadata.clear()
         self.latest = None if self.extras.blocks or not text else generation

@@ -69,12 +69,14 @@ def _awaited_key(call: Call, earlier: Sequence[Call], conversation: Conversation
 
 def _has_variable(text: str, earlier: Sequence[Call], conversation: Conversation) -> bool:
     """`price_of_gold * 2`, behind a search for the price of gold."""
+    names = [name for name in _VARIABLE.findall(text) if _is_new(name, conversation)]
+    if not names:
+        return False
     sought = _STAND_INS.union(
         words.LINKING,
         *(words.split(call.name) for call in earlier),
         *(words.split(value) for call in earlier for _, value in leaves(call.args)),
     )
-    names = [name for name in _VARIABLE.findall(text) if _is_new(name, conversation)]
     return any(sought.issuperset(words.split(name)) for name in names)
 
 
