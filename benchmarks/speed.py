@@ -16,7 +16,7 @@ from typing import Any
 
 from benchmarks.limits import OVER_LIMIT, refuse
 from lenient_core import Catalog, Options, StreamParser, parse
-from lenient_core.options import DEFAULTS
+from lenient_core.read_options import DEFAULTS, ReadOptions
 
 FIELDS = {"path": {"type": "string"}, "text": {"type": "string"}, "mode": {"type": "integer"}}
 TOOL = {"name": "write_file", "parameters": {"type": "object", "properties": FIELDS}}
@@ -51,7 +51,7 @@ def chunks(text: str) -> Iterator[str]:
     return (text[start : start + 4] for start in range(0, len(text), 4))
 
 
-def stream(pieces: Any, options: Options = DEFAULTS) -> None:
+def stream(pieces: Any, options: ReadOptions = DEFAULTS) -> None:
     parser = StreamParser(CATALOG, options=options)
     deque(map(parser.feed, pieces), maxlen=0)
     parser.finish()

@@ -20,7 +20,11 @@ with atheris.instrument_imports(include=["lenient_core"]):
     from lenient_core.parsing.formats.table import DIALECTS
     from lenient_core.parsing.formats.tokens import REASONING
     from lenient_core.parsing.grammar import BUILT_IN
-    from lenient_core.parsing.tolerant_json import Unreadable, read_json, read_python_arguments
+    from lenient_core.parsing.syntax.tolerant_json import (
+        Unreadable,
+        read_json,
+        read_python_arguments,
+    )
 
 DATA = Path(__file__).parents[1] / "tests/data"
 CASES = [

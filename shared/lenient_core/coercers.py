@@ -5,8 +5,8 @@ from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from lenient_core.parsing.plain import plain
-from lenient_core.parsing.tolerant_json import Unreadable, read_json
+from lenient_core.parsing.syntax.json_values import plain
+from lenient_core.parsing.syntax.tolerant_json import Unreadable, read_json
 
 __all__ = ["Coercer", "ToolResult", "chain", "derive", "ids_from", "nest", "rename", "slug"]
 

@@ -5,16 +5,8 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from lenient_core.events import Call, Reasoning
+from lenient_core.parsing.raw import NativeCall as NativeCall
 from lenient_core.repair.catalog import Catalog
-
-
-@dataclass(frozen=True, slots=True)
-class NativeCall:
-    """A call in a framework's own structure. Arguments that came as text are left as text."""
-
-    id: str | None
-    name: str
-    args: Any
 
 
 @dataclass(frozen=True, slots=True)

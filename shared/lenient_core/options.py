@@ -2,12 +2,9 @@
 
 from collections.abc import Callable, Collection, Mapping, Sequence
 from difflib import get_close_matches
-from functools import lru_cache
 from typing import Any, Literal, TypedDict, get_args
 
 from pydantic import (
-    BaseModel,
-    ConfigDict,
     Field,
     InstanceOf,
     NonNegativeInt,
@@ -18,8 +15,8 @@ from pydantic import (
 from lenient_core.coercers import Coercer
 from lenient_core.events import Event
 from lenient_core.parsing.dialects import Dialect
-from lenient_core.parsing.grammar import BUILT_IN, Grammar
 from lenient_core.profiles.families import Family
+from lenient_core.read_options import ReadOptions, Switch, UnknownKeys
 
 GuardName = Literal[
     "auto",
@@ -36,28 +33,15 @@ GuardName = Literal[
 ]
 ToolMode = Literal["auto", "native", "prompt"]
 OnFailure = Literal["return", "raise"] | Callable[[dict[str, Any]], str]
-UnknownKeys = Literal["auto", "drop", "reject"]
-Switch = bool | Literal["auto"]
 
 
-class Options(BaseModel):
+class Options(ReadOptions):
     """How replies are read, repaired and retried. docs/options.md describes each field."""
-
-    model_config = ConfigDict(frozen=True, extra="forbid", hide_input_in_errors=True)
 
     tool_mode: ToolMode = "auto"
     max_retries: NonNegativeInt = 2
     on_failure: OnFailure = "return"
-    after_fabrication: Literal["cut", "keep"] = "cut"
-    coercers: Mapping[str, Coercer] = {}
-    aliases: Mapping[str, str] = {}
-    exact: frozenset[str] | bool = False
-    unknown_keys: UnknownKeys | Mapping[str, UnknownKeys] = "auto"
-    unmarked: Switch = "auto"
-    dialects: tuple[InstanceOf[Dialect], ...] = ()
     hold_text: bool = False
-    previews: bool = False
-    starts_in_reasoning: bool = False
     hint: Switch = "auto"
     replay: Literal["auto", "text"] = "auto"
     constrain: bool = True
@@ -128,13 +112,3 @@ class OptionKeywords(TypedDict, total=False):
     family: str | Family
     probe: bool
     guards: Literal["auto"] | Sequence[GuardName | Callable[..., str | None]]
-
-
-DEFAULTS = Options()
-
-
-def grammar_of(options: Options) -> Grammar:
-    return _compiled(options.dialects) if options.dialects else BUILT_IN
-
-
-_compiled = lru_cache(maxsize=16)(Grammar)

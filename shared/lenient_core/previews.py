@@ -6,13 +6,13 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from lenient_core.events import Call, Discard, Event, Preview, Rejection
-from lenient_core.parsing.cursor import Tape
 from lenient_core.parsing.dialects import NATIVE
-from lenient_core.parsing.plain import plain
-from lenient_core.parsing.prefixes import OPEN, completed
 from lenient_core.parsing.raw import MAX_CALL_SIZE, MAX_CALLS, Marking, RawCall, Untyped
 from lenient_core.parsing.scanner import Scanner
-from lenient_core.parsing.tolerant_json import Unreadable, read_json
+from lenient_core.parsing.syntax.cursor import Tape
+from lenient_core.parsing.syntax.json_values import plain
+from lenient_core.parsing.syntax.prefixes import OPEN, completed
+from lenient_core.parsing.syntax.tolerant_json import Unreadable, read_json
 from lenient_core.repair.catalog import Catalog, tools_of
 from lenient_core.repair.check import Checker
 

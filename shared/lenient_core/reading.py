@@ -3,19 +3,21 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import NamedTuple
 
 from lenient_core.coercers import ToolResult
 from lenient_core.events import Call, Event, Rejection, Repair, Suspect
 from lenient_core.messages import NativeCall
-from lenient_core.options import DEFAULTS, Options, grammar_of
 from lenient_core.parsing.dialects import NATIVE
 from lenient_core.parsing.echoes import Source
+from lenient_core.parsing.grammar import BUILT_IN, Grammar
 from lenient_core.parsing.intent import Conversation
 from lenient_core.parsing.native import bare_arguments, native_calls
 from lenient_core.parsing.raw import LIMITS, MAX_CALLS, Marking, RawCall
 from lenient_core.parsing.scanner import Scanner
 from lenient_core.previews import Previews
+from lenient_core.read_options import DEFAULTS, ReadOptions
 from lenient_core.repair.catalog import Catalog
 from lenient_core.repair.check import Checker
 
@@ -66,7 +68,7 @@ _NO_CONTEXT, _NO_CONVERSATION = Context(), Conversation()
 class Reading:
     """A `StreamParser` with the further steps that a turn needs."""
 
-    def __init__(self, catalog: Catalog, options: Options, context: Context) -> None:
+    def __init__(self, catalog: Catalog, options: ReadOptions, context: Context) -> None:
         self._checker = Checker(catalog, options, context.results)
         self._conversation = _conversation(context)
         self._scanner = Scanner(
@@ -223,6 +225,13 @@ class Reading:
         return verdict
 
 
+def grammar_of(options: ReadOptions) -> Grammar:
+    return _compiled(options.dialects) if options.dialects else BUILT_IN
+
+
+_compiled = lru_cache(maxsize=16)(Grammar)
+
+
 def _conversation(context: Context) -> Conversation:
     if context is _NO_CONTEXT:
         return _NO_CONVERSATION
@@ -251,7 +260,7 @@ class StreamParser:
         catalog: Catalog,
         *,
         starts_in_reasoning: bool = False,
-        options: Options = DEFAULTS,
+        options: ReadOptions = DEFAULTS,
         history: Sequence[ToolResult] = (),
     ) -> None:
         self._reading = _reading(catalog, options, history, starts_in_reasoning)
@@ -284,7 +293,7 @@ def parse(
     truncated: bool = False,
     starts_in_reasoning: bool = False,
     *,
-    options: Options = DEFAULTS,
+    options: ReadOptions = DEFAULTS,
     history: Sequence[ToolResult] = (),
 ) -> Reply:
     """Read a whole reply; `truncated` says that it ended on the token limit."""
@@ -294,7 +303,7 @@ def parse(
 
 
 def _reading(
-    catalog: Catalog, options: Options, history: Sequence[ToolResult], starts_in_reasoning: bool
+    catalog: Catalog, options: ReadOptions, history: Sequence[ToolResult], starts_in_reasoning: bool
 ) -> Reading:
     if not isinstance(catalog, Catalog):
         raise TypeError(f"Give the tools as Catalog(tools), not as {type(catalog).__name__}.")

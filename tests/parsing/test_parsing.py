@@ -3,7 +3,7 @@ import json
 import pytest
 
 from lenient_core import Catalog, Dialect, Options, StreamParser, ToolResult, parse
-from lenient_core.parsing.tolerant_json import Unreadable, read_json
+from lenient_core.parsing.syntax.tolerant_json import Unreadable, read_json
 from tests.helpers import called, pieces, read, reasons, sentinel, tool
 
 TOOLS = Catalog(

@@ -3,9 +3,10 @@
 import re
 
 from lenient_core.conversation import Conversation
-from lenient_core.guards.speech import phrases, sentences, stem
+from lenient_core.guards.speech import phrases, sentences
+from lenient_core.language import words
+from lenient_core.language.words import stem
 from lenient_core.reading import Reply
-from lenient_core.repair import words
 from lenient_core.repair.catalog import Tool
 
 _DONE = phrases(

@@ -7,9 +7,9 @@ from lenient_core.conversation import Conversation
 from lenient_core.events import Call
 from lenient_core.guards.lookups import look_up_for
 from lenient_core.guards.values import calls_before, identifies, leaves, unfounded_key
+from lenient_core.language import words
 from lenient_core.parsing.cues import sets_a_condition
 from lenient_core.reading import Reply
-from lenient_core.repair import words
 
 _LABEL = r"\s*[^\W\d][\w .'’()\[\]-]+"
 _SHAPES = (

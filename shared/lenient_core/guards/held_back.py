@@ -1,9 +1,10 @@
 """A call that does what the user has just said not to do: "Draft it, but don't send it yet"."""
 
 from lenient_core.conversation import Conversation
-from lenient_core.guards.speech import phrases, stem
+from lenient_core.guards.speech import phrases
+from lenient_core.language import words
+from lenient_core.language.words import stem
 from lenient_core.reading import Reply
-from lenient_core.repair import words
 
 # "Don't send it to Bob" forbids only one way of sending.
 _NOT_NOW = phrases(

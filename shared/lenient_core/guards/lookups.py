@@ -2,8 +2,8 @@
 
 from lenient_core.conversation import Conversation
 from lenient_core.events import Call
-from lenient_core.guards.speech import stem
-from lenient_core.repair import words
+from lenient_core.language import words
+from lenient_core.language.words import stem
 
 _MAIL = {"email", "mail"}
 _RECIPIENTS = {"to", "recipient", "recipients", "address", *_MAIL}

@@ -3,7 +3,8 @@
 import re
 
 from lenient_core.conversation import Conversation
-from lenient_core.repair import words
+from lenient_core.language import words
+from lenient_core.language.words import stem
 from lenient_core.repair.catalog import Tool
 
 
@@ -65,7 +66,3 @@ def best_match(text: str, tools: list[Tool]) -> Tool | None:
 
     best = max(tools, key=score, default=None)
     return best if best and score(best) >= (0, 2) else None
-
-
-def stem(word: str) -> str:
-    return re.sub(r"(?<=\w{3})(?:ing|ed|es|e|s)$", "", word)

@@ -6,10 +6,11 @@ A tool that acts is named only if the model has called it, or it or the user has
 import re
 
 from lenient_core.conversation import Conversation
-from lenient_core.guards.speech import UNABLE, best_match, is_settled, phrases, sentences, stem
+from lenient_core.guards.speech import UNABLE, best_match, is_settled, phrases, sentences
+from lenient_core.language import words
+from lenient_core.language.words import stem
 from lenient_core.parsing.cues import asks_to_wait
 from lenient_core.reading import Reply
-from lenient_core.repair import words
 from lenient_core.repair.catalog import Tool
 
 _ANNOUNCES = phrases(

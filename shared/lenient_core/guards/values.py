@@ -6,7 +6,7 @@ from typing import Any
 
 from lenient_core.conversation import Conversation
 from lenient_core.events import Call
-from lenient_core.repair import words
+from lenient_core.language import words
 
 _EMAIL = re.compile(r"[^@\s]+@[^@\s]+\.\w+")
 _LONGEST = 300  # Beyond that it is a document, which may hold anything.

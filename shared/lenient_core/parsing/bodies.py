@@ -8,18 +8,18 @@ from typing import TYPE_CHECKING
 
 from lenient_core.events import Reason, Repair
 from lenient_core.parsing.call_objects import calls_in, guess_name
-from lenient_core.parsing.cursor import Cursor, Markers, Steps
 from lenient_core.parsing.dialects import Dialect
-from lenient_core.parsing.extent import Stop
-from lenient_core.parsing.prefixes import completed
 from lenient_core.parsing.raw import MAX_CALLS, Marking, RawCall, Tools
-from lenient_core.parsing.tagged import HEAD_LIMIT, CutOff, TaggedArguments
-from lenient_core.parsing.tolerant_json import (
+from lenient_core.parsing.syntax.cursor import Cursor, Markers, Steps
+from lenient_core.parsing.syntax.extent import Stop
+from lenient_core.parsing.syntax.prefixes import completed
+from lenient_core.parsing.syntax.tolerant_json import (
     Unreadable,
     read_json,
     read_python_arguments,
     read_standard,
 )
+from lenient_core.parsing.tagged import HEAD_LIMIT, CutOff, TaggedArguments
 
 if TYPE_CHECKING:
     from lenient_core.parsing.grammar import Grammar

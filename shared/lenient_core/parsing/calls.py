@@ -11,14 +11,14 @@ from typing import TYPE_CHECKING
 from lenient_core.events import Reason
 from lenient_core.parsing.bodies import SEPARATORS, BodyReader, failed
 from lenient_core.parsing.call_objects import calls_in, guess_name
-from lenient_core.parsing.cursor import Cursor, Markers, Steps
 from lenient_core.parsing.dialects import Dialect
 from lenient_core.parsing.quotation import prose_follows
 from lenient_core.parsing.raw import MAX_CALLS, Marking, RawCall, Tools
-from lenient_core.parsing.tagged import HEAD_LIMIT
-from lenient_core.parsing.tolerant_json import (
+from lenient_core.parsing.syntax.cursor import Cursor, Markers, Steps
+from lenient_core.parsing.syntax.tolerant_json import (
     read_standard,
 )
+from lenient_core.parsing.tagged import HEAD_LIMIT
 
 if TYPE_CHECKING:
     from lenient_core.parsing.grammar import Grammar

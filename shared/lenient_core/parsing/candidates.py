@@ -5,13 +5,13 @@ import re
 from lenient_core.parsing import quotation
 from lenient_core.parsing.bodies import SEPARATORS
 from lenient_core.parsing.calls import CallReader
-from lenient_core.parsing.cursor import Steps
 from lenient_core.parsing.formats.unmarked import UNMARKED, named_call
 from lenient_core.parsing.intent import Place
 from lenient_core.parsing.ledger import Ledger, OverLimit
 from lenient_core.parsing.markdown import Markdown
 from lenient_core.parsing.output import Output
 from lenient_core.parsing.raw import MAX_CALL_SIZE, MAX_CALLS, Marking, RawCall
+from lenient_core.parsing.syntax.cursor import Steps
 from lenient_core.parsing.template import REASONING_ENDS, Template
 
 _DATA_LINE = re.compile(r'(?m)^\{\s*".*\},?\r?\n\Z')  # as in a log of JSON lines

@@ -11,8 +11,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from lenient_core.parsing.cursor import Steps
 from lenient_core.parsing.raw import Marking, RawCall
+from lenient_core.parsing.syntax.cursor import Steps
 
 if TYPE_CHECKING:
     from lenient_core.parsing.calls import CallReader

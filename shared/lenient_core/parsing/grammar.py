@@ -4,9 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from lenient_core.parsing.cursor import SPACE, Markers
 from lenient_core.parsing.dialects import Dialect, Tags
-from lenient_core.parsing.extent import Extents
 from lenient_core.parsing.formats.headers import HEADERS
 from lenient_core.parsing.formats.table import DIALECTS
 from lenient_core.parsing.formats.tokens import (
@@ -18,6 +16,8 @@ from lenient_core.parsing.formats.tokens import (
     RESULTS,
 )
 from lenient_core.parsing.raw import Marking
+from lenient_core.parsing.syntax.cursor import SPACE, Markers
+from lenient_core.parsing.syntax.extent import Extents
 
 SENTENCE_ENDS = ".!?:\n。！？：؟।"
 _SENTENCE_START = rf"(?P<gap>{SPACE.pattern})(?=(?P<char>.?))"

@@ -9,11 +9,11 @@ from functools import cache
 
 from lenient_core.parsing import quotation
 from lenient_core.parsing.cues import is_thought
-from lenient_core.parsing.cursor import INDENT, Cursor, Markers, Steps
 from lenient_core.parsing.formats.tokens import ENDINGS, MESSAGE_ENDS
 from lenient_core.parsing.grammar import Grammar
 from lenient_core.parsing.intent import Candidate, Place
 from lenient_core.parsing.output import Output
+from lenient_core.parsing.syntax.cursor import INDENT, Cursor, Markers, Steps
 
 _ENDINGS = frozenset((*ENDINGS, *MESSAGE_ENDS))
 _RUNS = {"`": re.compile("`*"), "~": re.compile("~*")}

@@ -4,11 +4,10 @@ import re
 from collections.abc import Collection, Sequence
 
 from lenient_core.events import Repair
-from lenient_core.messages import NativeCall
 from lenient_core.parsing.call_objects import is_envelope
 from lenient_core.parsing.dialects import BARE_JSON, NATIVE
-from lenient_core.parsing.raw import LIMITS, MAX_CALL_SIZE, Marking, RawCall
-from lenient_core.parsing.tolerant_json import Unreadable, read_json
+from lenient_core.parsing.raw import LIMITS, MAX_CALL_SIZE, Marking, NativeCall, RawCall
+from lenient_core.parsing.syntax.tolerant_json import Unreadable, read_json
 
 _OPENING_FENCE = re.compile(r"```\w*\Z")
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import cast
 
 from lenient_core.events import Event, Reasoning, Text
-from lenient_core.parsing.cursor import Cursor, Steps, T, Tape
+from lenient_core.parsing.syntax.cursor import Cursor, Steps, T, Tape
 
 LEAD = 400  # how far back the prose before a marker is read
 _LEAD_IN = 2000  # and the prose before a call

@@ -3,7 +3,7 @@
 import re
 
 from lenient_core.parsing.cues import FULL_STOPS, has_letters
-from lenient_core.parsing.cursor import INDENT, Cursor, Markers, Steps
+from lenient_core.parsing.syntax.cursor import INDENT, Cursor, Markers, Steps
 
 _LAST_SENTENCE = re.compile(rf"[^{FULL_STOPS}\n]*")  # matched against reversed text
 _OPENS = re.compile(

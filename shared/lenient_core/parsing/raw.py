@@ -71,3 +71,12 @@ class Tools(Protocol):
     def could_name(self, prefix: str) -> bool: ...
 
     def __contains__(self, name: str) -> bool: ...
+
+
+@dataclass(frozen=True, slots=True)
+class NativeCall:
+    """A call in a framework's own structure. Arguments that came as text are left as text."""
+
+    id: str | None
+    name: str
+    args: Any

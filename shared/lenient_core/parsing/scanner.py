@@ -5,7 +5,6 @@ import re
 from lenient_core.events import Event, Progress, Reasoning, Text
 from lenient_core.parsing.calls import CallReader, well_formed_call
 from lenient_core.parsing.candidates import Candidates
-from lenient_core.parsing.cursor import SPACE, Cursor, Steps
 from lenient_core.parsing.formats.headers import HEADERS
 from lenient_core.parsing.formats.unmarked import UNMARKED, could_begin_call
 from lenient_core.parsing.grammar import SENTENCE_ENDS, Grammar
@@ -14,6 +13,7 @@ from lenient_core.parsing.ledger import Ledger, OverLimit
 from lenient_core.parsing.markdown import Markdown
 from lenient_core.parsing.output import Output
 from lenient_core.parsing.raw import RawCall, Tools
+from lenient_core.parsing.syntax.cursor import SPACE, Cursor, Steps
 from lenient_core.parsing.template import Template
 
 _PROGRESS_STEP = 4096

@@ -5,11 +5,11 @@ import re
 from collections.abc import Collection
 from typing import TYPE_CHECKING, Any
 
-from lenient_core.parsing.cursor import Cursor, Markers, Steps
 from lenient_core.parsing.dialects import Dialect
-from lenient_core.parsing.prefixes import OPEN
 from lenient_core.parsing.raw import MAX_DEPTH, Untyped
-from lenient_core.parsing.tolerant_json import Unreadable, put, read_json
+from lenient_core.parsing.syntax.cursor import Cursor, Markers, Steps
+from lenient_core.parsing.syntax.prefixes import OPEN
+from lenient_core.parsing.syntax.tolerant_json import Unreadable, put, read_json
 
 if TYPE_CHECKING:
     from lenient_core.parsing.grammar import Grammar, TagMarkers

@@ -3,7 +3,6 @@
 import re
 
 from lenient_core.parsing import quotation
-from lenient_core.parsing.cursor import Cursor, Markers, Steps
 from lenient_core.parsing.formats.headers import HEADERS
 from lenient_core.parsing.formats.tokens import ANSWER_TAGS, FRAMING, OBSERVATION, REASONING
 from lenient_core.parsing.grammar import Grammar
@@ -11,6 +10,7 @@ from lenient_core.parsing.ledger import Ledger
 from lenient_core.parsing.markdown import Markdown
 from lenient_core.parsing.output import LEAD, Output
 from lenient_core.parsing.raw import Marking, Tools
+from lenient_core.parsing.syntax.cursor import Cursor, Markers, Steps
 
 _REASONING_CLOSERS = frozenset(filter(None, REASONING.values()))
 REASONING_ENDS = Markers(_REASONING_CLOSERS)

@@ -6,12 +6,12 @@ from dataclasses import replace
 
 from lenient_core.coercers import ToolResult
 from lenient_core.messages import Message, NativeCall
-from lenient_core.options import DEFAULTS
 from lenient_core.parsing.formats.tokens import OBSERVATION, RESULTS
-from lenient_core.parsing.plain import plain
-from lenient_core.parsing.tolerant_json import Unreadable, read_json
+from lenient_core.parsing.syntax.json_values import plain
+from lenient_core.parsing.syntax.tolerant_json import Unreadable, read_json
 from lenient_core.prompting.call_formats import CallFormat
 from lenient_core.prompting.wording import Wording
+from lenient_core.read_options import DEFAULTS
 from lenient_core.reading import Context, Reading
 from lenient_core.repair.catalog import Catalog
 

@@ -8,8 +8,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from lenient_core.coercers import ToolResult
+from lenient_core.language import words
 from lenient_core.prompting.wording import Wording
-from lenient_core.repair import words
 from lenient_core.repair.catalog import Catalog, tools_of
 
 _FEW = 3  # Of a longer list, the model has picked what it needs.

@@ -7,9 +7,9 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from lenient_core.events import Repair
-from lenient_core.parsing.plain import plain
 from lenient_core.parsing.raw import Untyped
-from lenient_core.parsing.tolerant_json import Unreadable, read_json
+from lenient_core.parsing.syntax.json_values import plain
+from lenient_core.parsing.syntax.tolerant_json import Unreadable, read_json
 from lenient_core.repair import keys
 from lenient_core.repair.fit import Fit
 from lenient_core.repair.schema import Json, Schema, type_of

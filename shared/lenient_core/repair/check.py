@@ -8,11 +8,11 @@ from typing import Any
 
 from lenient_core.coercers import ToolResult
 from lenient_core.events import Call, Reason, Rejection, Repair
-from lenient_core.options import Options
 from lenient_core.parsing.dialects import NATIVE
-from lenient_core.parsing.plain import plain
 from lenient_core.parsing.raw import Marking, RawCall
-from lenient_core.parsing.tolerant_json import Unreadable
+from lenient_core.parsing.syntax.json_values import plain
+from lenient_core.parsing.syntax.tolerant_json import Unreadable
+from lenient_core.read_options import ReadOptions
 from lenient_core.repair.arguments import REFUSED, Repairer, as_object, with_types
 from lenient_core.repair.catalog import Catalog, Tool, resolver_of, tools_of
 from lenient_core.repair.keys import pointer
@@ -39,7 +39,9 @@ def new_id(prefix: str = TEXT_ID) -> str:
 
 
 class Checker:
-    def __init__(self, catalog: Catalog, options: Options, history: Sequence[ToolResult]) -> None:
+    def __init__(
+        self, catalog: Catalog, options: ReadOptions, history: Sequence[ToolResult]
+    ) -> None:
         self._catalog = catalog
         self._tools = tools_of(catalog)
         self._options = options

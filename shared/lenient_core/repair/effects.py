@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection, Mapping
 
-from lenient_core.repair import words
+from lenient_core.language import words
 
 _HINTS = ("readOnlyHint", "destructiveHint", "handoffHint")
 _READING_LAST = ("get", "search", "lookup", "find")  # Unlike in mark_read or shorten_list.

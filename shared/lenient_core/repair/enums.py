@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from lenient_core.repair import words
+from lenient_core.language import words
 
 _WORDS = re.compile(r"[^\W_]+(?:[ _-][^\W_]+)*")
 _LETTERS = re.compile(r"[^\W\d_]+")

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from lenient_core.parsing.plain import plain
+from lenient_core.parsing.syntax.json_values import plain
 from lenient_core.repair.schema import Schema
 
 

@@ -8,8 +8,8 @@ from collections import Counter
 from typing import Any
 
 from lenient_core.events import Repair
-from lenient_core.parsing.tolerant_json import Unreadable, read_json
-from lenient_core.repair import words
+from lenient_core.language import words
+from lenient_core.parsing.syntax.tolerant_json import Unreadable, read_json
 from lenient_core.repair.schema import Json, Schema
 from lenient_core.repair.values import is_schema_like
 

@@ -5,7 +5,7 @@ from collections.abc import Collection
 from typing import Any
 
 from lenient_core.events import Repair
-from lenient_core.parsing.tolerant_json import Unreadable
+from lenient_core.parsing.syntax.tolerant_json import Unreadable
 from lenient_core.repair.keys import pointer
 from lenient_core.repair.schema import Json
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from rapidfuzz import fuzz
 
-from lenient_core.repair import words
+from lenient_core.language import words
 
 # Chosen by the sweep in benchmarks/names.py.
 THRESHOLD = 0.7

@@ -6,7 +6,7 @@ from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
 from lenient_core.events import Call, Rejection
-from lenient_core.parsing.plain import plain
+from lenient_core.parsing.syntax.json_values import plain
 
 _MOST_PROBLEMS = 5
 # Not examples, which a small model would copy.

@@ -3,8 +3,8 @@
 from typing import Any, Literal
 
 from lenient_core.events import Repair
-from lenient_core.options import Options, UnknownKeys
-from lenient_core.repair import words
+from lenient_core.language import words
+from lenient_core.read_options import ReadOptions, UnknownKeys
 from lenient_core.repair.catalog import Tool
 from lenient_core.repair.keys import pointer, signs
 from lenient_core.repair.schema import Json, Schema
@@ -15,7 +15,7 @@ Fate = Literal["keep", "drop", "reject"]
 class KeyRule:
     """A closed schema forbids other keys. Adapters close one if the framework would lose them."""
 
-    def __init__(self, tool: Tool, options: Options) -> None:
+    def __init__(self, tool: Tool, options: ReadOptions) -> None:
         given = options.unknown_keys
         self._policy: UnknownKeys = (
             given if isinstance(given, str) else given.get(tool.name, "auto")

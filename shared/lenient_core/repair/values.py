@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from decimal import Decimal, InvalidOperation
 from typing import Any
 
-from lenient_core.parsing.plain import plain
+from lenient_core.language import words
 from lenient_core.parsing.raw import Spelled, Untyped
-from lenient_core.parsing.tolerant_json import NUMBER, Unreadable, read_json
-from lenient_core.repair import words
+from lenient_core.parsing.syntax.json_values import plain
+from lenient_core.parsing.syntax.tolerant_json import NUMBER, Unreadable, read_json
 from lenient_core.repair.enums import choice_for
 from lenient_core.repair.schema import TYPE_NAMES, Json, Schema
 

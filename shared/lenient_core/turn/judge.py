@@ -10,7 +10,7 @@ from lenient_core.guards.answers import declines, is_invented
 from lenient_core.messages import NativeCall, Task, Transcript
 from lenient_core.options import Options
 from lenient_core.parsing.call_objects import guess_name
-from lenient_core.parsing.tolerant_json import Unreadable, read_json
+from lenient_core.parsing.syntax.tolerant_json import Unreadable, read_json
 from lenient_core.profiles.failures import Failure, failure_of
 from lenient_core.profiles.profile import Profile
 from lenient_core.profiles.protocols import FINISHED, TOKEN_LIMIT, finish_reason

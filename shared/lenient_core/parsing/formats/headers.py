@@ -6,9 +6,9 @@ from typing import Literal
 
 from lenient_core.events import Repair
 from lenient_core.parsing.calls import CallReader
-from lenient_core.parsing.cursor import Cursor, Markers, Steps
 from lenient_core.parsing.dialects import Dialect
 from lenient_core.parsing.raw import RawCall
+from lenient_core.parsing.syntax.cursor import Cursor, Markers, Steps
 
 Kind = Literal["call", "reasoning", "answer", "prose"]
 

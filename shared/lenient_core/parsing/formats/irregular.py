@@ -3,10 +3,10 @@
 import re
 
 from lenient_core.parsing.calls import CallReader
-from lenient_core.parsing.cursor import INDENT, Steps
 from lenient_core.parsing.dialects import Dialect
 from lenient_core.parsing.formats.unmarked import arguments_below, tool_name
 from lenient_core.parsing.raw import RawCall
+from lenient_core.parsing.syntax.cursor import INDENT, Steps
 
 _NUMBERED_NAME = re.compile(r"functions\.([\w.-]+):\d+\s*\Z")
 

@@ -5,10 +5,10 @@ from dataclasses import replace
 
 from lenient_core.parsing.bodies import IDENTIFIER
 from lenient_core.parsing.calls import CallReader
-from lenient_core.parsing.cursor import INDENT, Cursor, Markers, Steps
 from lenient_core.parsing.dialects import Dialect
 from lenient_core.parsing.formats.tokens import OBSERVATION
 from lenient_core.parsing.raw import RawCall
+from lenient_core.parsing.syntax.cursor import INDENT, Cursor, Markers, Steps
 
 ACTION = ("Action:", "**Action:**", "**Action**:")
 

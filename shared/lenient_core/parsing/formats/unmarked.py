@@ -10,11 +10,11 @@ from dataclasses import replace
 from lenient_core.parsing.bodies import IDENTIFIER, RECEIVERS
 from lenient_core.parsing.call_objects import CALL_KEYS
 from lenient_core.parsing.calls import CallReader
-from lenient_core.parsing.cursor import INDENT, Markers, Steps, end_of
 from lenient_core.parsing.dialects import BARE_JSON, Dialect
-from lenient_core.parsing.extent import Stop
-from lenient_core.parsing.prefixes import OPEN
 from lenient_core.parsing.raw import Marking, RawCall, Tools, Untyped
+from lenient_core.parsing.syntax.cursor import INDENT, Markers, Steps, end_of
+from lenient_core.parsing.syntax.extent import Stop
+from lenient_core.parsing.syntax.prefixes import OPEN
 
 PYTHONIC = Dialect("pythonic", ["["], marking=Marking.BARE)
 NAME_LINE = Dialect("name_line", ["["], marking=Marking.BARE)

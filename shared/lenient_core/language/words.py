@@ -127,6 +127,10 @@ def squash(name: str) -> str:
     return re.sub(r"[\W_]+", ".", _SEPARATOR.sub("", name)).casefold()
 
 
+def stem(word: str) -> str:
+    return re.sub(r"(?<=\w{3})(?:ing|ed|es|e|s)$", "", word)
+
+
 def is_english(word: str) -> bool:
     return word in VERBS or word in _dictionary()
 

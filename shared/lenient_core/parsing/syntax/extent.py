@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterable
 from enum import Enum
 
-from lenient_core.parsing.cursor import Cursor, Markers, Steps, end_of
 from lenient_core.parsing.raw import MAX_DEPTH
+from lenient_core.parsing.syntax.cursor import Cursor, Markers, Steps, end_of
 
 GEMMA_QUOTE = '<|"|>'
 # What opens a string, and what closes it. The last three are Gemma's, and know no escapes.

@@ -2,7 +2,7 @@
 
 import re
 
-from lenient_core.parsing.extent import QUOTES
+from lenient_core.parsing.syntax.extent import QUOTES
 
 OPEN = "\ue000"  # ends a string that is still growing, so that no repair takes it for a whole one
 

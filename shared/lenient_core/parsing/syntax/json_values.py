@@ -4,7 +4,7 @@ import math
 from typing import Any
 
 from lenient_core.parsing.raw import LIMITS, MAX_DEPTH
-from lenient_core.parsing.tolerant_json import TooDeep, Unreadable
+from lenient_core.parsing.syntax.tolerant_json import TooDeep, Unreadable
 
 _SCALARS = frozenset((str, int, bool, type(None)))
 

@@ -10,9 +10,9 @@ from contextlib import suppress
 from typing import Any, NoReturn
 
 from lenient_core.events import Reason
-from lenient_core.parsing.cursor import SPACE, end_of
-from lenient_core.parsing.extent import GEMMA_QUOTE, QUOTES
 from lenient_core.parsing.raw import LIMITS, MAX_DEPTH, Spelled
+from lenient_core.parsing.syntax.cursor import SPACE, end_of
+from lenient_core.parsing.syntax.extent import GEMMA_QUOTE, QUOTES
 
 _FILLER = re.compile(r"(?P<comment>(?://|#)[^\n]*|/\*.*?\*/)|(?P<stray_escape>\\[nrt])", re.DOTALL)
 _QUOTE = re.compile("([rR]?)(" + "|".join(map(re.escape, sorted(QUOTES, key=len)[::-1])) + ")")

@@ -1,0 +1,1 @@
+"""Every list of natural words, and what splits and stems them."""

@@ -1,0 +1,1 @@
+"""Readers for the small languages that calls are written in."""
