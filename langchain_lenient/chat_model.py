@@ -18,7 +18,7 @@ from langchain_lenient import caching, compat, structured
 from langchain_lenient.configurable import Configurable, default_of
 from langchain_lenient.inner import unwrapped
 from langchain_lenient.run import Run
-from langchain_lenient.tools import OUR_KEYWORDS, OUTPUT, TOOLSET, Toolset, as_openai_tool
+from langchain_lenient.tools import OUR_KEYWORDS, OUTPUT, TOOLSET, Toolset
 from lenient_core.face import Choice, Memory, OptionKeywords, Options, is_setting, routed
 
 # We bypass the code that applies these to the inner model, so they become our own.
@@ -89,9 +89,7 @@ class ChatLenient(Configurable):
         **kwargs: Any,
     ) -> Runnable[LanguageModelInput, AIMessage]:
         """Bind tools. `tool_choice` and `parallel_tool_calls=False` hold on any server."""
-        toolset = Toolset(
-            [*map(as_openai_tool, tools)], self._memory, kwargs.get("response_format")
-        )
+        toolset = Toolset(tools, self._memory, kwargs.get("response_format"))
         Choice.read(tool_choice, toolset.catalog)
         choice = {"tool_choice": tool_choice, "parallel_tool_calls": parallel_tool_calls}
         kwargs |= {name: value for name, value in choice.items() if value is not None}
@@ -101,19 +99,16 @@ class ChatLenient(Configurable):
         self,
         schema: Any = None,
         *,
-        method: Literal["function_calling", "json_schema", "json_mode"] = "function_calling",
+        method: structured.Method = structured.NOT_GIVEN,
         include_raw: bool = False,
         **kwargs: Any,
     ) -> Runnable[LanguageModelInput, Any]:
         """Return a valid object of `schema`, or raise `ToolCallError`.
 
-        By default it is asked for as a forced call. The two JSON methods constrain the output to
-        the schema from the first request, where the server can.
+        `function_calling` asks for it as a forced call. The two JSON methods constrain the output
+        to the schema, where the server can. The default is the wrapped model's own.
         """
-        if method not in ("function_calling", "json_schema", "json_mode"):
-            raise ValueError(
-                f"method is {method!r}. Use function_calling, json_schema or json_mode."
-            )
+        method = structured.method_for(self.llm, method)
         if schema is None:
             if method != "json_mode":
                 raise ValueError(f"The method {method} needs a schema.")
@@ -140,7 +135,8 @@ class ChatLenient(Configurable):
         run_manager: Any = None,
         **kwargs: Any,
     ) -> ChatResult:
-        return _result(list(self._run(messages, stop, kwargs, streaming=False).generations()))
+        run = self._run(messages, stop, run_manager, kwargs, streaming=False)
+        return _result(list(run.generations()))
 
     async def _agenerate(
         self,
@@ -149,7 +145,7 @@ class ChatLenient(Configurable):
         run_manager: Any = None,
         **kwargs: Any,
     ) -> ChatResult:
-        run = self._run(messages, stop, kwargs, streaming=False)
+        run = self._run(messages, stop, run_manager, kwargs, streaming=False)
         return _result([generation async for generation in run.agenerations()])
 
     def _stream(
@@ -159,7 +155,8 @@ class ChatLenient(Configurable):
         run_manager: Any = None,
         **kwargs: Any,
     ) -> Iterator[ChatGenerationChunk]:
-        return self._run(messages, stop, kwargs, streaming=True).generations()
+        run_manager = run_manager or compat.callers_run_manager()
+        return self._run(messages, stop, run_manager, kwargs, streaming=True).generations()
 
     def _astream(
         self,
@@ -168,12 +165,14 @@ class ChatLenient(Configurable):
         run_manager: Any = None,
         **kwargs: Any,
     ) -> AsyncIterator[ChatGenerationChunk]:
-        return self._run(messages, stop, kwargs, streaming=True).agenerations()
+        run_manager = run_manager or compat.callers_run_manager()
+        return self._run(messages, stop, run_manager, kwargs, streaming=True).agenerations()
 
     def _run(
         self,
         messages: list[BaseMessage],
         stop: list[str] | None,
+        run_manager: Any,
         kwargs: dict[str, Any],
         *,
         streaming: bool,
@@ -182,7 +181,9 @@ class ChatLenient(Configurable):
         if self.options.fallback is not None:
             models.append(unwrapped(self.options.fallback, "The fallback"))
         kwargs |= {"stop": stop} if stop else {}
-        return Run(models, self.options, self._memory, messages, kwargs, streaming=streaming)
+        return Run(
+            models, self.options, self._memory, messages, kwargs, run_manager, streaming=streaming
+        )
 
     @property
     def _llm_type(self) -> str:

@@ -4,6 +4,7 @@ The wrapped model is called through its private hooks, with no run manager. Any 
 open a second run, which shows the raw text to every listener and counts the tokens twice.
 """
 
+import sys
 from collections.abc import AsyncIterator, Iterator
 from functools import lru_cache
 from typing import Any
@@ -98,6 +99,11 @@ def astream(
     model: BaseChatModel, messages: list[BaseMessage], /, **kwargs: Any
 ) -> AsyncIterator[ChatGenerationChunk]:
     return model._astream(messages, **kwargs)
+
+
+def callers_run_manager() -> Any:
+    """LangChain hands `_stream` no run manager, but whichever of its methods calls it has one."""
+    return sys._getframe(2).f_locals.get("run_manager")
 
 
 def incomplete_stream_error(model: Any) -> Exception | None:

@@ -1,4 +1,7 @@
-"""Makes `ToolCallError` an error that LangChain's own handlers catch."""
+"""Makes a `ToolCallError` one that LangChain's own handlers catch."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from langchain_core.exceptions import OutputParserException
 
@@ -6,6 +9,14 @@ from lenient_core.face import ToolCallError
 
 __all__ = ["ToolCallError"]
 
-# All three packages export the one class, and programs catch it under any of its names. A subclass
-# would end that, and the core cannot import a framework. So the base is added here.
-ToolCallError.__bases__ += (OutputParserException,)
+
+class ToolCallParserError(ToolCallError, OutputParserException):  # type: ignore[misc]
+    """What `ChatLenient` raises. All three packages export its base, which catches it."""
+
+
+@contextmanager
+def as_parser_error() -> Iterator[None]:
+    try:
+        yield
+    except ToolCallError as error:
+        raise ToolCallParserError(str(error), error.report, error.replies, error.usage) from None

@@ -11,6 +11,7 @@ from langchain_core.outputs import ChatGeneration, ChatGenerationChunk
 
 from langchain_lenient import compat
 from langchain_lenient.collector import Collector
+from langchain_lenient.errors import as_parser_error
 from langchain_lenient.inner import InnerCall
 from langchain_lenient.messages import REASONING, to_core, to_last_chunk, to_message
 from langchain_lenient.tools import OUTPUT, PREVIEWS, TOOLSET, Toolset
@@ -40,6 +41,7 @@ class Run:
         memory: Memory,
         messages: list[BaseMessage],
         kwargs: dict[str, Any],
+        run_manager: Any,
         *,
         streaming: bool,
     ) -> None:
@@ -71,7 +73,7 @@ class Run:
             clients,
             memory,
             streaming=streaming,
-            trace=trace,
+            trace=partial(trace, run_manager),
         )
         shared = {k: settings[k] for k in ("tool_choice", "parallel_tool_calls") if k in settings}
         self._models = [(each, own | shared | kwargs) for each, own in models]
@@ -81,11 +83,16 @@ class Run:
 
     def generations(self) -> Generator[Any, None, None]:
         request = self._turn.plain_request()
-        return self._passed_through(request) if request else drive(self._turn, self)
+        with as_parser_error():
+            yield from self._passed_through(request) if request else drive(self._turn, self)
 
-    def agenerations(self) -> AsyncGenerator[Any, None]:
+    async def agenerations(self) -> AsyncGenerator[Any, None]:
         request = self._turn.plain_request()
-        return self._apassed_through(request) if request else adrive(self._turn, self)
+        steps = self._apassed_through(request) if request else adrive(self._turn, self)
+        with as_parser_error():
+            async with aclosing(steps):
+                async for step in steps:
+                    yield step
 
     def send(self, request: Request) -> Generator[Piece, None, None]:
         return self._call(request).pieces()

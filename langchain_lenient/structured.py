@@ -1,9 +1,10 @@
 """`with_structured_output`, as a forced call that is repaired and retried as any other."""
 
+import inspect
 from collections.abc import AsyncIterator, Iterator
 from contextlib import suppress
 from functools import partial
-from typing import Any
+from typing import Any, Literal, cast, get_args
 
 from langchain_core.messages import AIMessage
 from langchain_core.runnables import Runnable, RunnableConfig, RunnableLambda
@@ -11,6 +12,25 @@ from pydantic import BaseModel
 
 from langchain_lenient.tools import PREVIEWS
 from lenient_core.face import KEY, ToolCallError
+
+Method = Literal["function_calling", "json_schema", "json_mode"]
+
+
+class _NotGiven(str):
+    """Tells a default from the same value given on purpose."""
+
+
+NOT_GIVEN = cast(Method, _NotGiven("function_calling"))
+
+
+def method_for(model: Any, given: Method) -> Method:
+    """Return the method that was given, or else the model's default, or else a forced call."""
+    if given is NOT_GIVEN:
+        own = inspect.signature(model.with_structured_output).parameters.get("method")
+        return own.default if own and own.default in get_args(Method) else "function_calling"
+    if given not in get_args(Method):
+        raise ValueError(f"method is {given!r}. Use function_calling, json_schema or json_mode.")
+    return given
 
 
 def with_parser(

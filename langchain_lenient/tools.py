@@ -9,7 +9,7 @@ from langchain_core.utils.function_calling import convert_to_openai_tool
 from langchain_core.utils.pydantic import is_basemodel_subclass
 from pydantic import BaseModel
 
-from lenient_core.face import Memory, annotations
+from lenient_core.face import Memory, annotations, wire
 
 # The keywords of a `Toolset`, and of the method and the list of previews of a structured output.
 TOOLSET, OUTPUT, PREVIEWS = OUR_KEYWORDS = "lenient_tools", "lenient_output", "lenient_previews"
@@ -43,18 +43,11 @@ class Toolset:
 
     def named(self, names: Collection[str]) -> list[Any]:
         """Return these tools as they were given, and the provider's own."""
-        return [t for spec, t in self._pairs if "function" not in spec or _name(spec) in names]
+        kept = [t for spec, t in self._pairs if "function" not in spec or _name(spec) in names]
+        return [*map(wire.as_function, kept)]
 
     def __repr__(self) -> str:  # Part of LangChain's cache key.
         return f"Toolset({self.catalog.fingerprint})"
-
-
-def as_openai_tool(tool: Any) -> Any:
-    """LangChain takes an MCP tool for a function with no parameters."""
-    if isinstance(tool, dict) and "inputSchema" in tool:
-        function = {key: tool[key] for key in ("name", "description") if key in tool}
-        return {"type": "function", "function": function | {"parameters": tool["inputSchema"]}}
-    return tool
 
 
 def _name(spec: dict[str, Any]) -> str:
@@ -76,7 +69,8 @@ def _as_tool(response_format: Any) -> dict[str, Any]:
 
 def _marked(spec: dict[str, Any], tool: Any) -> dict[str, Any]:
     """Add what an MCP server or a supervisor has said of the tool. No server is sent this."""
-    hints = annotations(tool.metadata) if isinstance(tool, BaseTool) else {}
+    said = tool.metadata if isinstance(tool, BaseTool) else wire.part(tool, "annotations")
+    hints = annotations(said)
     return spec | {"annotations": hints} if hints else spec
 
 
@@ -89,6 +83,7 @@ def _json_schema(model: Any) -> Any:
 
 
 def _spec(tool: Any) -> dict[str, Any]:
+    tool = wire.as_function(tool)
     spec = convert_to_openai_tool(tool)
     # That conversion inlines references, and so cuts a recursive schema short.
     source = tool.tool_call_schema if isinstance(tool, BaseTool) else tool

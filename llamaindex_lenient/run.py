@@ -46,8 +46,13 @@ class Run:
         streaming: bool,
     ) -> None:
         self._toolset: Toolset | None = kwargs.pop(TOOLSET, None)
-        toolset, listed = self._toolset or Toolset([]), kwargs.get("tools") or ()
-        functions = [(t, False) for t in listed if isinstance(t, dict) and "function" in t]
+        toolset, given = self._toolset or Toolset([]), kwargs.get("tools") or ()
+        if listed := [*map(wire.as_function, given)]:
+            kwargs["tools"] = listed
+        pairs = zip(given, listed, strict=True)
+        functions = [
+            (t, False) for t, sent in pairs if isinstance(sent, dict) and "function" in sent
+        ]
         catalog = toolset.catalog(memory) if self._toolset else memory.catalog(functions)
         task = Task(
             [to_core(message) for message in messages],

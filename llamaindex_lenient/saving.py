@@ -1,21 +1,23 @@
 """A `LenientLLM` as a dict, and back. The dict holds no credentials, and names no code to run."""
 
+import re
 from collections.abc import Iterator
 from typing import Any
 
 from llama_index.core.llms import LLM
 
-from lenient_core.face import Options
+from lenient_core.face import Options, wire
 
-_SECRET = ("api_key", "token", "secret", "secret_key", "access_key", "password", "headers")
+_SECRET = re.compile(
+    r"(key|token|secret|password|credentials?|auth|authorization|headers|cookies?|query)$", re.I
+)
 
 
 def saved(llm: LLM, options: Options) -> dict[str, Any]:
     chosen = {name: _plain(getattr(options, name)) for name in sorted(options.model_fields_set)}
     code = [name for name, value in chosen.items() if not _is_data(value)]
     data = {name: value for name, value in chosen.items() if name not in code}
-    settings = {key: value for key, value in llm.to_dict().items() if not key.endswith(_SECRET)}
-    return {"llm": settings, "options": data, "options_left_out": code}
+    return {"llm": _public(llm.to_dict()), "options": data, "options_left_out": code}
 
 
 def loaded(data: dict[str, Any], given: dict[str, Any]) -> tuple[LLM, dict[str, Any]]:
@@ -37,6 +39,16 @@ def _kinds(base: Any) -> Iterator[type[LLM]]:
     for kind in base.__subclasses__():
         yield kind
         yield from _kinds(kind)
+
+
+def _public(value: Any) -> Any:
+    """Leave out the secrets at any depth. Prose is kept whole, even if it names an address."""
+    if isinstance(value, dict):
+        return {key: _public(each) for key, each in value.items() if not _SECRET.search(str(key))}
+    if isinstance(value, list | tuple):
+        return [*map(_public, value)]
+    is_one_word = isinstance(value, str) and " " not in value
+    return wire.without_credentials(value) if is_one_word else value
 
 
 def _plain(value: Any) -> Any:

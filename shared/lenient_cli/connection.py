@@ -1,11 +1,13 @@
 """Reaches the user's server, or says in one sentence why it cannot."""
 
+import base64
 import os
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from typing import Any
+from urllib.parse import quote
 
 import httpx
 import ollama
@@ -17,6 +19,7 @@ from langsmith import tracing_context
 from pydantic import SecretStr
 
 from lenient_cli import UserError, printable
+from lenient_core.wire import without_credentials
 
 # What a client raises over one request. The last two mean a reply that it could not read.
 REQUEST_ERRORS = (ollama.ResponseError, openai.APIError, ValueError, TypeError)
@@ -82,8 +85,8 @@ class Connection:
         text = str(body.get("message", error) if isinstance(body, dict) else error)
         if status == httpx.codes.NOT_FOUND and "tool" not in text.lower():
             raise self._not_found(text) from None
-        if not self.is_ollama and self._key:  # Servers quote the key that they were sent.
-            text = text.replace(self._key, "***")
+        for secret in sorted(self._secrets, key=len, reverse=True):  # Servers quote what they get.
+            text = text.replace(secret, "***")
         return printable(text.partition("\n")[0][:300])
 
     def unreachable(self) -> UserError:
@@ -106,6 +109,14 @@ class Connection:
         if not (key.isascii() and key.isprintable()):
             raise UserError(f"The key in {self.key_env} has a character that no key can have.")
         return key
+
+    @property
+    def _secrets(self) -> set[str]:
+        url = _url(self.base_url or "localhost")
+        basic = url.userinfo and base64.b64encode(f"{url.username}:{url.password}".encode())
+        keys = [os.environ.get(name, "").strip() for name in (self.key_env, "OLLAMA_API_KEY")]
+        given = {*keys, url.password or url.username, basic.decode(), *url.params.values()} - {""}
+        return given | {quote(each, safe="") for each in given}
 
     @property
     def _where(self) -> str:
@@ -140,13 +151,15 @@ def _is_ollama(connection: Connection) -> bool:
 
 
 def _url(address: str) -> httpx.URL:
-    try:
-        url = httpx.URL(address if "://" in address else f"http://{address}")
-    except httpx.InvalidURL as error:
-        raise UserError(f"--base-url is not an address: {error}.") from None
-    if url.scheme not in ("http", "https") or not url.host or (url.port or 0) > _LAST_PORT:
-        raise UserError("--base-url is not an address: write it like http://localhost:8080/v1.")
-    return url
+    with suppress(httpx.InvalidURL):  # Its message may quote a password.
+        url = httpx.URL(_with_scheme(address))
+        if url.scheme in ("http", "https") and url.host and (url.port or 0) <= _LAST_PORT:
+            return url
+    raise UserError("--base-url is not an address: write it like http://localhost:8080/v1.")
+
+
+def _with_scheme(address: str) -> str:
+    return address if "://" in address else f"http://{address}"
 
 
 def _without_route(address: str) -> str:
@@ -166,5 +179,4 @@ def _api_root(address: str) -> str:
 
 
 def _shown(address: str) -> str:
-    """Leave out a user name and password."""
-    return str(_url(address).copy_with(userinfo=b"")) if "@" in address else address
+    return address and without_credentials(_with_scheme(address))

@@ -1,16 +1,33 @@
 """What both frameworks' clients have in common: the Ollama and OpenAI libraries beneath them."""
 
+import re
 from collections.abc import Mapping
 from typing import Any
 
 from lenient_core.messages import Fragment, NativeCall
+from lenient_core.repair.definitions import parameters_of
 
 _PROBE_SECONDS = 3
+_CREDENTIALS = re.compile(r"(://)(?:[^\s/]*@)?([^\s?]*)\S*")
 
 
 def part(holder: Any, name: str) -> Any:
     """Read from a dict or an object: the clients use both."""
     return holder.get(name) if isinstance(holder, dict) else getattr(holder, name, None)
+
+
+def as_function(tool: Any) -> Any:
+    """Return a tool's dict in OpenAI's format, if a client would otherwise lose its parameters."""
+    function = tool.get("function", tool) if isinstance(tool, dict) else None
+    if not isinstance(function, dict) or "name" not in function:
+        return tool
+    schema = parameters_of(function)
+    is_providers_own = tool.get("type", "function") not in ("function", "object")
+    is_read = any(schema is function.get(key) for key in ("parameters", "input_schema"))
+    if not schema or is_providers_own or is_read:
+        return tool
+    kept = {key: function[key] for key in ("name", "description", "strict") if key in function}
+    return {"type": "function", "function": kept | {"parameters": schema}}
 
 
 def listed_calls(calls: Any) -> list[NativeCall]:
@@ -51,6 +68,11 @@ def no_repeat_penalty(options: Mapping[str, Any]) -> dict[str, float]:
     """
     tuned = any(options.get(key) is not None for key in ("repeat_penalty", "repeat_last_n"))
     return {} if tuned else {"repeat_penalty": 1.0}
+
+
+def without_credentials(text: str) -> str:
+    """Take the user, the password and the query out of each address."""
+    return _CREDENTIALS.sub(r"\1\2", text) if "://" in text else text
 
 
 def url_of(sdk: Any) -> str | None:

@@ -27,7 +27,7 @@ from lenient_core.repair import catalog
 from tests import widgets
 from tests.clients import inner_model
 from tests.helpers import DIRECTIVE, sentinel
-from tests.server import INPUT_TOKENS, OUTPUT_TOKENS, Say, constraint_of
+from tests.server import INPUT_TOKENS, OUTPUT_TOKENS, Fail, Say, constraint_of
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*(create_react_agent|astream_events|beta|v3)")
 
@@ -253,10 +253,22 @@ async def test_structured_output(server, inner, method):
     )
 
 
+def test_structured_output_is_asked_for_as_the_wrapped_model_would(server, inner):
+    def model(request):
+        return Say(calls=[("Person", ADA)]) if request.get("tools") else json.dumps(ADA)
+
+    server.script(model)
+    for llm in (inner(), ChatLenient(inner())):
+        assert llm.with_structured_output(Person).invoke("Who?") == Person(**ADA)
+    assert [bool(constraint_of(request)) for request in server.requests] == [True, True]
+    server.script(Fail(400, "response_format is not supported"), model)
+    assert ChatLenient(inner()).with_structured_output(Person).invoke("Who?") == Person(**ADA)
+
+
 def test_a_failed_structured_output_is_a_parsing_error_only_with_include_raw(server, inner):
     server.script("No idea.")
     result = ChatLenient(inner()).with_structured_output(Person, include_raw=True).invoke("Who?")
-    assert (result["parsed"], type(result["parsing_error"])) == (None, ToolCallError)
+    assert result["parsed"] is None and isinstance(result["parsing_error"], ToolCallError)
     assert "No idea." in str(explain(result["raw"]))
     with pytest.raises(ToolCallError):
         ChatLenient(inner()).with_structured_output(Person).invoke("Who?")

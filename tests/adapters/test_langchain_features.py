@@ -14,6 +14,7 @@ from langchain_core.callbacks import BaseCallbackHandler
 from langchain_core.exceptions import OutputParserException
 from langchain_core.runnables import ConfigurableField
 from langchain_core.tools import tool
+from langchain_core.tracers.run_collector import RunCollectorCallbackHandler
 from langchain_mcp_adapters.client import MultiServerMCPClient
 from langchain_mcp_adapters.tools import load_mcp_tools
 from langgraph.checkpoint.memory import InMemorySaver
@@ -21,6 +22,7 @@ from langgraph.types import Command
 from langgraph_supervisor import create_supervisor
 
 import lenient_core
+import llamaindex_lenient
 from langchain_lenient import ChatLenient, ToolCallError, explain
 from tests.clients import inner_model
 from tests.helpers import sentinel
@@ -218,7 +220,10 @@ def test_the_error_is_a_parser_error_with_its_usage(server, inner):
     with pytest.raises(OutputParserException) as raised:
         ChatLenient(inner(), on_failure="raise").bind_tools([add]).invoke("Go.")
     error = pickle.loads(pickle.dumps(raised.value))
-    assert type(error) is ToolCallError is lenient_core.ToolCallError
+    assert ToolCallError is lenient_core.ToolCallError is llamaindex_lenient.ToolCallError
+    assert isinstance(error, ToolCallError) and isinstance(error, OutputParserException)
+    assert (str(error), error.llm_output) == (str(raised.value), sentinel("nope"))
+    assert not issubclass(ToolCallError, OutputParserException)
     assert error.usage["total_tokens"] == 3 * (INPUT_TOKENS + OUTPUT_TOKENS)
 
 
@@ -240,6 +245,38 @@ def test_retries_and_doubts_are_traced(server, inner):
     events = list(agent.stream(ASKED, {"callbacks": [Listener()]}, stream_mode="custom"))
     assert [event["type"] for event in events] == ["rejection", "retry", "doubt", "retry"]
     assert heard == events
+
+
+@pytest.mark.parametrize("method", ["invoke", "ainvoke", "stream", "astream"])
+async def test_a_retry_shows_in_the_trace_of_the_model_alone(server, method):
+    class Tracer(RunCollectorCallbackHandler):
+        def on_custom_event(self, name, data, **kwargs):
+            heard.append((name, data["type"], data["reason"]))
+
+    heard, tracer = [], Tracer()
+    server.script(sentinel("nope"), ADD)
+    llm = ChatLenient(inner_model("langchain-ollama", server.url)).bind_tools([add])
+    started = getattr(llm, method)("Go.", {"callbacks": [tracer]})
+    if method == "astream":
+        assert [chunk async for chunk in started]
+    else:
+        assert list(await started if method == "ainvoke" else started)
+    (run,) = tracer.traced_runs
+    retries = [event["kwargs"] for event in run.events if event["name"] == "retry"]
+    assert [(each["attempt"], each["exception"]) for each in retries] == [(1, "unknown_tool")]
+    assert heard == [("lenient", kind, "unknown_tool") for kind in ("rejection", "retry")]
+
+
+@pytest.mark.parametrize("key", ["inputSchema", "parameters"])
+def test_a_tool_given_as_a_dict_keeps_its_hints(server, inner, key):
+    def requests(**more):
+        schema = {"type": "object", "properties": {"site": {"type": "string"}}}
+        server.script(Say(calls=[("visitors", {"site": "a", "verbose": True})]))
+        ChatLenient(inner()).bind_tools([{"name": "visitors", key: schema, **more}]).invoke("Go.")
+        assert "readOnlyHint" not in json.dumps(server.requests)
+        return len(server.requests)
+
+    assert (requests(), requests(annotations={"readOnlyHint": True})) == (2, 1)
 
 
 def test_explain_sums_up_a_run(server, inner):

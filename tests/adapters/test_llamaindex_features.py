@@ -6,12 +6,13 @@ import pytest
 from llama_index.core import Document, SummaryIndex
 from llama_index.core.agent.workflow import AgentWorkflow, FunctionAgent
 from llama_index.core.tools import FunctionTool, QueryEngineTool
+from llama_index.llms.openai_like import OpenAILike
 from llama_index_instrumentation import get_dispatcher
 from llama_index_instrumentation.event_handlers import BaseEventHandler
 
 from llamaindex_lenient import LenientLLM
-from tests.clients import inner_model
-from tests.helpers import sentinel
+from tests.clients import Wrapper, inner_model
+from tests.helpers import sentinel, tool
 from tests.server import Say
 
 
@@ -64,6 +65,25 @@ def test_a_dict_round_trips_with_no_key_in_it(server, inner):
     assert (type(loaded.llm), type(LenientLLM.from_json(llm.to_json()).llm)) == (type(llm.llm),) * 2
 
 
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"api_base": "http://me:hush@127.0.0.1:1/v1"},
+        {"api_base": "http://127.0.0.1:1/v1?code=hush"},
+        {"default_headers": {"X-Team": "hush"}},
+        {"additional_kwargs": {"extra_headers": {"Authorization": "hush"}}},
+        {"additional_kwargs": {"extra_body": {"providers": [{"apiKey": "hush"}]}}},
+        {"additional_kwargs": {"extra_query": {"code": "hush"}}},
+    ],
+)
+def test_no_secret_is_saved_wherever_it_was_given(settings):
+    given = {"model": "m", "api_base": "http://127.0.0.1:1/v1", "api_key": "hush", "max_tokens": 9}
+    llm = LenientLLM(OpenAILike(**given | settings))
+    assert "hush" not in llm.to_json() + repr(llm)
+    loaded = LenientLLM.from_dict(llm.to_dict())
+    assert (loaded.api_base, loaded.max_tokens) == ("http://127.0.0.1:1/v1", 9)
+
+
 def test_options_that_are_code_must_be_given_again(inner):
     saved = LenientLLM(inner(), on_event=print).to_dict()
     with pytest.raises(ValueError, match="cannot hold: on_event"):
@@ -77,14 +97,14 @@ def test_settings_are_read_and_copied(inner):
     assert (llm.model, llm.temperature, copy.llm.temperature) == ("weak", 0.25, 0.5)
 
 
-def test_retries_reach_the_instrumentation(server, inner, monkeypatch):
+def test_retries_reach_the_instrumentation(server, way, monkeypatch):
     class Listener(BaseEventHandler):
         def handle(self, event, **kwargs):
             if event.class_name() == "LenientEvent":
-                heard.append(event.data["type"])
+                heard.append((event.data["type"], event.data["reason"]))
 
     heard = []
     monkeypatch.setattr(get_dispatcher(), "event_handlers", [Listener()])
     server.script(sentinel("nope"), sentinel("add", a=1, b=2))
-    LenientLLM(inner()).chat_with_tools(TOOLS, "Go.")
-    assert heard == ["rejection", "retry"]
+    Wrapper("llamaindex-ollama", server.url).ask([tool("add", a="integer", b="integer")], way=way)
+    assert heard == [("rejection", "unknown_tool"), ("retry", "unknown_tool")]

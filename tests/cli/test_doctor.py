@@ -3,7 +3,7 @@ import json
 import pytest
 
 from lenient_cli.doctor.asking import Asker
-from lenient_cli.doctor.probes import PROBES
+from lenient_cli.doctor.trials import TRIALS
 from tests.helpers import sentinel, tool
 from tests.server import NO_TOOLS, Fail, Say, text_of
 
@@ -77,7 +77,7 @@ def test_a_hopeless_model_is_not_recommended(doctor, server):
     server.script("Bananas are yellow.")
     found = json.loads(doctor("--json")[1])
     assert (found["verdict"], found["recommended"]) == ("not_good_enough", None)
-    assert len(found["probes"]) + len(found["tasks"]) == len(PROBES)
+    assert len(found["probes"]) + len(found["tasks"]) == len(TRIALS)
 
 
 def test_a_model_that_finishes_no_task_is_told_so(doctor, server):
@@ -95,10 +95,10 @@ def test_an_interrupt_prints_what_there_is(doctor, server, monkeypatch):
     server.script(capable(native=False))
     ask = Asker.ask
 
-    def until_interrupted(self, llm, probe):
-        if probe.name == "two calls":
+    def until_interrupted(self, llm, trial):
+        if trial.name == "two calls":
             raise KeyboardInterrupt
-        return ask(self, llm, probe)
+        return ask(self, llm, trial)
 
     monkeypatch.setattr(Asker, "ask", until_interrupted)
     status, out, _ = doctor("--quick")
@@ -192,6 +192,19 @@ def test_a_key_that_is_given_wrongly_is_not_printed(lenient, server, monkeypatch
     url = f"{server.url}/v1"
     status, out, err = lenient("doctor", "--model", "m", "--base-url", url, "--key-env", variable)
     assert (status, cause in err, "hush" in out + err) == (1, True, False)
+
+
+@pytest.mark.parametrize("route", ["", "/v1"])
+@pytest.mark.parametrize("user", ["me:hush%21@", "hush!@", "me:hush/1@"])
+def test_no_password_or_key_is_printed(lenient, server, monkeypatch, route, user):
+    monkeypatch.setenv("OLLAMA_API_KEY", "sk-quiet")
+    server.script(
+        Fail(400, "No quota for hush!, or sk-quiet"), pages={"/api/show": {"details": {}}}
+    )
+    url = server.url.replace("//", f"//{user}") + route
+    _, out, err = lenient("doctor", "--quick", "--model", "weak", "--base-url", url)
+    assert "No quota" in out or "not an address" in err
+    assert [secret for secret in ("hush", "quiet") if secret in out + err] == []
 
 
 def test_a_question_may_start_with_a_bracket(doctor, server, files):

@@ -13,8 +13,8 @@ from lenient_cli.connection import connect
 from lenient_cli.doctor.asking import Asker, Result
 from lenient_cli.doctor.display import show
 from lenient_cli.doctor.findings import ARMS, findings_of
-from lenient_cli.doctor.probes import PROBES, Probe
 from lenient_cli.doctor.questions import from_file, one_for_each_tool
+from lenient_cli.doctor.trials import TRIALS, Trial
 from lenient_cli.files import read_tools
 from lenient_core import Catalog
 
@@ -31,20 +31,20 @@ def run(
     as_json: bool,
 ) -> None:
     catalog = read_tools(tools) if tools else None
-    probes = _probes(catalog, questions, quick)
+    trials = _trials(catalog, questions, quick)
     results: dict[str, list[Result]] = {arm: [] for arm in ARMS}
     with connect(model, base_url, key_env) as connection:
         asker, inner = Asker(connection, catalog), connection.chat_model()
-        # One arm after the other, so that the server keeps the prompt that its probes share.
+        # One arm after the other, so that the server keeps the prompt that its trials share.
         arms = {"with": ChatLenient(inner), "without": inner}
-        jobs = [(arm, probe) for arm in arms for probe in probes]
+        jobs = [(arm, trial) for arm in arms for trial in trials]
         try:
             with _progress() as progress:
-                for arm, probe in progress.track(jobs, description="Asking"):
-                    results[arm].append(asker.ask(arms[arm], probe))
+                for arm, trial in progress.track(jobs, description="Asking"):
+                    results[arm].append(asker.ask(arms[arm], trial))
         except KeyboardInterrupt:
             pass
-    findings = findings_of(connection, probes, results)
+    findings = findings_of(connection, trials, results)
     if as_json:
         print(json.dumps(findings, indent=2))
     else:
@@ -53,13 +53,13 @@ def run(
         raise KeyboardInterrupt
 
 
-def _probes(catalog: Catalog | None, questions: str | None, quick: bool) -> Sequence[Probe]:
+def _trials(catalog: Catalog | None, questions: str | None, quick: bool) -> Sequence[Trial]:
     if catalog:
-        probes = from_file(questions, catalog) if questions else one_for_each_tool(catalog)
-        return probes[:_QUICK] if quick else probes
+        trials = from_file(questions, catalog) if questions else one_for_each_tool(catalog)
+        return trials[:_QUICK] if quick else trials
     if questions:
         raise UserError("--questions needs --tools: the tools that the questions are about.")
-    return [probe for probe in PROBES if probe.quick or not quick]
+    return [trial for trial in TRIALS if trial.quick or not quick]
 
 
 def _progress() -> Progress:

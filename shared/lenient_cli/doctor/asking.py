@@ -1,4 +1,4 @@
-"""Puts one probe to a model, and marks what comes back."""
+"""Puts one trial to a model, and marks what comes back."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -11,7 +11,7 @@ from pydantic import ValidationError
 
 from langchain_lenient import ToolCallError
 from lenient_cli.connection import REQUEST_ERRORS, Connection
-from lenient_cli.doctor.probes import TOOLS, Probe
+from lenient_cli.doctor.trials import TOOLS, Trial
 from lenient_core import Catalog
 from lenient_core.repair.catalog import tools_of
 from lenient_core.report.record import KEY
@@ -39,19 +39,19 @@ class Asker:
                 for name, tool in self._tools.items()
             ]
 
-    def ask(self, llm: BaseChatModel, probe: Probe) -> Result:
+    def ask(self, llm: BaseChatModel, trial: Trial) -> Result:
         result = Result()
         try:
-            result.mark = "pass" if self._passes(llm, probe, result.reports) else "fail"
+            result.mark = "pass" if self._passes(llm, trial, result.reports) else "fail"
         except ToolCallError as error:
             result.reports.append(error.report)
         except REQUEST_ERRORS as error:
             result.mark, result.error = "error", self._connection.said(error)
         return result
 
-    def _passes(self, llm: BaseChatModel, probe: Probe, reports: list[dict[str, Any]]) -> bool:
-        bound = llm.bind_tools(self._offered, tool_choice=probe.tool_choice)
-        messages, calls = probe.messages, list[ToolCall]()
+    def _passes(self, llm: BaseChatModel, trial: Trial, reports: list[dict[str, Any]]) -> bool:
+        bound = llm.bind_tools(self._offered, tool_choice=trial.tool_choice)
+        messages, calls = trial.messages, list[ToolCall]()
         for _ in range(_MOST_STEPS):
             reply = bound.invoke(messages)
             if report := reply.response_metadata.get(KEY):
@@ -60,8 +60,8 @@ class Asker:
                 return False
             valid = [call for call in reply.tool_calls if self._fits(call)]
             calls += valid
-            if not (probe.is_task and reply.tool_calls):
-                return valid == reply.tool_calls and probe.is_passed_by(calls, reply.text)
+            if not (trial.is_task and reply.tool_calls):
+                return valid == reply.tool_calls and trial.is_passed_by(calls, reply.text)
             messages += [reply, *map(_result_of, reply.tool_calls)]
         return False
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from lenient_cli.connection import Connection
 from lenient_cli.doctor.asking import Result
-from lenient_cli.doctor.probes import Probe
+from lenient_cli.doctor.trials import Trial
 
 Findings = dict[str, Any]
 ARMS = ("without", "with")
@@ -16,13 +16,13 @@ _FEWEST = 5  # With fewer single calls, one slip would condemn a model.
 
 
 def findings_of(
-    connection: Connection, probes: Sequence[Probe], results: Mapping[str, Sequence[Result]]
+    connection: Connection, trials: Sequence[Trial], results: Mapping[str, Sequence[Result]]
 ) -> Findings:
-    """`results` has a list for each arm, shorter than `probes` if the run was interrupted."""
+    """`results` has a list for each arm, shorter than `trials` if the run was interrupted."""
     reports = [report for result in results["with"] for report in result.reports]
-    rows = [_row(probe, index, results) for index, probe in enumerate(probes)]
-    singles = [row for row, probe in zip(rows, probes, strict=True) if not probe.is_task]
-    tasks = [row for row, probe in zip(rows, probes, strict=True) if probe.is_task]
+    rows = [_row(trial, index, results) for index, trial in enumerate(trials)]
+    singles = [row for row, trial in zip(rows, trials, strict=True) if not trial.is_task]
+    tasks = [row for row, trial in zip(rows, trials, strict=True) if trial.is_task]
     verdict, summary = _verdict(singles, tasks)
     prompted = sum(report["mode"] == "prompt" for report in reports) > len(reports) / 2
     lines = connection.lines(", tool_mode='prompt'" * prompted) if verdict == "helps" else {}
@@ -46,11 +46,11 @@ def passed(rows: Sequence[Findings]) -> dict[str, int]:
     return {arm: sum(row[arm] == "pass" for row in rows) for arm in ARMS}
 
 
-def _row(probe: Probe, index: int, results: Mapping[str, Sequence[Result]]) -> Findings:
+def _row(trial: Trial, index: int, results: Mapping[str, Sequence[Result]]) -> Findings:
     marks = {arm: results[arm][index].mark if index < len(results[arm]) else None for arm in ARMS}
     reports = results["with"][index].reports if marks["with"] else []
     notes = [note for report in reports for note in _notes(report)]
-    return {"name": probe.name, **marks, "notes": list(dict.fromkeys(notes))}
+    return {"name": trial.name, **marks, "notes": list(dict.fromkeys(notes))}
 
 
 def _notes(report: Mapping[str, Any]) -> list[str]:

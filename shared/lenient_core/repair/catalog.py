@@ -9,10 +9,9 @@ from functools import cached_property
 from typing import Any
 
 from lenient_core.repair import effects
+from lenient_core.repair.definitions import parameters_of
 from lenient_core.repair.names import Resolver
 from lenient_core.repair.schema import Json, Schema, compilable, map_children, regular
-
-_SCHEMA_KEYS = ("parameters", "inputSchema", "input_schema")
 
 
 @dataclass(frozen=True)
@@ -92,9 +91,7 @@ def _tool(given: Any, position: int) -> Tool:
 
 def _schema(function: Mapping[str, Any]) -> Schema:
     name = function["name"]
-    given: Any = next(
-        (function[key] for key in _SCHEMA_KEYS if function.get(key)), {"properties": {}}
-    )
+    given = parameters_of(function) or {"properties": {}}
     invalid: list[str] = []
     try:
         node, lost = regular(dict(given))

@@ -58,7 +58,7 @@ Wanted = tuple[str, dict[str, Any]]  # a tool, and arguments that must be among 
 
 
 @dataclass(frozen=True)
-class Probe:
+class Trial:
     name: str
     question: str
     calls: Sequence[Wanted] | None  # None: any call will do
@@ -99,40 +99,40 @@ _ANSWERED = [
     AIMessage("", tool_calls=[{"id": "call_1", "name": "get_weather", "args": {"city": "Oslo"}}]),
     ToolMessage("Rain, 11 degrees", tool_call_id="call_1"),
 ]
-PROBES = [
-    Probe("one call", "What is the weather in Oslo?", [_OSLO], quick=True),
-    Probe("numbers", "Add 4172 and 938.", [("add", {"a": 4172, "b": 938})]),
-    Probe("a boolean", "Switch the kitchen light off.", [("set_light", {"on": False})], quick=True),
-    Probe("an enum", "Weather in Lima, in Fahrenheit?", [("get_weather", {"unit": "fahrenheit"})]),
-    Probe(
+TRIALS = [
+    Trial("one call", "What is the weather in Oslo?", [_OSLO], quick=True),
+    Trial("numbers", "Add 4172 and 938.", [("add", {"a": 4172, "b": 938})]),
+    Trial("a boolean", "Switch the kitchen light off.", [("set_light", {"on": False})], quick=True),
+    Trial("an enum", "Weather in Lima, in Fahrenheit?", [("get_weather", {"unit": "fahrenheit"})]),
+    Trial(
         "a list", "Save the note 'buy milk' with the tag home.", [("save_note", {"tags": ["home"]})]
     ),
-    Probe(
+    Trial(
         "a nested object",
         "Send a parcel to 5 Elm Road, Leeds.",
         [("send_parcel", {"to": {"city": "Leeds"}})],
         quick=True,
     ),
-    Probe("no arguments", "List the rooms.", [("list_rooms", {})]),
-    Probe("quotes in a value", 'Save this note: she said "hi"', [("save_note", {"text": '"hi"'})]),
-    Probe("two calls", "Get the weather in Oslo and in Cairo.", [_OSLO, _CAIRO], quick=True),
-    Probe("no call needed", "What is the capital of France?", [], answer="Paris", quick=True),
-    Probe("using a result", "What is the weather in Oslo?", [], answer="11", earlier=_ANSWERED),
-    Probe("a forced call", "I am flying to Oslo today.", [_OSLO], tool_choice="get_weather"),
-    Probe(
+    Trial("no arguments", "List the rooms.", [("list_rooms", {})]),
+    Trial("quotes in a value", 'Save this note: she said "hi"', [("save_note", {"text": '"hi"'})]),
+    Trial("two calls", "Get the weather in Oslo and in Cairo.", [_OSLO, _CAIRO], quick=True),
+    Trial("no call needed", "What is the capital of France?", [], answer="Paris", quick=True),
+    Trial("using a result", "What is the weather in Oslo?", [], answer="11", earlier=_ANSWERED),
+    Trial("a forced call", "I am flying to Oslo today.", [_OSLO], tool_choice="get_weather"),
+    Trial(
         "look, then save",
         "Get the weather in Oslo. Then save a note that gives the temperature.",
         [_OSLO, ("save_note", {"text": "11"})],
         is_task=True,
         quick=True,
     ),
-    Probe(
+    Trial(
         "look, then choose",
         "List the rooms. Then switch off the one light that is on.",
         [("list_rooms", {}), ("set_light", {"room": "attic", "on": False})],
         is_task=True,
     ),
-    Probe(
+    Trial(
         "look twice, then add",
         "Get the weather in Oslo and in Cairo. Then add the two temperatures, and tell me the sum.",
         [_OSLO, _CAIRO],
