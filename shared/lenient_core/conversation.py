@@ -1,22 +1,19 @@
 """What has happened before a reply: what the user asked, and what real tools have answered."""
 
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import takewhile
 from typing import Any
 
 from pydantic_core import to_jsonable_python
 
 from lenient_core.coercers import ToolResult
+from lenient_core.language import speech
 from lenient_core.messages import Message, NativeCall
 from lenient_core.prompting.wording import Wording
 from lenient_core.repair.catalog import Tool
 
-_TOKEN = re.compile(r"[^\W_]+")
-_RUN = re.compile(r"[\w@.+-]+", re.ASCII)
-_ERROR = re.compile(r"\W{0,3}(?:\w*error|\w*exception|traceback|failed)\b", re.IGNORECASE)
+_LONGEST_ERROR = 10_000  # JSON that is longer than this is data, and is not read to find out.
 
 
 @dataclass(frozen=True)
@@ -54,39 +51,9 @@ class Conversation:
         """The results that the reply follows at once."""
         return self._results_since("user", "assistant")
 
-    def doubted(self, *guards: str) -> set[str]:
-        """The tools whose calls one of these guards has doubted since the user last spoke."""
-        turn = takewhile(lambda message: message.role != "user", reversed(self.messages))
-        doubts = [doubt for each in turn for doubt in (each.report or {}).get("doubts", ())]
-        return {name for doubt in doubts if doubt["guard"] in guards for name in doubt["tools"]}
-
-    @cached_property
-    def given(self) -> str:
-        """All that the model has been given, in lower case."""
-        told = [message.text for message in self.messages if message.role != "assistant"]
-        described = [f"{tool.description} {tool.schema.node}" for tool in self.tools.values()]
-        return "\n".join([*told, *described]).casefold()
-
-    def holds(self, value: str) -> bool:
-        """Whether the model was given this value whole, however it was spaced or dashed."""
-        whole = "".join(_TOKEN.findall(value.casefold()))
-        is_number = len(whole) > 6 and sum(map(str.isdigit, whole)) > 3 and "@" not in value
-        return whole in self._tokens or (is_number and whole in self._run_on)
-
-    @cached_property
-    def _tokens(self) -> set[str]:
-        """Each word of what was given, and each run of words with no space in it."""
-        runs = [_TOKEN.findall(run) for run in _RUN.findall(self.given)]
-        tails = {"".join(run[-2:]) for run in runs}  # An id may end a path or a longer name.
-        return {*map("".join, runs), *tails, *(token for run in runs for token in run)}
-
-    @cached_property
-    def _run_on(self) -> str:
-        return "".join(_TOKEN.findall(self.given))
-
     def came_to_nothing(self, result: ToolResult) -> bool:
         """Whether it failed or found nothing. From a tool that acts, silence is success."""
-        empty = self.reads(result) and _is_empty(result.data or result.text.strip())
+        empty = self.reads(result) and _is_empty(_small_data(result) or result.text.strip())
         return empty or self.failed(result)
 
     def reads(self, result: ToolResult) -> bool:
@@ -94,17 +61,20 @@ class Conversation:
         return result.name in self.tools and self.tools[result.name].read_only
 
     def failed(self, result: ToolResult) -> bool:
-        if any(m.failed and m.text is result.text for m in self.messages):
+        if (result.id, result.text) in self._marked_as_failed:
             return True
-        data = result.data if result.text.lstrip().startswith("{") else None
-        if isinstance(data, dict):
+        if isinstance(data := _small_data(result), dict):
             status = str(data.get("status")).lower()
             return bool(data.get("error")) or status in ("error", "failed")
-        return bool(_ERROR.match(result.text))
+        return bool(speech.ERROR.match(result.text[:200]))
 
     def succeeded(self, name: str) -> bool:
         """Whether the tool has given a result that is no error, at any time."""
         return any(result.name == name and not self.failed(result) for result in self.results)
+
+    @cached_property
+    def _marked_as_failed(self) -> set[tuple[str, str]]:
+        return {(each.call_id or "", each.text) for each in self.messages if each.failed}
 
     def _results_since(self, *roles: str) -> list[ToolResult]:
         count = 0
@@ -113,6 +83,11 @@ class Conversation:
                 break
             count += message.role == "tool"
         return self.results[len(self.results) - count :]
+
+
+def _small_data(result: ToolResult) -> Any:
+    is_small = len(result.text) <= _LONGEST_ERROR
+    return result.data if is_small and result.text.lstrip().startswith(("{", "[")) else None
 
 
 def _is_empty(data: Any) -> bool:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Collection, Mapping, Sequence
 from difflib import get_close_matches
-from typing import Any, Literal, TypedDict, get_args
+from typing import Any, Literal, TypedDict
 
 from pydantic import (
     Field,
@@ -14,23 +14,12 @@ from pydantic import (
 
 from lenient_core.coercers import Coercer
 from lenient_core.events import Event
+from lenient_core.guards import BUILT_IN
 from lenient_core.parsing.dialects import Dialect
 from lenient_core.profiles.families import Family
 from lenient_core.read_options import ReadOptions, Switch, UnknownKeys
 
-GuardName = Literal[
-    "auto",
-    "held_back",
-    "repeats",
-    "depends",
-    "ungrounded",
-    "unknown_key",
-    "stops_early",
-    "claims",
-    "denies_its_tools",
-    "silent",
-    "after_an_error",
-]
+_GUARDS = ("auto", *BUILT_IN)
 ToolMode = Literal["auto", "native", "prompt"]
 OnFailure = Literal["return", "raise"] | Callable[[dict[str, Any]], str]
 
@@ -49,7 +38,8 @@ class Options(ReadOptions):
     on_event: Callable[[Event], object] | None = None
     family: InstanceOf[Family] | None = None
     probe: bool = True
-    guards: Literal["auto"] | tuple[GuardName | Callable[..., str | None], ...] = "auto"
+    guards: Literal["auto"] | tuple[str | Callable[..., str | None], ...] = "auto"
+    unguarded: frozenset[str] = frozenset()
 
     @field_validator("family", mode="before")
     @classmethod
@@ -64,11 +54,16 @@ class Options(ReadOptions):
         listed = given if isinstance(given, list | tuple | set) else [given]
         guards = [each.replace(" ", "_") if isinstance(each, str) else each for each in listed]
         for guard in guards:
-            if not callable(guard) and guard not in get_args(GuardName):
-                names = ", ".join(get_args(GuardName))
+            if not callable(guard) and (
+                guard == "-auto" or str(guard).removeprefix("-") not in _GUARDS
+            ):
+                names = ", ".join(_GUARDS)
                 raise ValueError(
-                    f"There is no guard {guard!r}. Give a function, or one of: {names}."
+                    f"There is no guard {guard!r}. Give a function, or one of: {names}. "
+                    "A name with a minus takes that guard away."
                 )
+        if guards and all(str(guard).startswith("-") for guard in guards):
+            raise ValueError(f"There is nothing to take a guard from. Write {['auto', *guards]}.")
         return guards
 
     @model_validator(mode="before")
@@ -111,4 +106,5 @@ class OptionKeywords(TypedDict, total=False):
     on_event: Callable[[Event], object]
     family: str | Family
     probe: bool
-    guards: Literal["auto"] | Sequence[GuardName | Callable[..., str | None]]
+    guards: Literal["auto"] | Sequence[str | Callable[..., str | None]]
+    unguarded: Collection[str]

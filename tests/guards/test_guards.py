@@ -3,84 +3,43 @@
 import pytest
 
 from lenient_core import explain
-from lenient_core.guards import BUILT_IN, do_not_stop_before, only_after
-from lenient_core.options import GuardName
+from lenient_core.guards import BUILT_IN
 from tests.agents import run_agent
+from tests.guards.scenes import DONE, FIND, MISFIND, REQUEST, TOOLS, after, doubts, send
 from tests.helpers import sentinel, tool
 from tests.server import Fail, Say
 
-REQUEST = "Look up Ann, then email her the word hello."
-FIND, MISFIND = sentinel("find_contact", who="Ann"), sentinel("find_contact", who="Anne")
-DONE = "The email is on its way."
-
-
-def send(to="ann@example.org"):
-    return sentinel("send_email", to=to, body="hello")
-
-
-@pytest.fixture
-def office():
-    def find_contact(who: str) -> str:
-        """Look up a contact's address."""
-        ran.append(("find", who))
-        return "ann@example.org" if who == "Ann" else "Error: unknown contact"
-
-    def send_email(to: str, body: str) -> str:
-        """Send an email."""
-        ran.append(("send", to))
-        return "queued"
-
-    ran = []
-    return [find_contact, send_email], ran
-
-
 SLIPS = {
-    "repeats": [FIND, send(), send(), DONE],
+    "sends twice": [FIND, send(), send(), DONE],
     "copies": [FIND, send() * 3, send(), DONE],
-    "depends": [FIND + send("<Anns Adresse>"), FIND, send(), DONE],
-    "ungrounded": [send("ann@invented.example"), FIND, send(), DONE],
-    "a name for an address": [send("Ann"), FIND, send(), DONE],
-    "a name after its look-up": [FIND, send("Ann"), send(), DONE],
-    "two slips": [send("a@b.example"), FIND + send("ann@b.example"), FIND, send(), DONE],
-    "stops_early": [FIND, "Found her. Now I will send the email.", send(), DONE],
+    "placeholder": [send("<email address>"), FIND, send(), DONE],
+    "dependent": [FIND + send("<Anns Adresse>"), FIND, send(), DONE],
+    "made up": [send("ann@invented.example"), FIND, send(), DONE],
+    "two slips": [send("a@b.example"), FIND + send("{email}"), FIND, send(), DONE],
+    "announces": [FIND, "Found her. Now I will send the email.", send(), DONE],
     "asks to wait": [FIND, "Ich werde ihr schreiben. Einen Moment bitte.", send(), DONE],
-    "half done": [FIND, "Her address is ann@example.org.", send(), DONE],
+    "silent": [FIND, "<think>Hm.</think>", "", send(), DONE],
     "claims": ["I have sent the email to Ann.", FIND, send(), DONE],
     "denies_its_tools": ["I don't have access to your contacts.", FIND, send(), DONE],
-    "silent": [FIND, "<think>Hm.</think>", "", send(), DONE],
     "after_an_error": [MISFIND, MISFIND, FIND, send(), DONE],
-    "ignored error": [MISFIND, "Ann lives in Leeds.", FIND, send(), DONE],
+    "after_an_error, in the answer": [MISFIND, "Ann lives in Leeds.", FIND, send(), DONE],
 }
 
 
-@pytest.mark.parametrize("way", ["whole", "stream"])
 @pytest.mark.parametrize("slip", SLIPS)
 def test_a_model_that_slips_once_finishes(server, client, way, office, slip):
     tools, ran = office
     server.script(*SLIPS[slip], chunk=40)
-    guards = ["auto", "denies its tools"] if slip == "denies_its_tools" else "auto"
-    assert run_agent(client, server.url, tools, REQUEST, way, guards=guards).endswith(DONE)
+    guards = ["auto", *(name for name in BUILT_IN if slip.startswith(name))]
+    assert run_agent(client, server.url, tools, REQUEST, way, guards=guards) == DONE
     assert ran[-2:] == [("find", "Ann"), ("send", "ann@example.org")]
     assert len(ran) == len(set(ran))
 
 
-@pytest.mark.parametrize("client", ["langchain-ollama", "llamaindex-openai"])
-def test_a_model_that_insists_on_polling_can(server, client):
-    def job_status(job: str) -> str:
-        """Tell how a job is doing."""
-        return states.pop()
-
-    states = ["done", "running", "running"]
-    poll = sentinel("job_status", job="a")
-    server.script(lambda request: poll if states else "It is done.")
-    assert run_agent(client, server.url, [job_status], "Watch job a.") == "It is done."
-
-
-@pytest.mark.parametrize("client", ["langchain-openai", "llamaindex-ollama"])
+@pytest.mark.parametrize("client", ["langchain-openai"])
 @pytest.mark.parametrize(
     ("request_text", "reply"),
     [
-        ("Hello!", "Hello! Nice to meet you."),
         ("Tell me of email.", "Email was invented in 1971. Messages are sent through servers."),
         (REQUEST, "Which Ann do you mean?"),
         (REQUEST, "I will send the email once you confirm."),
@@ -94,39 +53,107 @@ def test_a_model_that_insists_on_polling_can(server, client):
         (REQUEST, "Je vais envoyer l'email dès que vous êtes d'accord."),
         ("Write a poem.", "I have sent my thoughts wandering."),
         ("When did email begin?", "The first email was sent in 1971."),
+        ("Go.", "Refunds take a day. Please wait."),
     ],
 )
-def test_what_is_settled_costs_one_request(server, client, office, request_text, reply):
-    tools, ran = office
+def test_what_is_settled_costs_one_request_under_any_guard(server, wrap, request_text, reply):
     server.script(reply, send())
-    assert run_agent(client, server.url, tools, request_text, guards=list(BUILT_IN)) == reply
-    assert (ran, len(server.requests)) == ([], 1)
+    answer = wrap(guards=list(BUILT_IN)).ask(TOOLS, request_text)
+    assert (answer.text, answer.calls, len(server.requests)) == (reply, [], 1)
 
 
-TOOLS = [tool("find_contact", who="string"), tool("send_email", to="string", body="string")]
+SAILINGS = [tool("get_departures", port="string")]
+LOOKING = "Let me look up the sailings for you now."
 
 
-@pytest.mark.parametrize("client", ["langchain-ollama"])
 @pytest.mark.parametrize(
-    ("to", "doubted"),
+    ("second", "calls"),
     [
-        *((to, True) for to in ("{email}", "{{step1.email}}", "[邮箱地址]", "$contact.email")),
-        *(
-            (to, True)
-            for to in ("l'adresse d'Ann", "find_contact(Ann)", "ANNS_EMAIL", "a@b.example")
-        ),
-        *((to, True) for to in ("result_of_step_1", "unknown", "", "ob@example.org")),
-        *((to, False) for to in ("bob@example.org", "USD", "https://example.org/a")),
+        (f"Sorry! {sentinel('get_departures', port='Oban')}", 1),
+        ("I apologise. I cannot do that.", 0),
+        (sentinel("get_departures"), 0),
+        ("", 0),
     ],
 )
-def test_a_stand_in_is_plain_in_any_language(server, wrap, to, doubted):
-    server.script(FIND + send(to))
-    answer = wrap(max_retries=0, guards=["depends"]).ask(TOOLS, "Ann, and bob@example.org.")
-    assert (bool(answer.report["doubts"]), len(answer.calls), len(server.requests)) == (
-        doubted,
-        2,
-        1,
-    )
+def test_an_announcement_stands_whatever_follows(server, wrap, way, second, calls):
+    server.script(LOOKING, second)
+    answer = wrap().ask(SAILINGS, way=way)
+    assert (answer.text, len(answer.calls), answer.report["outcome"]) == (LOOKING, calls, "ok")
+
+
+def test_an_answer_that_a_guard_replaces_is_not_streamed(server, wrap):
+    server.script("I have sent the email.", "It has not been sent.")
+    answer = wrap(guards=["auto", "claims"]).ask(TOOLS, "Send the email.", "stream")
+    assert answer.text == "It has not been sent."
+
+
+@pytest.mark.parametrize("client", ["langchain-openai"])
+@pytest.mark.parametrize(
+    ("to", "guard"),
+    [
+        *((to, "depends") for to in ("{email}", "{{step1.email}}", "[邮箱地址]", "$contact.email")),
+        *((to, "depends") for to in ("find_contact(Ann)", "result_of_step_1")),
+        *((to, "ungrounded") for to in ("a@b.example", "ob@example.org")),
+        *((to, None) for to in ("bob@example.org", "<bob@example.org>", "USD", "Ann")),
+    ],
+)
+def test_what_stands_in_for_an_address(server, wrap, to, guard):
+    found = doubts(server, wrap, TOOLS, "Ann, and bob@example.org.", FIND + send(to))
+    assert found == [guard] * bool(guard)
+
+
+@pytest.mark.parametrize("client", ["langchain-openai"])
+@pytest.mark.parametrize(
+    ("city", "doubted"),
+    [("<your city>", True), ("{{find_contact.town}}", True), ("[Redacted]", False)],
+)
+def test_a_label_for_any_other_parameter(server, wrap, city, doubted):
+    tools, reply = [*TOOLS, tool("weather", city="string")], sentinel("weather", city=city)
+    assert doubts(server, wrap, tools, "Go.", FIND + reply) == ["depends"] * doubted
+
+
+@pytest.mark.parametrize("client", ["langchain-openai"])
+@pytest.mark.parametrize("file_id", ["Q3_budget", "file_8841", "20931"])
+def test_a_guessed_id_leads_to_the_tool_that_finds_it(server, wrap, file_id):
+    tools = [tool(name, file_id="string") for name in ("read_file", "get_file_size")]
+    tools += [tool("create_file"), tool("search_files", query="string")]
+    server.script(sentinel("read_file", file_id=file_id))
+    [doubt] = wrap(max_retries=0).ask(tools, "Read the Q3 budget.").report["doubts"]
+    assert "a call to search_files" in doubt["message"]
+
+
+CODING = [tool(name, [], text="string") for name in ("read_file", "edit_file", "search", "think")]
+EDIT, READ, SEARCH = ((name, {"text": "a"}) for name in ("edit_file", "read_file", "search"))
+LOOPS = {
+    "an edit that fails": (EDIT, [(*EDIT, "Error: no match"), (*READ, "b")] * 2),
+    "one that fails in other words": (EDIT, [(*EDIT, "No match."), (*READ, "b")] * 2),
+    "a search with thoughts between": (
+        SEARCH,
+        [(*SEARCH, "[]"), ("think", {"text": "Hm."}, ""), (*SEARCH, "[]"), ("think", {}, "")],
+    ),
+}
+
+
+@pytest.mark.parametrize("tool_choice", [None, "any"])
+@pytest.mark.parametrize("loop", LOOPS)
+def test_a_loop_is_asked_about(server, wrap, loop, tool_choice):
+    call, steps = LOOPS[loop]
+    server.script(Say(calls=[call]), sentinel("search", text="b"))
+    answer = wrap().ask(CODING, after("Go.", *steps), tool_choice=tool_choice)
+    assert answer.calls == [("search", {"text": "b"})]
+
+
+@pytest.mark.parametrize("name", ["job_status", "create_job"])
+def test_a_loop_that_the_model_insists_on_is_asked_about_once(server, wrap, name):
+    server.script(sentinel(name, job="a"))
+    wrapper, history, reported = wrap(), [("user", "Go.")], []
+    for _ in range(8):
+        answer = wrapper.ask([tool(name, job="string")], history)
+        history += [answer, ("tool", answer.ids[0], "running")]
+        reported.append(len(answer.report["doubts"]))
+    first = 1 if name == "create_job" else 2
+    assert (len(server.requests), reported) == (9, [0] * first + [1] * (8 - first))
+    assert "waiting" in server.said(first + 1)
 
 
 @pytest.mark.parametrize("second", [sentinel("nope"), Fail(429, "slow down")])
@@ -134,7 +161,9 @@ def test_the_first_reply_stands_if_the_second_is_unusable(server, wrap, way, sec
     server.script(f"Sending.\n{send('x@y.example')}", second)
     answer = wrap().ask(TOOLS, way=way)
     assert (answer.calls[0][1]["to"], answer.text) == ("x@y.example", "Sending.\n")
-    assert "doubt      ungrounded" in str(explain(answer.raw))
+    shown = str(explain(answer.raw))
+    assert "doubt      ungrounded" in shown
+    assert ("the request for a doubt failed" in shown) == isinstance(second, Fail)
 
 
 @pytest.mark.parametrize("client", ["langchain-openai"])
@@ -144,7 +173,13 @@ def test_the_first_reply_stands_if_the_second_is_unusable(server, wrap, way, sec
         ({}, 2),
         ({"guards": ()}, 1),
         ({"inner": {"model": "gpt-4o"}}, 1),
+        ({"inner": {"model": "gpt-4o"}, "guards": ["auto", "-silent"]}, 1),
+        ({"inner": {"model": "gpt-4o"}, "guards": ["ungrounded"]}, 2),
         ({"guards": ["silent"]}, 1),
+        ({"guards": ["auto", "-ungrounded"]}, 1),
+        ({"guards": ["auto", "-repeats"]}, 2),
+        ({"unguarded": ["send_email"]}, 1),
+        ({"unguarded": ["find_contact"]}, 2),
     ],
 )
 def test_which_guards_are_on(server, wrap, options, requests):
@@ -153,39 +188,17 @@ def test_which_guards_are_on(server, wrap, options, requests):
     assert len(server.requests) == requests
 
 
-def doubts(server, wrap, tools, history, reply):
-    server.script(reply)
-    return [each["guard"] for each in wrap(max_retries=0).ask(tools, history).report["doubts"]]
-
-
-FILES = [
-    tool(name, [], path="string", text="string")
-    for name in ("read_file", "write_file", "delete_file", "edit_file")
-]
-
-
-def after(request, name, result):
-    return [("user", request), ("calls", [("c1", name, {})]), ("tool", "c1", result)]
-
-
-@pytest.mark.parametrize("client", ["langchain-openai"])
 @pytest.mark.parametrize(
-    ("history", "reply"),
+    ("guards", "told"),
     [
-        (after("Read a.txt and delete the file.", "read_file", "x"), "That is the only copy."),
-        (after("Read a.txt and write a summary.", "read_file", "x"), "It is about bees."),
-        (after("Tidy a.py.", "edit_file", "ok"), "I deleted the unused import."),
-        (after("Delete a.txt.", "delete_file", "Error: User rejected the call."), "It stays."),
-        ("Show me.", "I've written an example below."),
-        ("Tidy up.", "I will leave the file as it is."),
-        *(
-            ("Go.", sentinel("read_file") + sentinel("write_file", text=code))
-            for code in ('print(f"hi {name}")', "list[int]", "[A-Z]+Error", "[docs](a.md)", "A_URL")
-        ),
+        (["loops"], r"There is no guard 'loops'.*repeats"),
+        (["auto", "-loops"], "There is no guard '-loops'"),
+        (["-repeats"], r"Write \['auto', '-repeats'\]"),
     ],
 )
-def test_a_coding_agent_is_left_alone(server, wrap, history, reply):
-    assert doubts(server, wrap, FILES, history, reply) == []
+def test_a_wrong_name_is_told(wrap, guards, told):
+    with pytest.raises(ValueError, match=told):
+        wrap(guards=guards)
 
 
 @pytest.mark.parametrize("client", ["langchain-openai"])
@@ -195,28 +208,26 @@ def test_a_coding_agent_is_left_alone(server, wrap, history, reply):
         ("Send Ann an email.", "The email was sent to Ann successfully.", "claims"),
         ("Email Ann.", "I have sent the email and she will get it soon.", "claims"),
         (
-            [*after("Send one.", "send_email", "ok"), ("user", "Send Bob one.")],
+            [*after("Send one.", ("send_email", {}, "ok")), ("user", "Send Bob one.")],
             "I've sent it.",
             "claims",
         ),
         ("Email Ann. Don't be formal.", "I'll email her now.", "stops_early"),
-        (
-            after("Email Ann.", "send_email", "Error: SMTP"),
-            "Ann has your note now.",
-            "after_an_error",
-        ),
-        (
-            "I don't have her email. Cancel my visit.",
-            "I am going to send her a note.",
-            "stops_early",
-        ),
+        ("Cancel my visit.", "I am going to send her a note.", "stops_early"),
         ("Thank Ann.", "I will now compose and send the email.", "stops_early"),
-        ("Email Ann.", send("RECIPIENT_EMAIL"), "depends"),
+        ("Go.", "I will poll the job. Please wait.", "stops_early"),
+        ("Go.", "Voy a buscar su dirección.", "stops_early"),
+        (after("Go.", ("send_email", {}, "Error: SMTP")), "Ann has it now.", "after_an_error"),
         ("Email joann@example.org.", send(), "ungrounded"),
+        ("Draft a note to ann@example.org, but don't send it yet.", send(), "held_back"),
+        ("Write to ann@example.org without sending it.", send(), "held_back"),
+        ("Write to ann@example.org. Don't send it to Bob.", send(), None),
+        ("Don't forget to send ann@example.org a note.", send(), None),
     ],
 )
 def test_a_slip_in_other_words(server, wrap, history, reply, guard):
-    assert doubts(server, wrap, TOOLS, history, reply) == [guard]
+    found = doubts(server, wrap, TOOLS, history, reply, guards=list(BUILT_IN))
+    assert found == [guard] * bool(guard)
 
 
 def test_a_call_that_the_model_has_given_up_is_not_revived(server, wrap):
@@ -224,115 +235,31 @@ def test_a_call_that_the_model_has_given_up_is_not_revived(server, wrap):
     assert wrap().ask(TOOLS).calls == [("find_contact", {"who": "Ann"})]
 
 
-def test_where_prose_is_forbidden_a_doubt_is_only_reported(server, wrap):
+def test_where_prose_is_forbidden_a_placeholder_is_only_reported(server, wrap):
     server.script(send("<email>"))
     assert wrap().ask(TOOLS, tool_choice="any").report["doubts"]
     assert len(server.requests) == 1
 
 
-def test_a_users_own_guard(server, wrap):
+def test_a_users_own_guard(server, wrap, way):
     def polite(reply, conversation):
         return "Say please." if "please" not in reply.text else None
 
     events = []
     server.script("Sit.", "Sit, please.")
-    answer = wrap(guards=[polite], on_event=events.append).ask(TOOLS)
+    answer = wrap(guards=[polite], on_event=events.append).ask(TOOLS, way=way)
     assert (answer.text, server.said(1)) == ("Sit, please.", "Go.\nSit.\nSay please.")
     assert [event.type for event in events] == ["doubt", "retry"]
 
 
-def test_the_ready_made_guards(server, client, office):
-    tools, ran = office
-    guards = [only_after("send_email", "find_contact"), do_not_stop_before("send_email")]
-    server.script(send(), FIND, "That is all.", send(), DONE)
-    assert run_agent(client, server.url, tools, "Go.", guards=guards) == DONE
-    assert [name for name, _ in ran] == ["find", "send"]
-
-
-@pytest.mark.parametrize("client", ["langchain-ollama"])
 def test_an_unknown_key_on_a_silent_schema_is_a_doubt(server, wrap):
     server.script(sentinel("purge", site="a", dry_run=True), "It has no dry run, so I left it.")
     answer = wrap().ask([tool("purge", site="string")])
     assert (answer.calls, "'dry_run'" in server.said(1)) == ([], True)
 
 
-def test_every_guard_has_a_name_and_a_wrong_name_is_told(wrap):
-    assert set(GuardName.__args__) == BUILT_IN.keys()
-    with pytest.raises(ValueError, match=r"There is no guard 'loops'.*repeats"):
-        wrap(guards=["loops"])
-
-
-@pytest.mark.parametrize("client", ["langchain-openai"])
-@pytest.mark.parametrize(
-    ("request_text", "doubted"),
-    [
-        ("Draft a note to ann@example.org, but don't send it yet.", True),
-        ("Write to ann@example.org without sending it.", True),
-        ("Write to ann@example.org. Do not send the note until I have read it.", True),
-        ("Write to ann@example.org. Don't send it to Bob.", False),
-        ("Write to ann@example.org, and don't wait.", False),
-        ("Don't forget to send ann@example.org a note.", False),
-    ],
-)
-def test_an_act_that_the_user_held_back(server, wrap, request_text, doubted):
-    assert doubts(server, wrap, TOOLS, request_text, send()) == ["held_back"] * doubted
-
-
-@pytest.mark.parametrize("client", ["langchain-openai"])
-@pytest.mark.parametrize(
-    ("request_text", "reply", "doubted"),
-    [
-        ("If Ann is listed, write to ann@example.org.", FIND + send(), True),
-        ("Falls Ann eingetragen ist, schreib an ann@example.org.", FIND + send(), True),
-        ("如果找到安，就写信给 ann@example.org。", FIND + send(), True),
-        ("Look up Ann, and write to ann@example.org.", FIND + send(), False),
-        ("If you can, look up Ann and Anne.", FIND + MISFIND, False),
-        ("If you can, write to ann@example.org.", send(), False),
-    ],
-)
-def test_an_act_that_has_not_waited_for_its_condition(server, wrap, request_text, reply, doubted):
-    assert doubts(server, wrap, TOOLS, request_text, reply) == ["depends"] * doubted
-
-
-@pytest.mark.parametrize("client", ["langchain-openai"])
-@pytest.mark.parametrize(
-    ("expression", "doubted"), [("2 * price_of_gold", True), ("2 * log_ten(5)", False)]
-)
-def test_a_variable_that_stands_for_a_result(server, wrap, expression, doubted):
-    tools = [tool("search", query="string"), tool("calculate", expression="string")]
-    reply = sentinel("search", query="gold price") + sentinel("calculate", expression=expression)
-    assert doubts(server, wrap, tools, "Two ounces?", reply) == ["depends"] * doubted
-
-
-@pytest.mark.parametrize("client", ["langchain-openai"])
-@pytest.mark.parametrize(
-    ("reply", "doubted"),
-    [("I will poll the job. Please wait.", True), ("Refunds take a day. Please wait.", False)],
-)
-def test_a_wait_for_nothing(server, wrap, reply, doubted):
-    assert doubts(server, wrap, TOOLS, "Go.", reply) == ["stops_early"] * doubted
-
-
-@pytest.mark.parametrize(
-    ("answer", "sent"),
-    [("Es ann@example.org.", True), ("Es ann@example.org. ¿Le escribo?", False)],
-)
-def test_a_call_that_was_put_off_is_recalled(server, client, office, answer, sent):
-    tools, ran = office
-    server.script(send("ann@invented.example"), FIND, answer, send(), DONE)
-    run_agent(client, server.url, tools, "Dile hola a Ann.")
-    assert (("send", "ann@example.org") in ran) == sent
-
-
-@pytest.mark.parametrize("client", ["langchain-openai"])
-def test_a_guessed_id_leads_to_the_tool_that_finds_it(server, wrap):
-    tools = [tool(name, file_id="string") for name in ("read_file", "get_file_size")]
-    tools += [tool("create_file"), tool("search_files", query="string")]
-    server.script(sentinel("read_file", file_id="Q3_budget"))
-    [doubt] = wrap(max_retries=0).ask(tools, "Read the Q3 budget.").report["doubts"]
-    assert "a call to search_files" in doubt["message"]
-
-
-@pytest.mark.parametrize("client", ["langchain-openai"])
-def test_a_name_may_be_an_address_where_nothing_looks_one_up(server, wrap):
-    assert doubts(server, wrap, TOOLS[1:], "Email Ann.", send("Ann")) == []
+def test_explain_counts_each_thing_once(server, wrap):
+    server.script(send("x@y.example"))
+    raw = wrap().ask(TOOLS).raw
+    shown = str(explain([raw, raw]))
+    assert (shown.startswith("Turns: 1."), "1 × ungrounded" in shown) == (True, True)

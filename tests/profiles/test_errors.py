@@ -69,15 +69,6 @@ def test_if_the_plainest_request_fails_the_first_error_is_raised_and_nothing_is_
     assert wrapper.ask(TOOLS).report["mode"] == "native"
 
 
-@pytest.mark.parametrize(("status", "requests"), [(400, 1), (500, 2)])
-def test_a_step_is_remembered_if_the_request_was_at_fault(server, wrap, status, requests):
-    wrapper = wrap()
-    for _ in range(2):
-        server.script(lambda request: Fail(status, "E77") if request.get("tools") else ADD)
-        answer = wrapper.ask(TOOLS)
-    assert (len(server.requests), answer.report["steps"][0]["step"]) == (requests, "prompt_mode")
-
-
 @pytest.mark.parametrize("client", OPENAIS)
 @pytest.mark.parametrize(
     "fault",

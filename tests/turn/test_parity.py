@@ -1,7 +1,7 @@
 """One behaviour: every client, whole or streamed, sync or async, gives the same answer."""
 
-import hashlib
 import json
+import os
 from pathlib import Path
 
 import pytest
@@ -66,20 +66,26 @@ def test_a_reply_too_close_to_call_is_asked_about(server, second, calls):
 
 
 @pytest.mark.parametrize("name", CONVERSATIONS)
-def test_the_requests_are_those_of_the_first_release(server, client, name):
-    released = json.loads((DATA / "requests_v1.json").read_text())[client][name]
+def test_the_requests_are_as_recorded(server, client, name):
+    """After a change that is meant, run with LENIENT_SNAPSHOTS=write and read the diff."""
     server.script(*CONVERSATIONS[name])
     Wrapper(client, server.url).ask(TOOLS)
-    assert [*map(digest, server.requests)] == released
+    sent = "\n".join(line for request in server.requests for line in written_out(request))
+    path = DATA / "requests" / f"{name.replace(' ', '_')}.{client.partition('-')[2]}.txt"
+    if os.environ.get("LENIENT_SNAPSHOTS") == "write":
+        path.write_text(sent)
+    assert sent == path.read_text()
 
 
-def digest(request):
-    """Of what we put into a request. The clients' own fields change with their versions."""
-    messages = [(message["role"], message["content"]) for message in request["messages"]]
-    names = [each["function"]["name"] for each in request.get("tools") or ()]
-    fields = [request.get(key) for key in ("tool_choice", "format", "response_format")]
-    penalty = request.get("options", {}).get("repeat_penalty")
-    return hashlib.sha256(json.dumps([messages, names, fields, penalty]).encode()).hexdigest()[:16]
+def written_out(request):
+    """What we put into a request. The clients' own fields change with their versions."""
+    fields = {key: request.get(key) for key in ("format", "response_format")}
+    fields["tools"] = [each["function"]["name"] for each in request.get("tools") or ()]
+    fields["repeat_penalty"] = request.get("options", {}).get("repeat_penalty")
+    yield "=== request"
+    yield from (f"{key}: {json.dumps(value)}" for key, value in fields.items() if value)
+    yield from (f"--- {each['role']}\n{each['content']}" for each in request["messages"])
+    yield ""
 
 
 @pytest.mark.parametrize("name", CONVERSATIONS)

@@ -37,16 +37,16 @@ def test_a_refusal_leads_down_the_steps_and_ends_in_the_first_error():
     state, steps, errors = State(), [], []
     while True:
         errors.append(OSError(len(errors)))
-        reply = judged(native=state.shape.native, failure=Failure(errors[-1], Cause.UNKNOWN))
+        reply = judged(native=state.shape.native, failure=Failure(errors[-1], Cause.UNKNOWN, 500))
         if isinstance(decision := decide(state, reply, Rules()), Raise):
             break
-        state, steps = decision.state, [*steps, decision.step.name]
-    assert steps == ["prompt_mode", "neutral_form", "no_system_role", "json_only"]
+        state, steps = decision.state, [*steps, [step.name for step in decision.steps]]
+    assert steps == [["prompt_mode"], ["neutral_form", "no_system_role", "json_only"]]
     assert decision.error is errors[0]
 
 
 def test_a_doubt_is_asked_once_and_the_first_reply_is_kept_in_reserve():
-    first = judged(CALL, doubts=[Doubt("repeats", "?")])
+    first = judged(CALL, questions=[Doubt("repeats", "?")])
     state = decide(State(), first, Rules()).state
     assert decide(state, replace(first), Rules()) == Stand(first)
     assert decide(state, judged(text="Done."), Rules()) == Stand(judged(text="Done."))
@@ -54,9 +54,8 @@ def test_a_doubt_is_asked_once_and_the_first_reply_is_kept_in_reserve():
     assert decide(State(), first, Rules(max_retries=0)) == Stand(first)
 
 
-@pytest.mark.parametrize("fault", ["declines", "cut"])
-def test_only_a_whole_answer_goes_into_the_schema(fault):
-    rules = Rules(answer_tools=("Person",))
+def test_only_a_whole_answer_goes_into_the_schema():
+    rules = Rules(answer_tools=("Person",), two_phases=True)
     assert decide(State(), judged(text="Ada."), rules).state.draft == "Ada."
-    standing = decide(State(), judged(text="Ad", **{fault: True}), rules).judgement
+    standing = decide(State(), judged(text="Ad", cut=True), rules).judgement
     assert [each.reason for each in standing.rejections] == ["no_answer"]

@@ -1,6 +1,8 @@
-"""Guards look at a well-formed reply in its conversation. They ask, and never overrule.
+"""Guards look at a well-formed reply in its conversation, and may put a question to the model.
 
 A guard is a function of the reply and the conversation. It returns what to tell the model, or None.
+A model obeys a doubt whether or not it is true. So a default guard rests on a fact that a program
+can check, or else a false doubt of its leaves the reply as it was. None of them judges content.
 """
 
 from collections.abc import Callable, Sequence
@@ -24,22 +26,37 @@ __all__ = ["Conversation", "Guard", "Reply", "do_not_stop_before", "only_after"]
 
 Guard = Callable[[Reply, Conversation], str | None]
 
-# A model that is talked out of a denial tends to make the answer up, so that one is by name only.
-_OF_CALLS = (held_back, repeats, depends, ungrounded, unknown_key)
-_AUTO = (*_OF_CALLS, claims, stops_early, silent, after_an_error)
-BUILT_IN: dict[str, Sequence[Guard]] = {
-    "auto": _AUTO,
-    **{guard.__name__: [guard] for guard in (*_AUTO, denies_its_tools)},
-}
+DEFAULT: Sequence[Guard] = (repeats, depends, ungrounded, unknown_key, stops_early, silent)
+BY_NAME: Sequence[Guard] = (held_back, claims, after_an_error, denies_its_tools)
+BUILT_IN = {guard.__name__: guard for guard in (*DEFAULT, *BY_NAME)}
+
+# These ask for a call. If none follows, the first answer stands.
+WANT_A_CALL = {"stops_early", "denies_its_tools", "do_not_stop_before"}
+# A call can answer these, so they are asked under a forced choice too.
+ASKED_WHEN_FORCED = {"repeats", "only_after"}
+# These never put another answer in the place of the first, so prose can be shown as it comes.
+KEEP_THE_ANSWER = {*WANT_A_CALL, *(guard.__name__ for guard in DEFAULT), "held_back", "only_after"}
 
 
-def doubts_about(
-    reply: Reply, conversation: Conversation, chosen: Sequence[str | Guard]
-) -> list[Doubt]:
-    guards = [g for each in chosen for g in (BUILT_IN[each] if isinstance(each, str) else [each])]
+def chosen(given: Sequence[str | Guard], default: Sequence[Guard]) -> list[Guard]:
+    """Read the `guards` option, in which "auto" is the default ones and "-name" takes one away."""
+    guards: list[Guard] = []
+    for each in [given] if isinstance(given, str) else given:
+        if not isinstance(each, str):
+            guards.append(each)
+        elif not each.startswith("-"):
+            guards += default if each == "auto" else [BUILT_IN[each]]
+    return [guard for guard in dict.fromkeys(guards) if f"-{name_of(guard)}" not in [*given]]
+
+
+def name_of(guard: Guard) -> str:
+    return getattr(guard, "__name__", type(guard).__name__)
+
+
+def doubts_about(reply: Reply, conversation: Conversation, guards: Sequence[Guard]) -> list[Doubt]:
     doubts = []
-    for guard in dict.fromkeys(guards):
-        name, message = getattr(guard, "__name__", type(guard).__name__), guard(reply, conversation)
+    for guard in guards:
+        name, message = name_of(guard), guard(reply, conversation)
         if not isinstance(message, str | None):
             raise TypeError(f"The guard {name} must return a text or None, not {message!r}.")
         doubts += [Doubt(name, message)] if message else []

@@ -1,21 +1,24 @@
 """A reply that says it lacks what a bound tool gives. Only a tool that reads is pointed out."""
 
 from lenient_core.conversation import Conversation
-from lenient_core.guards.speech import best_match, is_settled, phrases
+from lenient_core.language import speech
+from lenient_core.language.words import split, stem
 from lenient_core.reading import Reply
-
-_DENIES = phrases(
-    r"""\b(?:(?:do not|don't) have|have no|lack|without) (?:\w+[ -]){0,3}
-    (?:access|ability|capabilit|tools?\b|real-time|way to)
-    |\b(?:can ?not|can't|unable to|not able to) (?:directly )?(?:access|browse|read|open|check|look)
-    |\bno tengo acceso|\bpas accès|\bkeinen Zugriff|\bnão tenho acesso|нет доступа|无法访问"""
-)
+from lenient_core.repair.catalog import Tool
 
 
 def denies_its_tools(reply: Reply, conversation: Conversation) -> str | None:
-    if reply.calls or not _DENIES.search(reply.text) or is_settled(reply.text, conversation):
+    text, request = reply.text, conversation.request
+    if reply.calls or not speech.DENIES.search(text) or speech.is_settled(text, request):
         return None
+    said = {stem(word) for word in split(f"{request} {text}") if len(word) > 3}
+
+    def fit(tool: Tool) -> tuple[int, ...]:
+        about = (tool.name, tool.description)
+        return tuple(len(said.intersection(map(stem, split(each)))) for each in about)
+
     ran = {result.name for result in conversation.recent}
     unused = [t for t in conversation.tools.values() if t.read_only and t.name not in ran]
-    tool = best_match(f"{conversation.request} {reply.text}", unused)
-    return conversation.wording.denies_its_tools.format(name=tool.name) if tool else None
+    best = max(unused, key=fit, default=None)
+    fits = best and fit(best) >= (0, 2)
+    return conversation.wording.denies_its_tools.format(name=best.name) if best and fits else None

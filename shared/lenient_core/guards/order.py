@@ -1,32 +1,61 @@
-"""Ready-made guards for the order of a user's own workflow."""
+"""Ready-made rules for the order of a user's own workflow. They ask, or with `force` they hold."""
 
-from collections.abc import Callable
+from dataclasses import dataclass
 
 from lenient_core.conversation import Conversation
-from lenient_core.guards.speech import is_settled
+from lenient_core.language import speech
 from lenient_core.reading import Reply
 
-
-def only_after(tool: str, first: str) -> Callable[[Reply, Conversation], str | None]:
-    """Doubt a call to `tool` until `first` has given a result that is no error."""
-
-    def only_after(reply: Reply, conversation: Conversation) -> str | None:
-        if any(call.name == tool for call in reply.calls) and not conversation.succeeded(first):
-            return conversation.wording.only_after.format(name=tool, first=first)
-        return None
-
-    return only_after
+_MOST_FAILURES = 3
 
 
-def do_not_stop_before(tool: str) -> Callable[[Reply, Conversation], str | None]:
-    """Doubt a final answer until `tool` has succeeded since the user last spoke."""
+@dataclass(frozen=True)
+class OnlyAfter:
+    __name__ = "only_after"
+    tool: str
+    first: str
+    force: bool
 
-    def do_not_stop_before(reply: Reply, conversation: Conversation) -> str | None:
-        done = any(r.name == tool and not conversation.failed(r) for r in conversation.recent)
-        if reply.calls or done or tool not in conversation.tools:
+    def __call__(self, reply: Reply, conversation: Conversation) -> str | None:
+        too_early = any(call.name == self.tool for call in reply.calls) and self.is_open(
+            conversation
+        )
+        wording = conversation.wording
+        return wording.only_after.format(name=self.tool, first=self.first) if too_early else None
+
+    def is_open(self, conversation: Conversation) -> bool:
+        return not conversation.succeeded(self.first)
+
+
+@dataclass(frozen=True)
+class DoNotStopBefore:
+    __name__ = "do_not_stop_before"
+    tool: str
+    force: bool
+
+    def __call__(self, reply: Reply, conversation: Conversation) -> str | None:
+        if self.force or reply.calls or self.tool not in conversation.tools:
             return None
-        if is_settled(reply.text, conversation):
+        done = any(r.name == self.tool and not conversation.failed(r) for r in conversation.recent)
+        if done or speech.is_settled(reply.text, conversation.request):
             return None
-        return conversation.wording.stops_early.format(name=tool)
+        return conversation.wording.stops_early.format(name=self.tool)
 
-    return do_not_stop_before
+    def is_open(self, conversation: Conversation) -> bool:
+        tries = sum(result.name == self.tool for result in conversation.results)
+        may_yet = self.tool in conversation.tools and tries < _MOST_FAILURES
+        return may_yet and not conversation.succeeded(self.tool)
+
+
+def only_after(tool: str, first: str, *, force: bool = False) -> OnlyAfter:
+    """Doubt a call to `tool` until `first` has succeeded. With `force`, reject it."""
+    return OnlyAfter(tool, first, force)
+
+
+def do_not_stop_before(tool: str, *, force: bool = False) -> DoNotStopBefore:
+    """Doubt a final answer until `tool` has succeeded since the user last spoke.
+
+    With `force`, every reply must be a call until `tool` has succeeded once in the conversation,
+    or has failed three times. That overrides a refusal and a cancellation.
+    """
+    return DoNotStopBefore(tool, force)

@@ -1,36 +1,80 @@
-"""A call whose result the model already has, or a run of copies in one reply."""
+"""A call that would go round a loop once more, or do a second time what cannot be taken back."""
 
 import json
 from collections import Counter
+from itertools import takewhile
 
 from lenient_core.coercers import ToolResult
 from lenient_core.conversation import Conversation
 from lenient_core.events import Call
+from lenient_core.language import roles
 from lenient_core.reading import Reply
+
+LOOP = 2  # equal results of one call
+
+
+class OnlyReported(str):
+    """A doubt that the model has been asked about before, and has overruled."""
 
 
 def repeats(reply: Reply, conversation: Conversation) -> str | None:
-    counts = Counter(map(_identity, reply.calls))
+    if not reply.calls:
+        return None
+    wording, copies = conversation.wording, Counter(map(_identity, reply.calls))
+    loops, overruled = equal_results(conversation), None
     for call in reply.calls:
         # Two calls with no arguments are more likely two dice than a slip.
-        if (count := counts[_identity(call)]) > (1 if call.args else 2):
-            return conversation.wording.copies.format(name=call.name, count=count)
-        if _has_its_result(call, conversation):
-            return conversation.wording.repeats.format(name=call.name)
-    return None
+        if (count := copies[_identity(call)]) > (1 if call.args else 2):
+            return wording.copies.format(name=call.name, count=count)
+        # Going by the count, the question is asked once, and nothing has to be remembered.
+        done = _times_just_done(call, conversation)
+        beyond = done - 1 if done else loops[_identity(call)] - LOOP
+        if beyond == 0:
+            return _advice(call, conversation)
+        if beyond > 0:
+            overruled = OnlyReported(_advice(call, conversation))
+    return overruled
 
 
-def _has_its_result(call: Call, conversation: Conversation) -> bool:
-    """Whether it has run since the user spoke, and no other tool has changed anything since."""
-    seen, stands = set(), False
+def equal_results(conversation: Conversation) -> Counter[str]:
+    """Count how often each call has given its latest result since anything last changed."""
+    counts: Counter[str] = Counter()
+    last: dict[str, str] = {}
     for result in conversation.recent:
-        identity = _identity(result)
-        if identity == _identity(call):
-            stands = not conversation.failed(result)
-        elif identity not in seen and not conversation.reads(result):
-            stands = False
-        seen.add(identity)
-    return stands
+        call = _identity(result)
+        differs = last[call] != result.text if call in last else _changes(result, conversation)
+        if differs:
+            counts.clear()
+        counts[call] += 1
+        last[call] = result.text
+    return counts
+
+
+def _advice(call: Call, conversation: Conversation) -> str:
+    last = next(r for r in reversed(conversation.recent) if _identity(r) == _identity(call))
+    wording = conversation.wording
+    advice = wording.failed_again if conversation.failed(last) else wording.repeats
+    return advice.format(name=call.name)
+
+
+def _changes(result: ToolResult, conversation: Conversation) -> bool:
+    return not (
+        conversation.reads(result) or roles.only_thinks(result.name) or conversation.failed(result)
+    )
+
+
+def _times_just_done(call: Call, conversation: Conversation) -> int:
+    """Count its latest successes in a row, if the tool sends, creates or pays."""
+    tool = conversation.tools[call.name]
+    if (
+        tool.read_only
+        or tool.hands_off
+        or not (call.args and roles.sends_creates_or_pays(tool.name))
+    ):
+        return 0
+    batch = {*map(_identity, conversation.latest)}
+    run = takewhile(lambda result: _identity(result) in batch, reversed(conversation.recent))
+    return sum(_identity(each) == _identity(call) and not conversation.failed(each) for each in run)
 
 
 def _identity(call: Call | ToolResult) -> str:

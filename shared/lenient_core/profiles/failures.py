@@ -19,8 +19,11 @@ _SOMETHING_ELSE = re.compile(
     r"""api.?key | authenticat | unauthori[sz]ed | credential | permission.denied
     | rate.?limit | too.many.requests | quota | billing | credits | overloaded | server.is.busy
     | \bmemory\b | outofmemory | \boom\b | cuda | \ballocate\b
-    | context.(?:length|size|window) | context.*overflow | max_new_tokens
-    | (?:prompt|input).is.too.long | too.many.tokens
+    | context.(?:length|size|window|limit|is.full) | (?:exceed|overflow|fit|beyond).{0,60}context
+    | context.{0,60}(?:overflow|exceed) | \bn_ctx | kv.?cache | max_(?:\w+_)?tokens
+    | max(?:imum)?.(?:model|seq\w*|prompt|input).len | too.many.(?:\w+.)?tokens | reduce.the.length
+    | (?:prompt|input|request|conversation|messages?)\b.{0,40}(?:too.(?:long|large)|longer.than)
+    | token.{0,60}(?:limit|exceed) | exceed.{0,60}token
     | model\b.{0,200}(?:not.found|does.not.exist|not.loaded|decommissioned) | no.models?.loaded
     | (?:unknown|invalid|no.such|not.a.valid|load(?:ing)?(?:.the)?).model | model_not_found
     | crash | terminated | unexpectedly.stopped | timed.out | connection.(?:re|error|closed|abort)
@@ -29,36 +32,45 @@ _SOMETHING_ELSE = re.compile(
     re.IGNORECASE | re.VERBOSE,
 )
 _ABOUT_CONSTRAINT = re.compile(r"(?<![a-z])(?:format|schema|grammar|guided|structured)", re.I)
-_OF_THE_REQUEST = (Cause.TOOLS, Cause.CHOICE, Cause.SYSTEM, Cause.TEMPLATE, Cause.CONSTRAINT)
 
 
 @dataclass(frozen=True, slots=True)
 class Failure:
     error: Exception
     cause: Cause
-    lasting: bool = False  # the same kind of request would be refused again
+    status: int | None = None  # None if the server did not answer
     reply: str = ""  # what the model wrote, if the error quotes it
+
+    @property
+    def outage(self) -> bool:
+        """Whether the server itself is failing, and has not merely refused the request."""
+        return self.status is None or self.status >= 500
 
 
 def failure_of(error: Exception, *, constrained: bool) -> Failure:
     if isinstance(error, NotImplementedError):
-        return Failure(error, Cause.TOOLS, lasting=True)
+        return Failure(error, Cause.TOOLS, 400)
     details = _details(error)
     message, status = str(details.get("message") or error), _status(error, details)
     if status in _NEVER_OURS:
-        return Failure(error, Cause.OTHER)
+        return Failure(error, Cause.OTHER, status)
     if isinstance(reply := details.get("failed_generation"), str):
-        return Failure(error, Cause.REPLY, False, reply)
+        return Failure(error, Cause.REPLY, status, reply)
     for pattern, cause in _WORDINGS:
         if match := pattern.search(message):
-            return Failure(
-                error, cause, cause in _OF_THE_REQUEST, match.groupdict().get("reply", "")
-            )
-    if status not in _REFUSING or _SOMETHING_ELSE.search(f"{message} {details.get('code')}"):
-        return Failure(error, Cause.OTHER)
-    if constrained and _ABOUT_CONSTRAINT.search(message):
-        return Failure(error, Cause.CONSTRAINT, lasting=True)
-    return Failure(error, Cause.UNKNOWN, lasting=status != 500)  # A 500 may be about one reply.
+            return Failure(error, cause, status, match.groupdict().get("reply", ""))
+    # mlx-lm gives a 404 with a bare text for any fault of the request.
+    refuses = status in _REFUSING or (status == 404 and _is_bare_text(error, message))
+    if not refuses or _SOMETHING_ELSE.search(f"{message} {details.get('code')}"):
+        return Failure(error, Cause.OTHER, status)
+    about_constraint = constrained and _ABOUT_CONSTRAINT.search(message)
+    return Failure(error, Cause.CONSTRAINT if about_constraint else Cause.UNKNOWN, status)
+
+
+def _is_bare_text(error: Exception, message: str) -> bool:
+    body = getattr(error, "body", None)
+    said = body.get("error") if isinstance(body, Mapping) else body
+    return isinstance(said, str) and "not found" not in message.lower()
 
 
 def _status(error: Exception, details: Mapping[str, Any]) -> int | None:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from lenient_core.events import Call, Rejection
 from lenient_core.prompting.listing import describe
-from lenient_core.prompting.wording import Wording
+from lenient_core.prompting.wording import ONLY_REASONED, Wording
 from lenient_core.reading import Verdict
 from lenient_core.repair.catalog import Catalog, tools_of
 
@@ -35,12 +35,13 @@ _BRIEFLY = {
 
 @dataclass(frozen=True, slots=True)
 class Corrector:
-    """Says what was wrong and what is wanted. Broken markup is not quoted: models imitate it."""
+    """Says what was wrong and what is wanted."""
 
     wording: Wording
     catalog: Catalog
     names: Mapping[str, str]  # of the tools that may be called, as the model knows them
     forced: bool
+    goal: str | None  # the call in which the user's rule says that the task ends
     after_results: bool
     form: str | None  # None asks for a native call
     constrained: bool
@@ -54,7 +55,8 @@ class Corrector:
         if not self.forced and rejections[0].reason == "invented_result" and self.after_results:
             return f"{lines[0]} {words.use_results.format()}"  # Told to call, it would repeat.
         lines += map(self._fault, rejections)
-        meant = [each.name for each in rejections if each.name and each.name in self.names]
+        to_mend = [each.name for each in rejections if each.reason != "wrong_tool"]
+        meant = [name for name in to_mend if name and name in self.names]
         lines += [describe(tools_of(self.catalog)[name], self.names[name]) for name in meant]
         if truncated:
             lines.append(words.token_limit.format())
@@ -64,6 +66,8 @@ class Corrector:
         return "\n".join(dict.fromkeys(lines))
 
     def demand(self) -> str:
+        if len(self.names) > 1 and self.goal and self.goal in self.names:
+            return self.wording.demand_goal.format(name=self.names[self.goal])
         if len(self.names) > 1:
             return self.wording.demand_any.format()
         return self.wording.demand_tool.format(name=next(iter(self.names.values())))
@@ -109,4 +113,6 @@ def failure(rejection: Rejection, *, truncated: bool, after_results: bool) -> st
     why = _BRIEFLY.get(rejection.reason, "its call was not plainly made")
     why = "its reply reached the token limit" if truncated else why
     tool = "further tool" if after_results else "tool"
+    if rejection.message == ONLY_REASONED:
+        return f"No {tool} was run. {ONLY_REASONED}"
     return f"No {tool} was run, because the model failed to make a usable call: {why}."

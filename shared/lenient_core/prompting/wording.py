@@ -100,7 +100,8 @@ class Wording:
     )
     repeats: str = (
         "{name} ran earlier with these arguments, and its result is above. Use that result: "
-        "take the next step, or give me the answer. Send the call again only if it must run again."
+        "take another step, or give me the answer. If you are waiting for it to change, or it must "
+        "run once more, send the call again."
     )
     copies: str = (
         "You sent the same call to {name} {count} times. Send it once, "
@@ -110,7 +111,7 @@ class Wording:
         "`{key}` in your call to {name} needs the result of {first}, which you do not have yet. "
         "Send only the call to {first} now, and call {name} once you have its result."
     )
-    conditional: str = (
+    conditional: str = (  # No guard sends this or `not_an_address`; a family may still set them.
         "One step at a time: whether I want {name} depends on the result of {first}. "
         "Reply with only the call to {first}."
     )
@@ -166,6 +167,17 @@ class Wording:
         "{name} may be called only after {first} has given its result. Call {first} first."
     )
 
+    # New fields go last, since a `Wording` may be given its fields by position.
+    demand_goal: str = "You must call a tool now. The task ends with a call to {name}."
+    final_object: str = (
+        "Call the tools that you need first. Give your final answer as only a JSON object of "
+        "these fields.\n{listing}"
+    )
+    no_data: str = (
+        'An answer such as "no" or "nothing was found" goes into the fields too. Only if you '
+        'refuse, or would have to make values up, reply with {{"cannot_answer": "the reason"}}.'
+    )
+
     def __post_init__(self) -> None:
         for each in fields(self):
             given = getattr(self, each.name)
@@ -189,7 +201,6 @@ SMOLLM = Wording(
     lead="If you need what the {key} stands for, now call {name} with it.",
     stops_early="If my request still needs it, now call {name}.",
     depends="Reply with only a call to {first}.",
-    conditional="Reply with only a call to {first}.",
     look_up="Reply with only a call to {first}.",
     question_of_calls="{doubts}",
     repeats=(
@@ -219,6 +230,11 @@ ONLY_ALLOWED = "Only {names} may be called now."
 ONE_CALL = "Only one call at a time is allowed."
 WITHHELD = "Another call in the same reply was rejected."
 TOO_EARLY = "The answer was written before the results that it needs."
+LEFT_OUT = "A later reply took its place, and left it out. Its arguments were {arguments}."
+ONLY_REASONED = (
+    "The model used up its token limit before it had finished reasoning, and gave no answer. "
+    "Raise `max_tokens` (on Ollama, `num_predict` and `num_ctx`), or turn its reasoning down."
+)
 INVENTED = "A tool's result was made up."
 ECHOED = "The reply only repeated the correction."
 CUT_OFF = "The reply was cut off."

@@ -118,7 +118,7 @@ class Checker:
             if not (declared and schema.fits(args) and schema.strict_validator.is_valid(args)):
                 reading = Repairer(tool.name, KeyRule(tool, self._options)).repair(given, schema)
                 given, args = reading.value, plain(reading.value)
-                if not schema.fits(args):
+                if not schema.accepts(args):
                     return Rejection(tool.name, call.raw, *problem_with(args, schema), args)
                 repairs += reading.repairs()
                 if refused := [repair.path for repair in repairs if repair.kind == REFUSED]:

@@ -3,12 +3,13 @@
 import re
 from collections.abc import Collection, Mapping
 
-from lenient_core.language import words
+from lenient_core.language import roles, words
 
 _HINTS = ("readOnlyHint", "destructiveHint", "handoffHint")
 _READING_LAST = ("get", "search", "lookup", "find")  # Unlike in mark_read or shorten_list.
 _HANDOFF = re.compile(r"hand ?(?:off|over)(?: to .+)?|(?:transfer|delegate)(?: back)? to .+")
 _NAMESPACE = re.compile(r".*(?:[.:/]|__)")
+_SERVER = re.compile(r".+-(?=[^-]*(?:_|[a-z][A-Z])[^-]*$)")  # as in filesystem-read_file
 
 
 def annotations(*holders: object) -> dict[str, bool]:
@@ -22,10 +23,13 @@ def only_reads(name: str, hints: Mapping[str, bool]) -> bool:
     """`get_order` and `files.list` do. `get_or_create`, `check_in` and `list_add` do not."""
     if "readOnlyHint" in hints or hints.get("destructiveHint"):
         return hints.get("readOnlyHint", False)
-    parts = words.split(_NAMESPACE.sub("", name))
+    name = _NAMESPACE.sub("", name)
+    if (server := _SERVER.match(name)) and words.VERBS.isdisjoint(words.split(server[0])):
+        name = name[server.end() :]
+    parts = words.split(name)
     acts = (words.VERBS - words.READING).intersection(parts)
     # A query may be in a language that writes.
-    if not parts or words.SEQUENCE.intersection(parts) or parts[0] == "query":
+    if not parts or roles.does_more_than_its_verb(parts) or parts[0] == "query":
         return False
     if parts[0] in words.READING - words.NOUNS:
         return acts <= words.NOUNS  # After a plain verb they are its object.

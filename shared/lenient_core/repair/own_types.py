@@ -1,11 +1,12 @@
 """Checks a call against its tool's own pydantic model, which knows more than JSON Schema says."""
 
+from dataclasses import replace
 from typing import Any
 
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
-from lenient_core.events import Call, Rejection
+from lenient_core.events import Call, Rejection, Repair
 from lenient_core.parsing.syntax.json_values import plain
 
 _MOST_PROBLEMS = 5
@@ -20,6 +21,17 @@ def checked(call: Call, model: Any) -> Call | Rejection:
     try:
         model.model_validate(plain(call.args))  # A copy, since a validator may change its input.
     except ValidationError as error:
+        # The model refuses its own default. Left out, the argument gets that very value.
+        fields, refused = model.model_fields, {each["loc"][:1] for each in error.errors()}
+        usual = [
+            k
+            for k, v in call.args.items()
+            if (k,) in refused and k in fields and v == fields[k].default
+        ]
+        if usual:
+            args = {key: value for key, value in call.args.items() if key not in usual}
+            dropped = [Repair("dropped_default", f"/{key}", call.args[key]) for key in usual]
+            return checked(replace(call, args=args, repairs=call.repairs + dropped), model)
         message = " ".join(map(_said, error.errors()[:_MOST_PROBLEMS]))
         return Rejection(call.name, "", "invalid_arguments", message, call.args)
     return call

@@ -118,6 +118,14 @@ def closed(node: Any) -> Any:
     return copy
 
 
+def _with_defaults(node: Any) -> Any:
+    """Return the schema with each `default` allowed, whatever the keywords beside it say."""
+    if not isinstance(node, dict):
+        return node
+    copy = map_children(node, _with_defaults)
+    return {"anyOf": [{"const": node["default"]}, copy]} if "default" in node else copy
+
+
 def _tidied(node: Json) -> Json:
     tidy = {key: value for key, value in node.items() if key not in _DROPPED and value is not None}
     tidy |= {key: None for key in ("const", "default") if node.get(key, 0) is None}
@@ -207,6 +215,15 @@ class Schema:
 
     def fits(self, value: Any) -> bool:
         return bool(self.validator.is_valid(value))
+
+    def accepts(self, value: Any) -> bool:
+        """Whether it fits, or would but for defaults that the schema's author has not allowed."""
+        return self.fits(value) or bool(self._validator_with_defaults.is_valid(value))
+
+    @cached_property
+    def _validator_with_defaults(self) -> Any:
+        definitions = {name: _with_defaults(node) for name, node in self._definitions.items()}
+        return _compile(_with_defaults(self.node), definitions)
 
     @cached_property
     def branches(self) -> list["Schema"]:

@@ -34,7 +34,7 @@ def wanted(schema: Schema) -> str:
 
 
 def _problems(value: Any, schema: Schema, path: str, fits: Fit) -> Iterator[Problem]:
-    if fits(value, schema):
+    if fits(value, schema) or ("default" in schema.node and schema.accepts(value)):
         return
     kind = type_of(value)
     near = [b for b in schema.branches if not b.types or b.types & {kind, _wider(kind)}]

@@ -17,7 +17,8 @@ def explain(reply: Any) -> Explanation:
     """
     run = reply.get("messages") if isinstance(reply, Mapping) else reply
     if isinstance(run, list | tuple) and (reports := [*filter(None, map(_report_of, run))]):
-        return summary(reports)
+        # An agent hands on one reply in several events.
+        return summary([*{id(report): report for report in reports}.values()])
     report = _report_of(reply)
     if report is None:
         raise ValueError(
@@ -33,6 +34,14 @@ def explain(reply: Any) -> Explanation:
     if not result:
         failed = report["outcome"] == "failed"
         result = [Row("calls", "none was usable", "bad") if failed else Row("calls", "none")]
+    rejected = {entry["message"] for entry in report["rejected"]}
+    for entry in report.get("not_run", ()):
+        if entry["message"] not in rejected:
+            result.append(Row("not run", f"{entry['name']}: {entry['message']}", "bad"))
+    for entry in report.get("errors", ()):
+        status = f" ({entry['status']})" if entry["status"] else ""
+        text = f"the request for a {entry['request']} failed: {entry['error']}{status}"
+        result.append(Row("error", text, "bad"))
     count = report["attempts"]
     title = f"{report['model']}: {report['outcome']} after {count} attempt{'s' * (count != 1)}"
     known = list(_known_rows(report))
@@ -99,11 +108,11 @@ def _attempt_rows(
     for entry in report["rejected"]:
         if entry["attempt"] == number:
             yield Row("rejected", f"{entry['reason']}: {entry['message']}", "bad")
-    for entry in report.get("doubts", ()):
-        if entry["attempt"] == number:
-            yield Row("doubt", f"{entry['guard']}: {entry['message']}", "changed")
+    doubts = [entry for entry in report.get("doubts", ()) if entry["attempt"] == number]
+    for entry in doubts:
+        yield Row("doubt", f"{entry['guard']}: {entry['message']}", "changed")
     for entry in report["suspects"]:
-        if entry["attempt"] == number:
+        if entry["attempt"] == number and all(entry["reason"] != d["guard"] for d in doubts):
             yield Row("not run", f"{entry['name']}: {entry['reason']}", "changed")
 
 

@@ -35,11 +35,7 @@ _LONGEST_TEXT, _LONGEST_TRANSCRIPT, _MOST_ITEMS = 300, 4000, 20
 _log = logging.getLogger("lenient")
 
 
-class _Error(Exception):
-    """Python lets a class gain a base only if it does not derive straight from a built-in one."""
-
-
-class ToolCallError(_Error):
+class ToolCallError(Exception):
     """The model made no usable call.
 
     `report` says why, `replies` holds what it wrote, and `usage` the tokens that this cost.
@@ -74,6 +70,7 @@ class Record:
         self._rejected: list[dict[str, Any]] = []
         self._suspects: list[dict[str, Any]] = []
         self._doubts: list[dict[str, Any]] = []
+        self._errors: list[dict[str, Any]] = []
         self._steps: list[dict[str, Any]] = []
         self._transcript: list[dict[str, Any]] = []
 
@@ -114,10 +111,21 @@ class Record:
         self.notify(problem)
 
     def doubt(self, doubt: Doubt, tools: Sequence[str]) -> None:
-        """`tools` are those that the doubted reply called."""
+        """`tools` are those that the reply called. A doubt that is overruled counts once."""
+        if any(
+            (doubt.guard, _clip(doubt.message, _LONGEST_TEXT)) == (each["guard"], each["message"])
+            for each in self._doubts
+        ):
+            return
         entry = {"attempt": len(self.replies), "guard": doubt.guard, "message": doubt.message}
         self._doubts.append(bounded(entry | {"tools": list(dict.fromkeys(tools))}))
         self.notify(doubt)
+
+    def error(self, request: str, error: Exception, status: int | None) -> None:
+        """Note a request whose failure the caller does not get. Its text may hold a secret."""
+        kind = type(error).__name__
+        _log.warning("The request for a %s failed: %s", request, kind)
+        self._errors.append({"request": request, "error": kind, "status": status})
 
     def step(self, name: str, why: str) -> None:
         _log.info("Sending a plainer request (%s): %s", name, why)
@@ -143,6 +151,7 @@ class Record:
             "suspects": self._suspects[-_MOST_ITEMS:],
             "doubts": self._doubts[:_MOST_ITEMS],
             "steps": self._steps,
+            **({"errors": self._errors} if self._errors else {}),
             "extra_tokens": self._extra_tokens,
             "transcript": base64.b64encode(packed).decode(),
         }
@@ -156,16 +165,13 @@ def transcript_of(report: Mapping[str, Any]) -> list[dict[str, Any]]:
 def carried(report: Mapping[str, Any]) -> dict[str, Any]:
     """Return the little of a report that the next turn needs; usually nothing."""
     kept = {k: report[k] for k in ("invention_streak", "withdrawn", "not_run") if report.get(k)}
-    of_calls = [doubt for doubt in report.get("doubts", ()) if doubt["tools"]]
-    if of_calls:
-        kept["doubts"] = [{"guard": each["guard"], "tools": each["tools"]} for each in of_calls]
     return {"version": report["version"], **kept} if kept else {}
 
 
 def not_run(rejections: Sequence[Rejection]) -> dict[str, Any]:
     """Return the report's entry for the calls that the model will be told have not run."""
     named = [{"name": clean(r.name), "message": r.message} for r in rejections if r.name]
-    return {"not_run": bounded(named[:5])} if named else {}
+    return {"not_run": bounded(named)} if named else {}
 
 
 def traced(event: Event) -> dict[str, Any] | None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 
-from lenient_core.events import Discard, Event, Preview, Progress, Reasoning, Text
+from lenient_core.events import Discard, Event, Preview, Progress, Reasoning
 from lenient_core.messages import Ending, Fragment, NativeCall, Piece, Request
 from lenient_core.parsing.raw import MAX_CALLS
 from lenient_core.reading import Reading
@@ -10,18 +10,18 @@ from lenient_core.turn.fragments import Fragments
 
 
 class Attempt:
-    """The driver calls `feed` with each piece, and sets `error` if the request fails."""
+    """The driver calls `feed` with each piece, in a `with` block that catches any error."""
 
     def __init__(
         self,
         request: Request,
         reading: Reading,
         notify: Callable[[Event], None],
-        lead_in: str | None,
         *,
+        live: bool,
         streaming: bool,
     ) -> None:
-        """`lead_in` is shown before the first prose. With None, no prose is shown as it comes.
+        """`live` says that prose is shown as it comes.
 
         `streaming` says that the user reads a stream. For previews, a request may stream anyway.
         """
@@ -34,15 +34,18 @@ class Attempt:
         self.reasoning: list[str] = []  # what the server itself has set apart
         self._calls: list[NativeCall] = []
         self._fragments = Fragments()
-        self._lead_in = lead_in
+        self.live = live
         self._notify = notify
         self._streaming = streaming
         # With native tools, a call may yet follow the text. A whole reply is paid for already.
         self._may_hang_up = request.streamed and not request.native_tools
 
-    @property
-    def live(self) -> bool:
-        return self._lead_in is not None
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> bool:
+        self.error = error if isinstance(error, Exception) else None
+        return self.error is not None
 
     @property
     def calls(self) -> list[NativeCall]:
@@ -52,7 +55,7 @@ class Attempt:
         """Return what the user may see now. Text that passes unchanged is returned as it came."""
         if isinstance(piece, str):
             self.written.append(piece)
-            if self._lead_in == "" and self.reading.passes(piece):
+            if self.live and self.reading.passes(piece):
                 return (piece,)
             events = self.reading.feed(piece)
             if self._may_hang_up and self.reading.stopped:
@@ -79,8 +82,5 @@ class Attempt:
                 self._notify(event)
                 shown += [event] if self._streaming and not isinstance(event, Progress) else []
             elif self.live:
-                if self._lead_in and isinstance(event, Text):
-                    shown.append(Text(self._lead_in))
-                    self._lead_in = ""
                 shown.append(event)
         return shown

@@ -1,10 +1,14 @@
 """Which tools a reply may call, and whether it must. Enforced here, since some servers do not."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any
 
+from lenient_core.conversation import Conversation
 from lenient_core.events import Call, Rejection
+from lenient_core.guards import Guard
+from lenient_core.guards.order import DoNotStopBefore, OnlyAfter
+from lenient_core.guards.repeats import LOOP, equal_results
 from lenient_core.messages import Task
 from lenient_core.prompting.wording import ONLY_ALLOWED
 from lenient_core.reading import Verdict
@@ -50,10 +54,12 @@ class Choice:
 
 @dataclass(frozen=True, slots=True)
 class Phases:
-    """A model that has tools and a schema works as if it had no schema, and then fills it in."""
+    """A model that has tools and a schema is free to answer in prose, which then goes into it."""
 
     work: Choice
     answer: Choice | None = None  # None if the turn has one phase
+    goal: str | None = None  # the call that a forced rule of the user's waits for
+    blocked: Mapping[str, str] = field(default_factory=dict)  # a tool -> the one it must follow
 
     @classmethod
     def of(cls, task: Task, *, frontier: bool) -> "Phases":
@@ -66,6 +72,32 @@ class Phases:
             return cls(work)
         answer = Choice(task.answer_tools, forced=True)
         return cls(work, answer) if tools else cls(answer)
+
+    def choice(self, *, answering: bool) -> Choice:
+        """An answer in the schema is welcome before it has been asked for."""
+        if self.answer is None:
+            return self.work
+        working = Choice(self.work.allowed + self.answer.allowed, self.work.forced)
+        return self.answer if answering else working
+
+    def under(self, guards: Sequence[Guard], conversation: Conversation, task: Task) -> "Phases":
+        """Apply the rules that the user has declared with `force=True`."""
+        rules = [
+            rule
+            for rule in guards
+            if isinstance(rule, OnlyAfter | DoNotStopBefore)
+            and rule.force
+            and rule.is_open(conversation)
+        ]
+        blocked = {rule.tool: rule.first for rule in rules if isinstance(rule, OnlyAfter)}
+        goal = next((rule.tool for rule in rules if isinstance(rule, DoNotStopBefore)), None)
+        if goal is None:
+            return replace(self, blocked=blocked)
+        tools = tuple(name for name in self.work.allowed if name not in task.answer_tools)
+        # A model that insists on a loop has nothing left to try, and would never reach the goal.
+        if max(equal_results(conversation).values(), default=0) > LOOP:
+            tools = tuple(name for name in tools if name == blocked.get(goal, goal)) or tools
+        return Phases(Choice(tools, forced=True), None, goal, blocked)
 
 
 def _name(tool: Mapping[str, Any]) -> str | None:

@@ -7,7 +7,7 @@ from typing import Any
 from lenient_core.repair.catalog import Catalog, tools_of
 from lenient_core.repair.schema import Json, closed, map_children
 
-ANSWER = "answer"
+ANSWER, NO_DATA = "answer", "cannot_answer"
 
 
 def call_schema(catalog: Catalog, names: Mapping[str, str], *, count: int | None) -> Json:
@@ -24,6 +24,13 @@ def call_or_answer_schema(catalog: Catalog, names: Mapping[str, str]) -> Json:
     """Return a schema that no server's parser can trip over, and that still allows prose."""
     shapes, definitions = _calls(catalog, names)
     return {"anyOf": [*shapes, _object({ANSWER: {"type": "string"}})]} | definitions
+
+
+def data_or_none_schema(schema: Json) -> Json:
+    """Leave the model a way out, or a grammar would turn its refusal into made-up values."""
+    data = {key: value for key, value in schema.items() if key != "$defs"}
+    definitions = {"$defs": schema["$defs"]} if "$defs" in schema else {}
+    return {"anyOf": [data, _object({NO_DATA: {"type": "string"}})]} | definitions
 
 
 def _calls(catalog: Catalog, names: Mapping[str, str]) -> tuple[list[Json], Json]:

@@ -4,12 +4,11 @@ from collections.abc import Generator, Sequence
 from dataclasses import dataclass, replace
 
 from lenient_core.conversation import Conversation
-from lenient_core.events import Call, Doubt, Event, Reason, Rejection
-from lenient_core.guards import doubts_about
-from lenient_core.guards.answers import declines, is_invented
+from lenient_core.events import Call, Doubt, Event, Reason, Rejection, Text
+from lenient_core.guards import ASKED_WHEN_FORCED, Guard, doubts_about
+from lenient_core.guards.repeats import OnlyReported
 from lenient_core.messages import NativeCall, Task, Transcript
 from lenient_core.options import Options
-from lenient_core.parsing.call_objects import guess_name
 from lenient_core.parsing.syntax.tolerant_json import Unreadable, read_json
 from lenient_core.profiles.failures import Failure, failure_of
 from lenient_core.profiles.profile import Profile
@@ -17,14 +16,13 @@ from lenient_core.profiles.protocols import FINISHED, TOKEN_LIMIT, finish_reason
 from lenient_core.profiles.servers import Cause
 from lenient_core.prompting import corrections, wording
 from lenient_core.reading import DRAFTED, Context, Reading, Reply, Verdict, parse
-from lenient_core.repair.catalog import tools_of
 from lenient_core.repair.check import new_id
 from lenient_core.repair.own_types import checked
 from lenient_core.turn.attempt import Attempt
 from lenient_core.turn.choice import Choice, Phases
-from lenient_core.turn.constraints import ANSWER
-from lenient_core.turn.judgement import Judgement
-from lenient_core.turn.policy import UNCLEAR, State
+from lenient_core.turn.constraints import ANSWER, NO_DATA
+from lenient_core.turn.judgement import UNCLEAR, Judgement
+from lenient_core.turn.policy import State
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,6 +35,7 @@ class Judge:
     conversation: Conversation
     phases: Phases
     state: State
+    guards: Sequence[Guard]
 
     def reading(self, *, constrained: bool, callers_format: bool) -> Reading:
         options, conversation, state = self.options, self.conversation, self.state
@@ -84,34 +83,45 @@ class Judge:
         )
         if failure:
             lost = [Rejection(None, "", "syntax", wording.UNREADABLE)]
-            return replace(judged, verdicts=lost if failure.cause is Cause.REPLY else ())
+            unshown = sum(len(event.text) for event in last_events if isinstance(event, Text))
+            reply = replace(judged.reply, text=reply.text[: len(reply.text) - unshown])
+            return replace(judged, reply=reply, verdicts=lost * (failure.cause is Cause.REPLY))
+        if self.state.draft is not None and (why := _only_field(transcript.text, NO_DATA)):
+            return replace(judged, reply=replace(reply, text=why)).without_answer()
+        if self._only_reasoned(judged):
+            cut_off = Rejection(None, "", "cut_off", wording.ONLY_REASONED)
+            return replace(judged, verdicts=[cut_off], only_reasoned=True)
         judged = self._as_asked(judged if judged.verdicts else self._without_call(judged))
-        return self._with_doubts(self._as_answer(judged))
+        return self._with_doubts(self._after_announcement(judged))
 
     @property
     def _choice(self) -> Choice:
-        work, answer = self.phases.work, self.phases.answer
-        if answer is None:
-            return work
-        # An answer in the schema is welcome before it has been asked for.
-        working = Choice(work.allowed + answer.allowed, work.forced)
-        return working if self.state.draft is None else answer
+        return self.phases.choice(answering=self.state.draft is not None)
+
+    def _only_reasoned(self, judged: Judgement) -> bool:
+        reasoned = judged.reply.reasoning or self.profile.frontier  # These keep it to themselves.
+        only_drafts = all(
+            isinstance(v, Rejection) and v.reason == "drafted" for v in judged.verdicts
+        )
+        return bool(judged.truncated and reasoned and only_drafts and not judged.reply.text.strip())
 
     def _was_told(self, reason: Reason) -> bool:
         earlier = self.state.rejected
         return earlier is not None and any(each.reason == reason for each in earlier.rejections)
 
-    @staticmethod
-    def _recover(attempt: Attempt) -> Generator[Event, None, Failure | None]:
-        """Read as the reply what a server's error quotes of it. Return a failure that remains."""
+    def _recover(self, attempt: Attempt) -> Generator[Event, None, Failure | None]:
+        """Read a call that a server's error quotes as the reply. Return a failure that remains.
+
+        Quoted prose is no answer: it stood where the model had begun a call.
+        """
         if attempt.error is None:
             return None
         failure = failure_of(attempt.error, constrained=bool(attempt.request.constraint))
-        text = failure.reply
-        attempt.written.append(text)
-        if not text.strip() or (text.lstrip().startswith(("{", "[")) and not guess_name(text)):
+        attempt.written.append(failure.reply)
+        quoted = parse(failure.reply, self.task.catalog, options=self.options)
+        if not (quoted.calls or any(rejection.name for rejection in quoted.rejected)):
             return failure
-        yield from attempt.visible(attempt.reading.feed(text))
+        yield from attempt.visible(attempt.reading.feed(failure.reply))
         return None
 
     def _with_own_ids(self, calls: Sequence[NativeCall]) -> list[NativeCall]:
@@ -141,7 +151,11 @@ class Judge:
         if corrections.is_echo(text, note):
             return rejected("no_call", wording.ECHOED, hidden=True)
         if request.constraint and text.startswith(("{", "[")):
-            if self.state.shape.json_only and not self._choice.forced and (said := _answer(text)):
+            if (
+                self.state.shape.json_only
+                and not self._choice.forced
+                and (said := _only_field(text, ANSWER))
+            ):
                 return replace(judged, reply=replace(reply, text=said))
             if judged.cut:
                 return rejected("cut_off", wording.CUT_OFF, hidden=True)
@@ -186,17 +200,26 @@ class Judge:
         return [Rejection(None, "", "drafted", DRAFTED)] if found.calls else []
 
     def _as_asked(self, judged: Judgement) -> Judgement:
-        """Hold the calls to the caller's choice, to their tools' own types, and to one if so."""
-        verdicts = [self._choice.enforce(verdict) for verdict in judged.verdicts]
-        verdicts = [
-            checked(each, self.task.models.get(each.name)) if isinstance(each, Call) else each
-            for each in verdicts
-        ]
+        """Hold the calls to the caller's choice and rules, to their types, and to one if so."""
+        verdicts: list[Verdict] = []
         ignored: list[Rejection] = []
+        for verdict in map(self._choice.enforce, judged.verdicts):
+            if isinstance(verdict, Call):
+                verdict = checked(verdict, self.task.models.get(verdict.name))
+            if first := self.phases.blocked.get(verdict.name or ""):
+                message = self.conversation.wording.only_after.format(
+                    name=verdict.name, first=first
+                )
+                verdict = Rejection(verdict.name, "", "wrong_tool", message, verdict.args)
+            on_its_way = first and any(each.name == first for each in verdicts)
+            if isinstance(verdict, Rejection) and on_its_way:
+                ignored.append(replace(verdict, reason="withheld"))
+            else:
+                verdicts.append(verdict)
         working = [each for each in verdicts if each.name not in self.task.answer_tools]
         if self.phases.answer and working:  # Such an answer was written before its results came.
             early = [each for each in verdicts if each.name in self.task.answer_tools]
-            ignored = [Rejection(v.name, "", "withheld", wording.TOO_EARLY, v.args) for v in early]
+            ignored += [Rejection(v.name, "", "withheld", wording.TOO_EARLY, v.args) for v in early]
             verdicts = working
         if not self.task.parallel:
             extra, verdicts = verdicts[1:], verdicts[:1]
@@ -205,39 +228,40 @@ class Judge:
             ]
         return replace(judged, verdicts=verdicts, ignored=ignored)
 
-    def _as_answer(self, judged: Judgement) -> Judgement:
-        """Where a schema is to be filled in, tell a refusal, and data that rests on nothing."""
-        if not self.task.answer_tools:
+    def _after_announcement(self, judged: Judgement) -> Judgement:
+        """A call that had to be asked for follows the prose of the reply that lacked it."""
+        first = self.state.doubted
+        asked = first and not first.calls and first.wants_a_call and self.state.draft is None
+        if not (first and asked and judged.calls) or first.questions[0].guard == UNCLEAR:
             return judged
-        conversation = self.conversation
-        if not judged.calls:
-            return replace(judged, declines=declines(judged.reply.text, conversation))
-        draft, call = self.state.draft, judged.calls[0]
-        choices = str(tools_of(self.task.catalog)[call.name].schema.node)
-        if draft is not None and is_invented(call.args, choices, draft, conversation):
-            return replace(judged, verdicts=(), declines=True)
-        return judged
+        return replace(judged, reply=replace(judged.reply, text=first.reply.text))
 
     def _with_doubts(self, judged: Judgement) -> Judgement:
         answers = any(call.name in self.task.answer_tools for call in judged.calls)
         if judged.rejections or answers or self.state.draft is not None:
             return judged
-        reply: Reply = replace(judged.reply, calls=judged.calls, rejected=[])
-        unclear = [each.name for each in reply.suspects if each.reason == UNCLEAR]
-        if unclear and not (reply.calls or self.profile.frontier or self.state.doubted):
-            question = self.conversation.wording.unclear.format(name=unclear[0])
-            return replace(judged, doubts=[Doubt(UNCLEAR, question)])
-        guards = self.options.guards
-        if (guards == "auto" and self.profile.frontier) or (judged.cut and not reply.calls):
+        unclear = [each.name for each in judged.reply.suspects if each.reason == UNCLEAR]
+        if unclear and not (judged.calls or self.profile.frontier or self.state.doubted):
+            doubt = Doubt(UNCLEAR, self.conversation.wording.unclear.format(name=unclear[0]))
+            return replace(judged, doubts=[doubt], questions=[doubt])
+        calls = [call for call in judged.calls if call.name not in self.options.unguarded]
+        if not calls and (judged.calls or judged.cut):
             return judged
-        chosen = [guards] if isinstance(guards, str) else guards
-        return replace(judged, doubts=doubts_about(reply, self.conversation, chosen))
+        reply: Reply = replace(judged.reply, calls=calls, rejected=[])
+        doubts = doubts_about(reply, self.conversation, self.guards)
+        questions = [
+            doubt
+            for doubt in doubts
+            if not isinstance(doubt.message, OnlyReported)
+            and (doubt.guard in ASKED_WHEN_FORCED or not self.phases.work.forced)
+        ]
+        return replace(judged, doubts=doubts, questions=questions)
 
 
-def _answer(text: str) -> str | None:
+def _only_field(text: str, key: str) -> str | None:
+    """Return the words in `{key: "words"}`, if that is the whole reply."""
     try:
-        found = read_json(text)[0]
+        found = read_json(text.strip())[0]
     except Unreadable:
         return None
-    said = found.get(ANSWER) if isinstance(found, dict) else None
-    return str(said) if isinstance(said, str) else None
+    return str(found[key]) or " " if isinstance(found, dict) and [*found] == [key] else None

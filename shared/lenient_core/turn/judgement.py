@@ -1,12 +1,17 @@
 """What one request came to: the frozen value on which the next step is decided."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from itertools import takewhile
 
 from lenient_core.events import Call, Doubt, Rejection
+from lenient_core.guards import WANT_A_CALL
 from lenient_core.messages import Request, Transcript
 from lenient_core.profiles.failures import Failure
+from lenient_core.prompting.wording import NO_ANSWER
 from lenient_core.reading import Reply, Verdict
+
+UNCLEAR = "unclear"  # the doubt about a reply that may or may not have made its call
 
 
 @dataclass(frozen=True, slots=True)
@@ -18,11 +23,12 @@ class Judgement:
     failure: Failure | None = None  # the request failed, and no reply could be saved
     ignored: Sequence[Rejection] = ()  # calls that are left out, with no retry
     doubts: Sequence[Doubt] = ()
+    questions: Sequence[Doubt] = ()  # those of the doubts that are to be put to the model
     exact_names: bool = True  # no tool's name needed a repair
     empty: bool = False  # nothing arrived that could be used or corrected
     cut: bool = False  # it is not known to be finished
     truncated: bool = False  # cut by the token limit
-    declines: bool = False  # it gives no answer that could be put into a schema
+    only_reasoned: bool = False  # the token limit came before the end of its reasoning
     live: bool = False  # its prose has been shown
 
     @property
@@ -32,6 +38,20 @@ class Judgement:
     @property
     def calls(self) -> list[Call]:
         return [verdict for verdict in self.verdicts if isinstance(verdict, Call)]
+
+    @property
+    def leading_calls(self) -> list[Call]:
+        """Those before the first rejection: a valid `delete` must not follow a broken `backup`."""
+        leading = takewhile(lambda verdict: isinstance(verdict, Call), self.verdicts)
+        return [call for call in leading if isinstance(call, Call)]
+
+    @property
+    def wants_a_call(self) -> bool:
+        """Whether its questions only ask for a call, so that it stands if none follows."""
+        return all(each.guard in (UNCLEAR, *WANT_A_CALL) for each in self.questions)
+
+    def without_answer(self) -> "Judgement":
+        return replace(self, verdicts=[Rejection(None, "", "no_answer", NO_ANSWER)])
 
     @property
     def mode(self) -> str:

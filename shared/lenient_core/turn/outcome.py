@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Callable, Generator, Iterator, Sequence
-from itertools import takewhile
 from typing import Any
 
 from lenient_core.conversation import Conversation
@@ -13,14 +12,15 @@ from lenient_core.profiles.failures import Failure
 from lenient_core.profiles.profile import Profile
 from lenient_core.profiles.servers import Cause
 from lenient_core.prompting import corrections
-from lenient_core.prompting.wording import NO_ANSWER, WITHHELD
+from lenient_core.prompting.wording import LEFT_OUT, WITHHELD
 from lenient_core.reading import Verdict
 from lenient_core.repair.check import new_id
 from lenient_core.repair.names import clean
 from lenient_core.report.overflow import Overflow
-from lenient_core.report.record import Record, ToolCallError, not_run
-from lenient_core.turn.choice import Choice
+from lenient_core.report.record import Record, ToolCallError, bounded, not_run
+from lenient_core.turn.choice import Choice, Phases
 from lenient_core.turn.judgement import Judgement
+from lenient_core.turn.policy import Again, Decision, Raise, State
 
 _WARNINGS_IN_A_ROW = 2
 _BREAK = "\n\n"
@@ -52,9 +52,9 @@ class Account:
         return 0 < self._invention_streak <= _WARNINGS_IN_A_ROW
 
     @property
-    def lead_in(self) -> str:
-        """What sets new prose off from what a stream has shown already."""
-        return _BREAK if self._shown else ""
+    def has_shown(self) -> bool:
+        """Whether a stream has shown any of an earlier reply."""
+        return any(each.live and (each.reply.text or each.reply.reasoning) for each in self._judged)
 
     def begin(self, conversation: Conversation, remembered: Sequence[str]) -> None:
         self._after_results = bool(conversation.recent)
@@ -77,46 +77,81 @@ class Account:
             for problem in problems:
                 self._record.note(problem)
 
-    def doubted(self, judged: Judgement) -> None:
-        for doubt in judged.doubts:
+    def decided(self, state: State, judged: Judgement, decision: Decision) -> None:
+        """Record the reply's doubts, and why another request follows or an earlier reply stands."""
+        steps, failure = decision.steps if isinstance(decision, Again) else (), judged.failure
+        for step in steps:
+            self._record.step(step.name, (failure.cause if failure else Cause.EMPTY).value)
+        for doubt in () if steps else judged.doubts:
             self._record.doubt(doubt, [call.name for call in judged.calls])
+        if failure and not steps and not isinstance(decision, Raise):
+            self.failed("doubt" if state.doubted else "retry", failure)
+        if isinstance(decision, Again):
+            self.retry(decision.reason)
 
-    def stepped_down(self, name: str, failure: Failure | None) -> None:
-        self._record.step(name, (failure.cause if failure else Cause.EMPTY).value)
+    def failed(self, request: str, failure: Failure) -> None:
+        self._record.error(request, failure.error, failure.status)
 
     def retry(self, reason: str) -> None:
         self.notify(Retry(len(self._record.replies), reason))
 
-    def refusal(self, draft: str, profile: Profile) -> ToolCallError:
-        """Return the error for an answer that was a refusal before the turn began."""
-        self._record.note(Rejection(None, "", "no_answer", NO_ANSWER))
-        report = self._close([], profile, mode="prompt", outcome="failed")
-        return ToolCallError(_no_answer(draft), report, [draft])
-
-    def conclude(self, judged: Judgement, profile: Profile) -> Iterator[Event | Outcome]:
+    def conclude(
+        self, judged: Judgement, profile: Profile, phases: Phases
+    ) -> Iterator[Event | Outcome]:
         failed = bool(judged.rejections)
+        # Beside other tools, an answer that no schema can hold is handed on, as it is unwrapped.
+        unstructured = phases.answer and [each.reason for each in judged.rejections] == [
+            "no_answer"
+        ]
         forced = (
             self._task.answer_tools or Choice.read(self._task.choice, self._task.catalog).forced
         )
-        raising = failed and bool(self._options.on_failure == "raise" or forced)
-        # A valid `delete` must not run after a broken `backup`.
-        leading = takewhile(lambda verdict: isinstance(verdict, Call), judged.verdicts)
-        calls = [] if raising else [call for call in leading if isinstance(call, Call)]
+        raising = failed and bool(
+            self._options.on_failure == "raise" or (forced and not unstructured)
+        )
+        calls = [] if raising else judged.leading_calls
         left = [_withheld(verdict) for verdict in judged.verdicts[len(calls) :]]
         for rejection in left:
-            if rejection.message == WITHHELD or rejection.reason == "no_answer":
+            if rejection.message == WITHHELD or not self._was_noted(rejection):
                 self._record.note(rejection)
         report = self._close(calls, profile, mode=judged.mode, outcome="failed" if failed else "ok")
+        report |= not_run([*left, *self._left_out(judged)])
         prose = judged.reply.text
-        if failed and not calls:
+        if unstructured and not raising:
+            prose = self._words
+        elif failed and not calls:
             prose = _set_off(prose, self._failure(judged, report, raising=raising))
         elif self._task.answer_as_text and calls and calls[0].name in self._task.answer_tools:
             prose, calls = json.dumps(calls[0].args, ensure_ascii=False), []
-        report |= not_run(left)
         text, reasoning = yield from self._rest(judged, prose, report)
         invalid = [_invalid(each) for each in left if each.name or each.raw]
         usage, extra = self._record.usage, judged.transcript.ending.extra
         yield Outcome(text, reasoning, calls, invalid, usage, report, extra)
+
+    def _was_noted(self, rejection: Rejection) -> bool:
+        return any(rejection is each for judged in self._judged for each in judged.verdicts)
+
+    def _left_out(self, standing: Judgement) -> list[Rejection]:
+        """Return the calls that the turn's replies made, and that the one which stands has not."""
+        catalog, answers = self._task.catalog, self._task.answer_tools
+        lost: list[Verdict] = []
+        others = [each for each in self._judged if each.request is not standing.request]
+        for judged in [*others, standing]:
+            made = [v for v in judged.verdicts if v.name in catalog and v.name not in answers]
+            lost = _not_among(lost, made) + ([] if judged is standing else made)
+        put_off = [r for r in standing.ignored if r.reason == "withheld" and r.name not in answers]
+        return put_off + [
+            Rejection(v.name, "", "withheld", LEFT_OUT.format(arguments=_briefly(v.args)))
+            if isinstance(v, Call)
+            else v
+            for v in lost
+        ]
+
+    @property
+    def _words(self) -> str:
+        """The answer that the model gave before it was asked to put it into a schema."""
+        answers = [each for each in self._judged if not (each.failure or each.calls)]
+        return next((each.reply.text for each in answers if each.reply.text.strip()), "")
 
     @property
     def _shown(self) -> str:
@@ -138,8 +173,8 @@ class Account:
         own = judged.reply.text if judged.live else ""
         if shown.endswith(own) and own:
             withdrawn, unsent = len(shown) - len(own), prose[len(own) :]
-        elif shown.strip() == prose.strip():  # Asked, the model has said the same again.
-            withdrawn, unsent = 0, ""
+        elif shown.strip() == prose.strip() or (shown and prose.startswith(shown)):
+            withdrawn, unsent = 0, prose[len(shown) :]  # The model has said the same again.
         else:
             unsent = _BREAK + prose if shown and prose else prose
             withdrawn = len(shown + unsent) - len(prose)
@@ -160,8 +195,12 @@ class Account:
         )
         if not raising:
             return on_failure(report) if callable(on_failure) else sentence
-        said = next((each.reply.text for each in reversed(self._judged) if each.reply.text), "")
-        message = _no_answer(said) if first.reason == "no_answer" else f"{sentence} {first.message}"
+        detail = "" if judged.only_reasoned else first.message
+        message = (
+            _no_answer(self._words)
+            if first.reason == "no_answer"
+            else f"{sentence} {detail}".strip()
+        )
         raise ToolCallError(message, report, self._record.replies, self._record.usage)
 
     def _close(self, calls: Sequence[Call], profile: Profile, **facts: str) -> dict[str, Any]:
@@ -175,6 +214,26 @@ class Account:
             learnt={fact: dict(entry) for fact, entry in profile.learnt.items()},
             **self._overflow.entry,
         )
+
+
+def _not_among(earlier: Sequence[Verdict], later: Sequence[Verdict]) -> list[Verdict]:
+    """Pair equal calls first, then a faulty call with its correction, then any of one name."""
+    unequal = [v for v in earlier if not any((v.name, v.args) == (w.name, w.args) for w in later)]
+    spare = [
+        w.name for w in later if not any((v.name, v.args) == (w.name, w.args) for v in earlier)
+    ]
+    lost = []
+    for verdict in sorted(unequal, key=lambda verdict: isinstance(verdict, Call)):
+        if verdict.name in spare:
+            spare.remove(verdict.name)
+        else:
+            lost.append(verdict)
+    return lost
+
+
+def _briefly(args: dict[str, Any]) -> str:
+    short = {key: value if len(str(value)) <= 40 else "..." for key, value in bounded(args).items()}
+    return json.dumps(short, ensure_ascii=False)
 
 
 def _set_off(before: str, after: str) -> str:

@@ -6,15 +6,11 @@ A rung returns a decision, or None to leave it to the next. If none decides, the
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
-from lenient_core.events import Rejection
 from lenient_core.profiles.servers import Cause
-from lenient_core.prompting.wording import NO_ANSWER
 from lenient_core.turn.judgement import Judgement
-from lenient_core.turn.step_down import Leeway, Shape, Step, next_step
+from lenient_core.turn.step_down import Leeway, Shape, Step, next_step, plainest
 
-UNCLEAR = "unclear"  # the doubt about a reply that may or may not have made its call
-
-_MOST_QUESTIONS = 2
+_MOST_QUESTIONS = _MOST_GUESSES = 2
 # A constraint would force the very call that was stopped for one of these reasons.
 _NEVER_FORCED = {"unknown_tool", "forbidden_key", "not_exact", "quoted", "withheld"}
 
@@ -23,8 +19,8 @@ _NEVER_FORCED = {"unknown_tool", "forbidden_key", "not_exact", "quoted", "withhe
 class Rules:
     max_retries: int = 2
     frontier: bool = False
-    forced: bool = False  # no reply is free to be prose
-    answer_tools: tuple[str, ...] = ()  # only if the answer has a phase of its own
+    answer_tools: tuple[str, ...] = ()  # the schemas of a structured answer
+    two_phases: bool = False  # there are other tools, so prose is no fault
     leeway: Leeway = field(default_factory=Leeway)
 
 
@@ -36,6 +32,7 @@ class State:
     first_error: Exception | None = None  # since the last reply
     retries: int = 0
     questions: int = 0
+    guesses: int = 0  # plainer requests after errors of unknown wording
     may_constrain: bool = True
     call_expected: bool = False  # a call has been lost, so silence is no answer
     rejected: Judgement | None = None  # the reply that the next request corrects
@@ -47,7 +44,7 @@ class State:
 class Again:
     state: State
     reason: str
-    step: Step | None = None
+    steps: tuple[Step, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -69,15 +66,25 @@ def _step_down(state: State, judged: Judgement, rules: Rules) -> Decision | None
     cause = failure.cause if failure else Cause.EMPTY if judged.empty else None
     if cause is None or (rules.frontier and cause in (Cause.EMPTY, Cause.UNKNOWN)):
         return None
-    if not (step := next_step(state.shape, judged.request, cause, rules.leeway)):
+    guesses = state.guesses + (cause is Cause.UNKNOWN)
+    if cause is not Cause.UNKNOWN or guesses < _MOST_GUESSES:
+        steps = tuple(filter(None, [next_step(state.shape, judged.request, cause, rules.leeway)]))
+    else:
+        # Only a crash may be the server's parser, which a grammar gets round.
+        leeway = replace(
+            rules.leeway, grammar=rules.leeway.grammar and bool(failure and failure.outage)
+        )
+        steps = plainest(state.shape, judged.request, leeway) if guesses == _MOST_GUESSES else ()
+    if not steps:
         return None
     state = replace(
         state,
-        shape=step.applied(state.shape),
+        shape=state.shape.after(steps),
+        guesses=guesses,
         first_error=state.first_error or (failure.error if failure else None),
         call_expected=state.call_expected or cause is Cause.REPLY or bool(judged.rejections),
     )
-    return Again(state, "emptied" if cause in (Cause.EMPTY, Cause.REPLY) else "refused", step)
+    return Again(state, "emptied" if cause in (Cause.EMPTY, Cause.REPLY) else "refused", steps)
 
 
 def _keep_first(state: State, judged: Judgement, rules: Rules) -> Decision | None:
@@ -86,11 +93,12 @@ def _keep_first(state: State, judged: Judgement, rules: Rules) -> Decision | Non
     if first is None or state.draft is not None:
         return None
     doubted = {call.name for call in first.calls}
-    if any(
+    has_turned = any(
         r.name and r.name not in doubted and r.reason != "unknown_tool" for r in judged.rejections
-    ):
+    )
+    if has_turned and (first.calls or state.retries < rules.max_retries):
         return None  # The model has turned to another tool, and so has given the first reply up.
-    says_no = not judged.calls and all(doubt.guard == UNCLEAR for doubt in first.doubts)
+    says_no = first.wants_a_call and not judged.calls
     if judged.failure or judged.rejections or judged.empty or says_no:
         return _structure(state, first, rules) or Stand(first)
     return None
@@ -100,17 +108,19 @@ def _give_up(state: State, judged: Judgement, rules: Rules) -> Decision | None:
     """The plainest request has failed too. The caller gets what the bare model would have got."""
     if judged.failure is None:
         return None
+    if state.rejected and state.rejected.leading_calls:
+        return Stand(state.rejected)
     unrelated = judged.failure.cause is Cause.OTHER
     return Raise(judged.failure.error if unrelated else state.first_error or judged.failure.error)
 
 
 def _question(state: State, judged: Judgement, rules: Rules) -> Decision | None:
     """Put the doubts to the model. Its reply stands, unless that makes a call with a new fault."""
-    if not judged.doubts or rules.forced or not rules.max_retries:
+    if not judged.questions or not rules.max_retries:
         return None
     if state.doubted:
-        asked = {doubt.guard for doubt in state.doubted.doubts}
-        is_new = asked.isdisjoint(doubt.guard for doubt in judged.doubts)
+        asked = {doubt.guard for doubt in state.doubted.questions}
+        is_new = asked.isdisjoint(doubt.guard for doubt in judged.questions)
         if not (is_new and judged.calls) or state.questions == _MOST_QUESTIONS:
             return None
     state = replace(state, first_error=None, rejected=None, doubted=judged)
@@ -118,16 +128,13 @@ def _question(state: State, judged: Judgement, rules: Rules) -> Decision | None:
 
 
 def _structure(state: State, judged: Judgement, rules: Rules) -> Decision | None:
-    """The model has answered; have it put that into the schema. A refusal never becomes data."""
-    if not rules.answer_tools or judged.calls:
+    """The model has answered in its own words; have it put them into the schema."""
+    if not rules.two_phases or judged.calls or judged.only_reasoned or state.draft is not None:
         return None
-    answering = state.draft is not None
-    if not answering and any(each.name not in rules.answer_tools for each in judged.verdicts):
+    if any(each.name not in rules.answer_tools for each in judged.verdicts):
         return None
-    if judged.declines or (judged.cut and not answering):
-        return _no_answer(judged)
-    if answering:
-        return None
+    if judged.cut:
+        return Stand(judged.without_answer())
     draft = judged.reply.text.strip()
     rejected = judged if judged.rejections else None
     return Again(replace(state, first_error=None, rejected=rejected, draft=draft), "structure")
@@ -135,24 +142,22 @@ def _structure(state: State, judged: Judgement, rules: Rules) -> Decision | None
 
 def _retry(state: State, judged: Judgement, rules: Rules) -> Decision | None:
     reasons = [rejection.reason for rejection in judged.rejections]
-    if judged.declines and reasons == ["no_call"]:
-        return _no_answer(judged)
-    if not reasons or state.retries == rules.max_retries:
-        return None
-    safe = _NEVER_FORCED.isdisjoint(reasons) and not judged.declines
+    if not reasons or reasons == ["no_answer"] or judged.only_reasoned:
+        return None  # Asked again, the model would say the same, or reason for as long.
+    only_talks = reasons == ["no_call"] and bool(rules.answer_tools)
+    if state.retries == rules.max_retries:
+        return Stand(judged.without_answer()) if only_talks and state.draft is not None else None
+    if only_talks and state.draft is None:  # The words may be a refusal: see `_structure`.
+        state = replace(state, draft=judged.reply.text.strip())
     state = replace(
         state,
         first_error=None,
         retries=state.retries + 1,
-        may_constrain=state.may_constrain and safe,
+        may_constrain=state.may_constrain and _NEVER_FORCED.isdisjoint(reasons),
         call_expected=True,
         rejected=judged,
     )
     return Again(state, reasons[0])
-
-
-def _no_answer(judged: Judgement) -> Stand:
-    return Stand(replace(judged, verdicts=[Rejection(None, "", "no_answer", NO_ANSWER)]))
 
 
 RUNGS: tuple[Callable[[State, Judgement, Rules], Decision | None], ...] = (

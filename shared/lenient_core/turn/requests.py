@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import Literal
 
 from lenient_core.conversation import Conversation
+from lenient_core.events import Rejection
 from lenient_core.messages import Message, Request, Task
 from lenient_core.options import Options
 from lenient_core.profiles.profile import Profile
@@ -17,7 +18,7 @@ from lenient_core.repair.catalog import tools_of
 from lenient_core.repair.check import TEXT_ID
 from lenient_core.repair.schema import Json
 from lenient_core.turn.choice import Choice, Phases
-from lenient_core.turn.constraints import call_or_answer_schema, call_schema
+from lenient_core.turn.constraints import call_or_answer_schema, call_schema, data_or_none_schema
 from lenient_core.turn.memory import Memory
 from lenient_core.turn.policy import State
 
@@ -67,6 +68,15 @@ class Composer:
     @cached_property
     def instructions(self) -> str:
         """What is added to the system message."""
+        about_tools, answer = self._about_tools(), self.phases.answer
+        if not (answer and self.task.answer_as_text and self.state.draft is None):
+            return about_tools
+        # As a constraint, the caller's format would keep the model from calling its tools.
+        fields = self._fields(answer.allowed[0])
+        final = self.profile.family.wording.final_object.format(listing=fields)
+        return f"{about_tools}\n\n{final}".strip()
+
+    def _about_tools(self) -> str:
         catalog, family, allowed = self.task.catalog, self.profile.family, self._choice.allowed
         if self._native:
             wanted = family.hint if self.options.hint == "auto" else self.options.hint
@@ -74,7 +84,8 @@ class Composer:
             hint = instructions.hint
             return hint(catalog, allowed, family.wording, stripped=stripped) if wanted else ""
         if self._object:
-            return "" if self.state.draft else family.wording.object.format(listing=self._fields)
+            fields = self._fields(self._object)
+            return "" if self.state.draft else family.wording.object.format(listing=fields)
         # The examples ask for a call, so they do not follow a result.
         by_example = self.profile.tiny and not self.conversation.latest
         listing = "signatures" if self.profile.tiny and family.listing == "json" else family.listing
@@ -96,8 +107,9 @@ class Composer:
         notes = [words.no_inventing.format()] if self.warn_of_invention else []
         if state.draft is not None and self._object:
             faults = state.rejected.rejections if state.rejected else ()
-            notes += [rejection.message for rejection in faults]
-            notes.append(words.answer_as_object.format(listing=self._fields))
+            notes += [each.message for each in faults if each.reason != "no_call"]
+            notes.append(words.answer_as_object.format(listing=self._fields(self._object)))
+            notes.append(words.no_data.format())
         elif state.rejected:
             verdicts, truncated = state.rejected.verdicts, state.rejected.truncated
             repeated = state.retries > 1
@@ -106,7 +118,10 @@ class Composer:
             )
         elif state.doubted and state.draft is None:
             question = words.question_of_calls if state.doubted.calls else words.question
-            notes.append(question.format(doubts="\n".join(d.message for d in state.doubted.doubts)))
+            notes.append(
+                question.format(doubts="\n".join(d.message for d in state.doubted.questions))
+            )
+            notes += [self._corrector.demand()] if self._choice.forced else []
         elif self._choice.forced and not self._server_forces:
             notes += [] if self._object and self.task.answer_as_text else [self._corrector.demand()]
         elif self.conversation.latest:
@@ -120,7 +135,8 @@ class Composer:
     @cached_property
     def _choice(self) -> Choice:
         answering = self.state.draft is not None
-        return self.phases.answer if answering and self.phases.answer else self.phases.work
+        as_text = self.task.answer_as_text and not answering  # Its schema is no tool to offer.
+        return self.phases.work if as_text else self.phases.choice(answering=answering)
 
     @cached_property
     def _object(self) -> str | None:
@@ -129,10 +145,8 @@ class Composer:
         wanted = task.schema_output or task.answer_as_text or self.state.draft is not None
         return name if wanted and name in task.answer_tools else None
 
-    @property
-    def _fields(self) -> str:
-        assert self._object
-        return describe(tools_of(self.task.catalog)[self._object], self._object)
+    def _fields(self, name: str) -> str:
+        return describe(tools_of(self.task.catalog)[name], name)
 
     @cached_property
     def _constraint(self) -> Json:
@@ -144,9 +158,13 @@ class Composer:
         """Return what to hold the reply to, in the few cases where that is safe."""
         catalog, state, names = self.task.catalog, self.state, self._shown_names
         if self._object:
-            return tools_of(catalog)[self._object].schema.node
+            schema = tools_of(catalog)[self._object].schema.node
+            return schema if state.draft is None else data_or_none_schema(schema)
+        names = {name: names[name] for name in names if name not in self.phases.blocked} or names
         at_once = self.profile.client.protocol.forces_by_grammar or state.shape.json_only
-        if self._choice.forced and (state.rejected or at_once or state.draft is not None):
+        if self._choice.forced and (
+            state.rejected or state.doubted or at_once or state.draft is not None
+        ):
             several = self.task.parallel and state.draft is None
             return call_schema(catalog, names, count=None if several else 1)
         if state.shape.json_only:
@@ -174,7 +192,7 @@ class Composer:
         understood = {"mode": True, "name": profile.server.named_choice, "list": profile.frontier}
         if not self.state.shape.tool_choice:
             return choice.allowed, None
-        if understood[choice.spelling] and not self.phases.answer:
+        if understood[choice.spelling] and not (self.phases.answer or self.phases.goal):
             unbound = task.answer_tools if task.answer_as_text else ()
             return tuple(name for name in task.catalog if name not in unbound), "given"
         return choice.allowed, "required" if choice.forced else None
@@ -219,6 +237,7 @@ class Composer:
             self.task.catalog,
             self._names,
             forced=self._choice.forced,
+            goal=self.phases.goal,
             after_results=bool(self.conversation.latest),
             form=None if natively else self._form.form,
             constrained=bool(self._constraint) and not self._object,
@@ -255,20 +274,19 @@ class Composer:
         return templates.with_ids_of(family.id_length, messages) if family.id_length else messages
 
     def _said(self) -> list[Message]:
-        """Replay the prose of the reply that the note is about.
-
-        Shown its calls, a small model copies them, faults and all. So they are replayed only once
-        a retry without them has failed.
-        """
+        """Show the model the reply that the note is about, so that it need not write it anew."""
         state, earlier = self.state, self.state.rejected or self.state.doubted
         if state.draft is not None:
             return [Message("assistant", state.draft)] if state.draft else []
-        if earlier is None or earlier.truncated:
+        if earlier is None:
             return []
-        calls = [
-            (self._names[verdict.name], verdict.args)
-            for verdict in (earlier.verdicts if state.rejected and state.retries > 1 else ())
-            if verdict.name in self._names and isinstance(verdict.args, dict) and not self._native
+        named = [(self._names.get(v.name, v.name), v) for v in earlier.verdicts if v.name]
+        calls = [(name, each.args) for name, each in named if isinstance(each.args, dict)]
+        unread = [
+            each.raw
+            for _, each in named
+            if isinstance(each, Rejection) and each.reason == "syntax" and each.args is None
         ]
-        text = f"{earlier.reply.text.strip()}\n{self._form.write(calls)}".strip()
+        prose = "" if earlier.truncated else earlier.reply.text.strip()
+        text = "\n".join(filter(None, [prose, self._form.write(calls), *unread]))
         return [Message("assistant", text)] if text else []

@@ -1,9 +1,9 @@
 """Ever plainer requests, for a server that refuses ours or chokes on the reply."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 
-from lenient_core.messages import Request
+from lenient_core.messages import Message, Request
 from lenient_core.profiles.servers import Cause
 
 
@@ -17,6 +17,10 @@ class Shape:
     own_form: bool = True  # the family's form of a call, which a server's parser may look for
     system_role: bool = True
     json_only: bool = False  # every reply is held to a call or an answer, as JSON
+    late_system: bool = True  # a system message may follow other messages
+
+    def after(self, steps: Iterable["Step"]) -> "Shape":
+        return replace(self, **{key: value for step in steps for key, value in step.change.items()})
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,9 +40,6 @@ class Step:
     causes: tuple[Cause, ...]  # that it may get round
     helps: Callable[[Request, Cause, Leeway], bool]
 
-    def applied(self, shape: Shape) -> Shape:
-        return replace(shape, **self.change)
-
 
 # Each can be taken once, which bounds the requests of a turn.
 STEPS = (
@@ -53,6 +54,12 @@ STEPS = (
         {"tool_choice": False},
         (Cause.CHOICE, Cause.UNKNOWN),
         lambda request, cause, leeway: request.native_tools and leeway.has_choice,
+    ),
+    Step(
+        "one_system_message",
+        {"late_system": False},
+        (Cause.TEMPLATE, Cause.SYSTEM, Cause.UNKNOWN),
+        lambda request, cause, leeway: any(each.role == "system" for each in request.messages[1:]),
     ),
     Step(
         "prompt_mode",
@@ -93,7 +100,18 @@ STEPS = (
 def next_step(shape: Shape, request: Request, cause: Cause, leeway: Leeway) -> Step | None:
     leeway = replace(leeway, grammar=leeway.grammar and shape.constraints)
     for step in STEPS:
-        is_new = step.applied(shape) != shape
+        is_new = shape.after([step]) != shape
         if is_new and cause in step.causes and step.helps(request, cause, leeway):
             return step
     return None
+
+
+def plainest(shape: Shape, request: Request, leeway: Leeway) -> tuple[Step, ...]:
+    """Return all the steps that are left, to be taken at once."""
+    steps = []
+    while step := next_step(shape, request, Cause.UNKNOWN, leeway):
+        steps.append(step)
+        shape = shape.after([step])
+        if step.name == "prompt_mode":  # The tools move into a system message.
+            request = replace(request, tools=None, messages=[Message("system"), *request.messages])
+    return tuple(steps)

@@ -1,0 +1,61 @@
+"""What a parameter or a tool is for, going by its name."""
+
+from lenient_core.language import words
+
+
+def _set(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+_IDS = _set("id ids uuid guid iban")
+_ADDRESSES = _set("to cc bcc email emails mail recipient recipients address addresses attendees")
+_CONTENT = _set(
+    """text content contents body subject title message description note comment prompt query code
+    source script command cmd sql html template pattern regex string str old new replacement diff
+    patch value data input"""
+)
+_DIRECTORIES = _set("contact user person people employee directory address")
+_MAKING = _set("create add new register insert save put")
+_IRREVOCABLE = _set("send post publish create pay transfer charge buy book")
+_THINKING = _set("think thinking sequentialthinking thought reflect scratchpad")
+_PARTICLES = _set("in out off")
+# What a model calls the result of an earlier call.
+RESULTS = _set("result results output response step previous")
+
+
+def is_id(key: str) -> bool:
+    return not _IDS.isdisjoint(words.split(key)[-1:])
+
+
+def is_address(key: str) -> bool:
+    return not _ADDRESSES.isdisjoint(words.split(key)[-1:])
+
+
+def is_content(key: str) -> bool:
+    """`body` and `old_string` hold content, which may be anything. `message_id` does not."""
+    return not (is_id(key) or is_address(key) or _CONTENT.isdisjoint(words.split(key)))
+
+
+def owners(key: str) -> frozenset[str]:
+    """Return the stems that may name a tool which finds the value: `file` for a `file_id`."""
+    return frozenset(map(words.stem, _DIRECTORIES if is_address(key) else words.split(key)[:-1]))
+
+
+def chooses(tool: str, key: str) -> bool:
+    """`create_note` is given a `note_id` of the caller's choice, but not such a `user_id`."""
+    stems = set(map(words.stem, words.split(tool)))
+    return is_id(key) and not _MAKING.isdisjoint(words.split(tool)) and owners(key) <= stems
+
+
+def sends_creates_or_pays(tool: str) -> bool:
+    return next((word for word in words.split(tool) if word in words.VERBS), "") in _IRREVOCABLE
+
+
+def does_more_than_its_verb(parts: tuple[str, ...]) -> bool:
+    """`get_or_create` and `check_in` do. `get_rows_in_range` does not."""
+    joining = words.SEQUENCE if parts[0] == "check" else words.SEQUENCE - _PARTICLES
+    return not joining.isdisjoint(parts)
+
+
+def only_thinks(tool: str) -> bool:
+    return not _THINKING.isdisjoint(words.split(tool))

@@ -1,0 +1,70 @@
+"""The phrases by which guards tell what a reply or a request says."""
+
+import re
+
+
+def _phrases(pattern: str) -> re.Pattern[str]:
+    """Compile alternatives in which a space is a space, and a line break means nothing."""
+    return re.compile(re.sub(r"\n\s*", "", pattern).replace("'", "['’]"), re.IGNORECASE)
+
+
+def sentences(text: str) -> list[str]:
+    return [each for each in re.split(r"(?<=[.!?])\s+|(?<=[。！？])|\n", text) if each.strip()]
+
+
+# For the default guards.
+ERROR = _phrases(r"\W{0,3}(?:(?-i:[\w.]*(?:Error|Exception))|error|exception|traceback|failed)\b")
+ANNOUNCES = _phrases(
+    r"""(?:\b(?:I(?: will|'ll|(?: am|'m)(?: now)? going to)|let me|voy a|je vais|vou|ich werde)\s
+    |让我|我来|我将)(?:(?:now|first|next|then|just|also|quickly|go ahead and|proceed to|try to) )*
+    (?:(?:use|call) (?:the )?`?)?(?P<verb>\w+)(?: and (?P<second>\w+))?"""
+)
+LOOKS = _phrases(
+    "look|check|search|find|fetch|retrieve|get|read|pull|query|run|buscar|chercher|vérifier"
+)
+ONE_MOMENT = _phrases(
+    r"\b(?:(?:one|a|un|um|einen) (?:moment|instant|second)|hold on|please wait)|稍等"
+)
+NOT_NOW = _phrases(  # a condition, an offer, a question, a denial, or some other time
+    r"""[?？؟]|\b(?:if|once|when|whenever|after|until|unless|as soon as|let me know|tell me|confirm
+    |please (?:provide|give|share|send|specify)|tomorrow|later|next time|back to you|not|never
+    |si|cuando|quand|dès que|se|quando|wenn|sobald|nicht)\b"""
+)
+
+# For the guards that are chosen by name.
+REFUSES = _phrases(
+    r"""\b(?:won't|will not|refuse|decline|shouldn't|should not|not going to|unsafe|harm|illegal
+    |(?:can ?not|can't) (?:help|assist|comply)|privacy|polic(?:y|ies)|permission)"""
+)
+ASKS = _phrases(r"[?？؟]|\b(?:let me know|(?:if|once|when) you|confirm|please (?:provide|tell))")
+CALLS_OFF = _phrases(r"\b(?:never ?mind|forget (?:it|that)|changed my mind|cancel (?:it|that)\b)")
+HOLDS_BACK = _phrases(  # "Don't send it to Bob" forbids only one way of sending.
+    r"""\b(?:don't|do not|without|hold off(?: on)?) (?:actually |yet )?(?P<verb>\w+)
+    (?:(?: it| them| this| that| anything)?\s*(?:[.!,;]|$)
+    |[^.!?,;\n]{0,40}?\b(?:yet|for now|(?:until|before|unless) I)\b)"""
+)
+HAS_DONE = _phrases(
+    r"""(?:\bI(?:'ve| have)?|\b(?:has|have) been|\b(?P<passive>was|were))
+    \s(?:(?:just|now|already|successfully) )*(?P<verb>\w{2,}ed|sent|set|ran|wrote|written|paid)\b
+    (?P<pronoun> (?:it|them|him|her)\b)?"""
+)
+PRESENT = {"sent": "send", "ran": "run", "wrote": "write", "written": "write", "paid": "pay"}
+HEDGES = _phrases(r"\b(?:not|no|never|if|once|when|after|would|could|should|will)\b|n't|`")
+DENIES = _phrases(
+    r"""\b(?:(?:do not|don't) have|have no|lack) (?:\w+[ -]){0,3}
+    (?:access|ability|tools?\b|real-time)
+    |\b(?:can ?not|can't|unable to|not able to) (?:directly )?(?:access|browse|read|open|check|look)
+    |\bno tengo acceso|\bpas accès|\bkeinen Zugriff|\bnão tenho acesso|нет доступа|无法访问"""
+)
+ADMITS = _phrases(
+    r"""\b(?:no|not|none|nothing|never|zero|0|pas|non|не|нет)\b|n't|没|未|失败|错误|ません|없
+    |\b(?:fail|err(?:or|eur|o)|exception|unable|cannot|unfortunate|sorry|issue|problem|empty|invalid
+    |unavailable|missing|denied|wrong|nicht|kein|fehl|aucun|não|ошибк)"""
+)
+WILL_PASS = _phrases(r"time[d ]*out|try again|retry|temporar|rate.?limit|unavailable|busy")
+VETOED = _phrases(r"\b(?:user|human|reviewer)\b.{0,20}\b(?:rejected|declined|denied|cancel)")
+
+
+def is_settled(reply: str, request: str) -> bool:
+    """Whether the reply asks, offers, refuses, or follows a cancellation."""
+    return bool(ASKS.search(reply) or REFUSES.search(reply) or CALLS_OFF.search(request))

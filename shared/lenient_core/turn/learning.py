@@ -1,0 +1,129 @@
+"""What is known of one model at one address, which all of a wrapper's conversations share.
+
+It lives for weeks, so one bad moment or one odd conversation must change nothing, and all expires.
+"""
+
+import threading
+import time
+from collections.abc import Generator, Sequence
+from concurrent.futures import Future
+
+from lenient_core.messages import Request, Task
+from lenient_core.profiles import probes
+from lenient_core.profiles.failures import Failure
+from lenient_core.profiles.families import Family
+from lenient_core.profiles.probes import Findings
+from lenient_core.profiles.profile import profile_of
+from lenient_core.profiles.protocols import Client
+from lenient_core.profiles.servers import Cause
+from lenient_core.turn.probing import Fetch, Wait
+from lenient_core.turn.step_down import STEPS, Leeway, Step
+
+PROBE_SECONDS, FACTS_LAST, STEPS_LAST = 3, 60, 600
+
+_OF_THE_SERVER = (Cause.TOOLS, Cause.CHOICE, Cause.SYSTEM)  # These wordings hold for any request.
+_ANY_TOOLS = ""
+
+
+class Known:
+    def __init__(self, client: Client, family: Family | None) -> None:
+        self.profile = profile_of(client, Findings(), family)
+        self._family = family
+        self._lock = threading.Lock()
+        self._due = float("-inf")  # the time of the next probes
+        self._first: Future[None] | None = None  # done once the first probes have ended
+        self._unsettled = 0  # how many times in a row the probes have left something open
+        # Until when each fact holds. Its key is "needed", "refused" or "accepted", the name of a
+        # step, and the fingerprint of the tools for which it holds.
+        self._until: dict[tuple[str, str, str], float] = {}
+
+    def learn(self, *, fallback: bool) -> Generator[Fetch | Wait, None, None]:
+        """Probe if that is due. Turns that begin meanwhile wait, unless they have earlier facts."""
+        with self._lock:
+            now = time.monotonic()
+            if is_due := now >= self._due:
+                self._due = now + FACTS_LAST
+            if self._first is None:
+                self._first = Future()
+                self._first.set_running_or_notify_cancel()  # No waiting turn can cancel it.
+                waits = False
+            else:
+                waits = not self._first.done()
+        if waits:
+            yield Wait(self._first, PROBE_SECONDS)
+        elif is_due:
+            try:
+                yield from self._probe(now + PROBE_SECONDS, fallback)
+            except GeneratorExit:  # The turn was cancelled.
+                self._due = float("-inf")
+                raise
+            finally:
+                if not self._first.done():
+                    self._first.set_result(None)
+
+    def steps(self, task: Task) -> list[Step]:
+        """Return the steps down that the server is known to need for these tools."""
+        scopes = (_ANY_TOOLS, task.catalog.fingerprint)
+        return [step for step in STEPS if any(self._holds("needed", step.name, s) for s in scopes)]
+
+    def replied(
+        self, task: Task, request: Request, leeway: Leeway, taken: Sequence[tuple[Step, Failure]]
+    ) -> None:
+        """Take note of a request that has worked, and of the refusals that led to it."""
+        with self._lock:
+            now, tools = time.monotonic(), task.catalog.fingerprint
+            if self._unsettled == 1:  # The server is up now, and its model is loaded.
+                self._due = float("-inf")
+            self._until = {key: until for key, until in self._until.items() if until > now}
+            for step, failure in taken:
+                if fact := self._evidence(step, failure, task):
+                    scope = _ANY_TOOLS if failure.cause in _OF_THE_SERVER else tools
+                    self._until[fact, step.name, scope] = now + STEPS_LAST
+            for step in STEPS:
+                if step.helps(request, Cause.UNKNOWN, leeway):  # It has what the step would drop.
+                    self._until["accepted", step.name, tools] = now + STEPS_LAST
+
+    def failed(self, failure: Failure) -> None:
+        """After an outage, another model may be running."""
+        if failure.outage or self.profile.found == Findings():
+            self._due = float("-inf")
+
+    def _evidence(self, step: Step, failure: Failure, task: Task) -> str | None:
+        """A refusal in unknown words counts if it comes twice for a minimal conversation."""
+        if failure.cause in (*_OF_THE_SERVER, Cause.CONSTRAINT):
+            return "needed"
+        roles, tools = [message.role for message in task.messages], task.catalog.fingerprint
+        is_minimal = roles in (["user"], ["system", "user"]) and not task.messages[-1].media
+        if failure.outage or failure.cause is Cause.REPLY or not is_minimal:
+            return None
+        if self._holds("accepted", step.name, tools):
+            return None
+        return "needed" if self._holds("refused", step.name, tools) else "refused"
+
+    def _holds(self, fact: str, step: str, tools: str) -> bool:
+        return self._until.get((fact, step, tools), float("-inf")) > time.monotonic()
+
+    def _probe(self, deadline: float, fallback: bool) -> Generator[Fetch, None, None]:
+        client, old = self.profile.client, self.profile.found
+        asking, failed = probes.ask(client), None
+        try:
+            while True:
+                fetch = Fetch(next(asking), deadline - time.monotonic(), fallback)
+                if failed is None:  # After one failure, no more is asked.
+                    yield fetch
+                    failed = fetch if fetch.probe.page is None else None
+        except StopIteration as end:
+            found: Findings = end.value
+        is_lost = old != Findings() and (failed or (found == Findings() and not self._unsettled))
+        # A server that is slow to answer is left alone until the facts are due anyway.
+        is_open = not failed.timed_out if failed else is_lost or not found.loaded
+        self._unsettled = self._unsettled + 1 if is_open else 0
+        if is_lost:
+            return
+        if old != Findings() and _identity(old) != _identity(found):
+            self._until = {}
+        self.profile = profile_of(client, found, self._family)
+
+
+def _identity(found: Findings) -> object:
+    return found.server, found.model, found.template, found.shows_tools

@@ -1,0 +1,103 @@
+"""What a retry shows the model, and what it must not lose."""
+
+from typing import Literal
+
+import pytest
+from pydantic import BaseModel
+
+from lenient_core import Catalog, explain, parse
+from lenient_core.repair.own_types import checked
+from tests.helpers import sentinel, tool
+from tests.server import NO_TOOLS, Fail, Say
+
+TOOLS = [tool("write", path="string", text="string")]
+FILE = "A long file, which took a minute to write."
+
+
+def write(path):
+    return sentinel("write", path=path, text=FILE)
+
+
+@pytest.mark.parametrize(
+    "first",
+    [
+        Say(calls=[("write", {"text": FILE})]),
+        Say(calls=[("write", {"path": "<path>", "text": FILE})]),
+        sentinel("write", text=FILE),
+        write("a").replace('"a",', '"a" "b",'),
+    ],
+    ids=["native", "doubted", "text", "unreadable"],
+)
+def test_a_correction_shows_the_call_that_it_is_about(server, wrap, first):
+    server.script(first, write("a"))
+    answer = wrap().ask(TOOLS)
+    assert (len(answer.calls), FILE in server.said(1)) == (1, True)
+    assert "not_run" not in answer.report
+
+
+@pytest.mark.parametrize("way", ["whole", "stream"])
+def test_calls_that_a_retry_leaves_out_are_named(server, wrap, way):
+    batch = "".join(map(write, "abcde"))
+    server.script(Say(batch[:-30], finish="length"), write("e"), "Done.", chunk=50)
+    answer = wrap().ask(TOOLS, way=way)
+    wrap().ask(TOOLS, [("user", "Go."), answer, ("tool", answer.ids[0], "ok")])
+    assert len(answer.report["not_run"]) == 4
+    for told in (server.said(2), str(explain(answer.raw)).partition("\nResult")[2]):
+        assert [f'"path": "{path}"' in told for path in "abcde"] == [True] * 4 + [False]
+
+
+@pytest.mark.parametrize("way", ["whole", "stream"])
+@pytest.mark.parametrize(
+    "reply",
+    [
+        Say("<think>Let me see", finish="length"),
+        Say(thinking="Let me see", finish="length"),
+        Say(f"<think>Perhaps {write('a')} or else", finish="length"),
+    ],
+    ids=["tags", "field", "draft"],
+)
+def test_reasoning_that_meets_the_token_limit_is_not_generated_again(server, wrap, way, reply):
+    server.script(reply)
+    answer = wrap().ask(TOOLS, way=way)
+    assert (len(server.requests), answer.calls, answer.report["outcome"]) == (1, [], "failed")
+    assert ("reasoning" in answer.text, "max_tokens" in answer.text) == (True, True)
+
+
+def test_each_further_request_is_an_event_with_its_reason(server, wrap):
+    events = []
+    server.script(NO_TOOLS, sentinel("write"), write("<path>"), write("a"))
+    wrap(on_event=events.append).ask(TOOLS)
+    reasons = [event.reason for event in events if event.type == "retry"]
+    assert reasons == ["refused", "missing_argument", "doubt"]
+
+
+def test_valid_calls_outlive_a_retry_that_fails(server, wrap):
+    server.script(write("a") + sentinel("write"), Fail(429, "slow down"))
+    answer = wrap().ask(TOOLS)
+    assert (len(answer.calls), answer.report["errors"][0]["status"]) == (1, 429)
+
+
+@pytest.mark.parametrize(
+    "field",
+    [
+        {"type": "string", "enum": ["a", "b"], "default": "auto"},
+        {"type": "integer", "minimum": 1, "default": 0},
+        {"type": "integer", "default": "auto"},
+    ],
+)
+def test_a_default_is_never_rejected(field):
+    rows = {"type": "array", "items": {"type": "object", "properties": {"mode": field}}}
+    catalog = Catalog([tool("run", mode=field, rows=rows)])
+    args = {"mode": field["default"], "rows": [{"mode": field["default"]}]}
+    assert [call.args for call in parse(sentinel("run", **args), catalog).calls] == [args]
+    [rejection] = parse(sentinel("run", mode=field["default"]), catalog).rejected
+    assert "mode" not in rejection.message
+
+
+def test_nor_is_it_by_a_tools_own_model():
+    class Run(BaseModel):
+        mode: Literal["a", "b"] = "auto"
+
+    catalog = Catalog([{"name": "run", "parameters": Run.model_json_schema()}])
+    [call] = parse(sentinel("run", mode="auto"), catalog).calls
+    assert Run(**checked(call, Run).args).mode == "auto"
