@@ -7,7 +7,12 @@ import logging
 import sys
 from collections.abc import Sequence
 
-_DEMO_PACKAGES = ("langchain", "langgraph", "langsmith", "ollama", "openai", "httpx", "rich")
+from lenient_cli import serve_flags
+
+_OF_EXTRAS = (
+    *("langchain", "langgraph", "langsmith", "ollama", "openai", "rich"),
+    *("anyio", "httpx", "starlette", "uvicorn"),
+)
 
 
 class UserError(Exception):
@@ -24,15 +29,17 @@ def main(argv: Sequence[str] | None = None) -> int:
     logging.getLogger("lenient").setLevel(logging.ERROR)  # The output says it all.
     if isinstance(sys.stdout, io.TextIOWrapper):  # A model writes any script; not every pipe does.
         sys.stdout.reconfigure(errors="backslashreplace")
+    command = args.pop("command")
     try:
-        importlib.import_module(f"{__name__}.{args.pop('command')}").run(**args)
+        importlib.import_module(f"{__name__}.{command}").run(**args)
     except UserError as error:
         print(error, file=sys.stderr)
         return 1
     except ImportError as error:
-        if not str(error.name or getattr(error.__context__, "name", "")).startswith(_DEMO_PACKAGES):
+        if not str(error.name or getattr(error.__context__, "name", "")).startswith(_OF_EXTRAS):
             raise
-        print('This command needs: pip install "lenient-tool-calls[demo]"', file=sys.stderr)
+        extra = "serve" if command == "serve" else "demo"
+        print(f'This command needs: pip install "lenient-tool-calls[{extra}]"', file=sys.stderr)
         return 1
     except KeyboardInterrupt:
         return 130
@@ -58,6 +65,17 @@ def _parser() -> argparse.ArgumentParser:
     parse.add_argument("file", nargs="?", default="-", help="the reply; default: standard input")
     parse.add_argument("--tools", required=True, metavar="FILE", help="OpenAI, bare or MCP tools")
     parse.add_argument("--truncated", action="store_true", help="the reply hit the token limit")
+
+    serve_flags.add_to(
+        commands.add_parser(
+            "serve",
+            help="repair any client's tool calls, as a proxy",
+            argument_default=argparse.SUPPRESS,
+        )
+    )
+
+    explain = commands.add_parser("explain", help="show what `serve --record` has recorded")
+    explain.add_argument("file", help="the recording, or a saved response; - for standard input")
 
     for command in (demo, doctor):
         command.add_argument(

@@ -1,7 +1,8 @@
 """All that an adapter needs of the core. Adapters import from here and nowhere else."""
 
 from lenient_core import wire
-from lenient_core.events import Discard, Event, Preview, Reasoning, Text
+from lenient_core.events import Call, Discard, Event, Preview, Reasoning, Retry, Text
+from lenient_core.guards import do_not_stop_before, only_after
 from lenient_core.messages import (
     Ending,
     Fragment,
@@ -13,6 +14,7 @@ from lenient_core.messages import (
     Task,
 )
 from lenient_core.options import OptionKeywords, Options
+from lenient_core.parsing.dialects import NATIVE
 from lenient_core.profiles import protocols
 from lenient_core.profiles.protocols import Client, Protocol
 from lenient_core.repair.catalog import Catalog
@@ -21,12 +23,15 @@ from lenient_core.report.explain import explain
 from lenient_core.report.record import KEY, ToolCallError, carried, traced
 from lenient_core.turn.choice import Choice
 from lenient_core.turn.drivers import adrive, drive
+from lenient_core.turn.fragments import Fragments
 from lenient_core.turn.loop import Turn
 from lenient_core.turn.memory import Memory
 from lenient_core.wrapping import is_setting, routed
 
 __all__ = [
     "KEY",
+    "NATIVE",
+    "Call",
     "Catalog",
     "Choice",
     "Client",
@@ -34,6 +39,7 @@ __all__ = [
     "Ending",
     "Event",
     "Fragment",
+    "Fragments",
     "Memory",
     "Message",
     "NativeCall",
@@ -45,6 +51,7 @@ __all__ = [
     "Protocol",
     "Reasoning",
     "Request",
+    "Retry",
     "Task",
     "Text",
     "ToolCallError",
@@ -52,9 +59,11 @@ __all__ = [
     "adrive",
     "annotations",
     "carried",
+    "do_not_stop_before",
     "drive",
     "explain",
     "is_setting",
+    "only_after",
     "protocols",
     "routed",
     "traced",

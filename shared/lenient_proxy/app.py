@@ -1,0 +1,66 @@
+"""The ASGI app: its routes, and what every request goes through."""
+
+import logging
+
+from starlette.middleware.cors import CORSMiddleware
+from starlette.requests import Request
+from starlette.responses import JSONResponse, PlainTextResponse, Response
+from starlette.routing import Route, Router
+from starlette.types import ASGIApp, Receive, Scope, Send
+
+from lenient_proxy.access import Access
+from lenient_proxy.chat import Chat
+from lenient_proxy.errors import BrokenResponse, ProxyError
+from lenient_proxy.forwarding import PassThrough
+from lenient_proxy.hang_ups import HangUps
+from lenient_proxy.monitor import Monitor
+from lenient_proxy.outlet import Outlet
+from lenient_proxy.protocols import PROTOCOLS, protocol_at
+from lenient_proxy.settings import Settings
+from lenient_proxy.show import Show
+from lenient_proxy.upstream import Upstream
+
+_log = logging.getLogger("lenient.proxy")
+
+
+def create_app(
+    settings: Settings, upstream: Upstream, monitor: Monitor, *, loopback: bool
+) -> ASGIApp:
+    async def health(request: Request) -> Response:
+        return JSONResponse({"status": "ok", "upstream": upstream.address})
+
+    async def metrics(request: Request) -> Response:
+        return PlainTextResponse(monitor.counters.page(), media_type="text/plain; version=0.0.4")
+
+    routes = [
+        Route("/lenient/health", health),
+        Route("/lenient/metrics", metrics),
+        Route("/api/show", Show(upstream, settings.max_body_mb), methods=["POST"]),
+    ]
+    for protocol in PROTOCOLS:
+        chat = Chat(protocol, settings, upstream, monitor)
+        routes += [Route(path, chat, methods=["POST"]) for path in protocol.paths]
+    app: ASGIApp = Router([*routes, Route("/{rest:path}", PassThrough(upstream))])
+    app = _answering_errors(HangUps(app))
+    # `Access` has turned foreign origins away by then.
+    app = CORSMiddleware(app, allow_origin_regex=".*", allow_methods=["*"], allow_headers=["*"])
+    app = Access(app, loopback=loopback, hosts=settings.allow_hosts, origins=settings.allow_origins)
+    return _answering_errors(app)
+
+
+def _answering_errors(app: ASGIApp) -> ASGIApp:
+    """Answer an error that is raised before a response has begun."""
+
+    async def answering(scope: Scope, receive: Receive, send: Send) -> None:
+        try:
+            await app(scope, receive, send)
+        except BrokenResponse as error:  # The server cuts a response that is left unfinished.
+            _log.warning("%s", error)
+        except Exception as error:
+            if isinstance(error, ProxyError):
+                _log.warning("Answered with %d: %s", error.status, error)
+            outlet = Outlet(send, protocol_at(scope["path"]))
+            outlet.fail(error if isinstance(error, ProxyError) else ProxyError.unexpected(error))
+            await outlet.end()
+
+    return answering

@@ -1,0 +1,85 @@
+"""The chat routes: a request is repaired if it involves tools, and else passes through."""
+
+import logging
+
+from starlette.requests import Request
+from starlette.types import Receive, Scope, Send
+
+from lenient_core.face import KEY, Memory, ToolCallError
+from lenient_proxy.chat_request import ChatRequest
+from lenient_proxy.errors import BrokenResponse, ProxyError, Unrepairable, UpstreamError
+from lenient_proxy.exchange import Exchange
+from lenient_proxy.forwarding import forward, read_body
+from lenient_proxy.monitor import Monitor
+from lenient_proxy.outlet import Outlet
+from lenient_proxy.protocols.base import Protocol
+from lenient_proxy.run import Run
+from lenient_proxy.settings import Settings
+from lenient_proxy.upstream import Upstream
+
+_log = logging.getLogger("lenient.proxy")
+
+
+class Chat:
+    """An ASGI app. It remembers what it has learnt of each model, and no conversation."""
+
+    def __init__(
+        self, protocol: Protocol, settings: Settings, upstream: Upstream, monitor: Monitor
+    ) -> None:
+        self._protocol = protocol
+        self._settings = settings
+        self._upstream = upstream
+        self._monitor = monitor
+        self._memory = Memory()
+        self._catalogs = Memory()  # Apart, or many clients' tools would crowd the models out.
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        request = Request(scope, receive)
+        raw = await read_body(request, self._settings.max_body_mb)
+        compressed = request.headers.get("content-encoding", "identity") != "identity"
+        exchange = Exchange(scope, ChatRequest(self._protocol, raw, compressed=compressed))
+        outlet = Outlet(send, self._protocol)
+        try:
+            await self._answer(exchange, outlet)
+        except BrokenResponse:
+            exchange.result = "error"
+            raise
+        except Exception as error:
+            exchange.result, exchange.error = "error", _for_the_client(error)
+            exchange.report = getattr(error, "report", exchange.report)
+            outlet.fail(exchange.error)
+        finally:
+            self._monitor.add(exchange)
+        await outlet.end()
+
+    async def _answer(self, exchange: Exchange, outlet: Outlet) -> None:
+        body: bytes | None = exchange.chat.raw
+        if run := self._run(exchange, outlet):
+            body = await run.plain_body()
+            if body is None:
+                await run.respond()
+        if body is not None:
+            await forward(self._upstream, exchange.scope, body, outlet)
+            exchange.result = "passed"
+
+    def _run(self, exchange: Exchange, outlet: Outlet) -> Run | None:
+        chat = exchange.chat
+        if chat.compressed:
+            _log.warning("A request is forwarded as it is, unvalidated. Its body is compressed.")
+        if not chat.involves_tools:
+            return None
+        try:
+            task = chat.task(self._catalogs)
+        except Unrepairable as cause:
+            _log.warning("A request is forwarded as it is, unvalidated. %s", cause)
+            return None
+        options = self._settings.options_for(chat.model)
+        return Run(exchange, task, options, self._memory, self._upstream, outlet)
+
+
+def _for_the_client(error: Exception) -> ProxyError | UpstreamError:
+    if isinstance(error, ProxyError | UpstreamError):
+        return error
+    if isinstance(error, ToolCallError):  # Clients would try a 5xx again, retries and all.
+        return ProxyError(422, "no_usable_call", str(error), {KEY: error.report})
+    return ProxyError.unexpected(error)

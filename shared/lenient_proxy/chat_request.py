@@ -1,0 +1,164 @@
+"""A client's chat request: as the core's task, and as the body of each request to the upstream."""
+
+import json
+from typing import Any
+
+from pydantic import BaseModel, ValidationError
+
+from lenient_core.face import Catalog, Choice, Memory, Request, Task, wire
+from lenient_proxy import history
+from lenient_proxy.errors import ProxyError, Unrepairable
+from lenient_proxy.protocols.base import Json, Protocol, encoded, without
+
+_CHOICE = ("tool_choice", "parallel_tool_calls")
+
+
+class _Function(BaseModel):
+    name: str | None = None
+
+
+class _Call(BaseModel):
+    id: str | None = None
+    function: _Function | None = None
+
+
+class _Part(BaseModel):
+    text: str | None = None
+
+
+class _Message(BaseModel):
+    role: str
+    content: str | list[_Part | str] | None = None
+    images: list[Any] | None = None
+    tool_calls: list[_Call] | None = None
+    tool_call_id: str | None = None
+    tool_name: str | None = None
+    name: str | None = None
+
+
+class _Body(BaseModel):
+    """The fields that the proxy reads, in every shape that some server takes."""
+
+    model: str | None = None
+    messages: list[_Message]
+    tools: list[Json] | None = None
+    options: Json | None = None
+
+
+class ChatRequest:
+    def __init__(self, protocol: Protocol, raw: bytes, *, compressed: bool) -> None:
+        self.protocol = protocol
+        self.raw = raw
+        self.compressed = compressed
+        self.body = {} if compressed else _parsed(raw)
+        self.model = str(self.body.get("model") or "")
+        stream = self.body.get("stream")
+        self.streamed = protocol.streams_by_default if stream is None else bool(stream)
+
+    @property
+    def involves_tools(self) -> bool:
+        """Whether it offers tools or holds earlier calls. With no messages, Ollama only loads."""
+        messages = self.body.get("messages")
+        if not isinstance(messages, list):
+            return bool(messages and self.body.get("tools"))
+        called = any(wire.part(message, "tool_calls") for message in messages)
+        return bool(messages) and (called or bool(self.body.get("tools")))
+
+    def task(self, catalogs: Memory) -> Task:
+        body, protocol = self.body, self.protocol
+        try:
+            _Body.model_validate(body)
+            messages = history.to_core(body["messages"], protocol)
+        except ValidationError as error:
+            first = error.errors()[0]
+            place = ".".join(map(str, first["loc"][:3]))
+            raise _bad(f"The request is malformed at {place}: {first['msg']}.") from None
+        except TypeError as error:
+            raise _bad(str(error)) from None
+        self._check_repairable()
+        tools = body.get("tools") or []
+        functions = [tool for tool in tools if "function" in tool]
+        answer = self._answer_tool(functions)
+        try:
+            catalog = catalogs.catalog([(tool, False) for tool in functions + answer])
+        except (TypeError, ValueError) as error:
+            raise Unrepairable(str(error)) from None
+        _check_choice(body.get("tool_choice"), catalog)
+        response_format = body.get(protocol.format_field)
+        return Task(
+            messages,
+            catalog,
+            choice=body.get("tool_choice"),
+            parallel=body.get("parallel_tool_calls") is not False,
+            response_format=bool(response_format) and response_format != {"type": "text"},
+            server_tools=len(functions) < len(tools),
+            answer_tools=tuple(map(_name, answer)),
+            answer_as_text=bool(answer),
+        )
+
+    def written(self, request: Request, model: str) -> bytes:
+        """Return the body for `request`: the client's own bytes, if the core changes nothing."""
+        protocol = self.protocol
+        body = self.body | protocol.tuning(self.body, request)
+        body["messages"] = [history.from_core(message, protocol) for message in request.messages]
+        if request.fallback:
+            body["model"] = model
+        if request.tools is None or request.choice != "given":
+            body = without(body, *_CHOICE)
+        if request.tools is None:
+            body.pop("tools", None)
+        else:
+            offered = request.tools
+            body["tools"] = [t for t in body["tools"] if "function" not in t or _name(t) in offered]
+            body |= {"tool_choice": "required"} if request.choice == "required" else {}
+        if not request.callers_format:
+            body.pop(protocol.format_field, None)
+        body |= request.constraint
+        return self.raw if body == self.body else encoded(body)
+
+    def _check_repairable(self) -> None:
+        body = self.body
+        if body.get("n") not in (None, 1):
+            raise Unrepairable("It asks for several choices.")
+        if body.get("_debug_render_only"):
+            raise Unrepairable("It asks for the prompt, and not for a reply.")
+        calls = [call for message in body["messages"] for call in message.get("tool_calls") or ()]
+        if any(each.get("type") == "custom" for each in [*(body.get("tools") or ()), *calls]):
+            raise Unrepairable("It has a custom tool, whose input is free text.")
+
+    def _answer_tool(self, functions: list[Json]) -> list[Json]:
+        """Beside tools, the core knows a response format's schema as a tool that nothing runs."""
+        name, schema = self.protocol.answer_schema(self.body)
+        name = name or "Answer"
+        if not functions or wire.part(schema, "type") != "object" or name in map(_name, functions):
+            return []
+        return [{"type": "function", "function": {"name": name, "parameters": schema}}]
+
+
+def _parsed(raw: bytes) -> Json:
+    try:
+        body = json.loads(raw)
+    except (ValueError, RecursionError) as error:
+        raise ProxyError(400, "invalid_json", f"The body is not JSON: {error}.") from None
+    if not isinstance(body, dict):
+        raise _bad("The body has to be a JSON object.")
+    return body
+
+
+def _check_choice(choice: Any, catalog: Catalog) -> None:
+    if not len(catalog):
+        return
+    try:
+        Choice.read(choice, catalog)
+    except ValueError as error:
+        raise _bad(str(error)) from None
+    except (TypeError, KeyError, AttributeError):
+        raise _bad("The request is malformed at tool_choice.") from None
+
+
+def _name(tool: Json) -> Any:
+    return wire.part(tool["function"], "name")
+
+
+def _bad(message: str) -> ProxyError:
+    return ProxyError(400, "invalid_request", message)

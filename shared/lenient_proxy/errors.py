@@ -1,0 +1,61 @@
+"""The two kinds of error that a client can get: the upstream's own, and the proxy's."""
+
+import json
+import logging
+import traceback
+from typing import Any
+
+import httpx
+
+from lenient_core.face import wire
+
+
+class ProxyError(Exception):
+    """An error that the proxy words itself. The message never holds a credential."""
+
+    def __init__(
+        self, status: int, code: str, message: str, fields: dict[str, Any] | None = None
+    ) -> None:
+        super().__init__(message)
+        self.status = status
+        self.code = code
+        self.fields = fields or {}  # for the body, beside the error
+
+    @classmethod
+    def unexpected(cls, error: Exception) -> "ProxyError":
+        """Log where a fault of ours arose, without its message, which may quote a request."""
+        kind, place = type(error).__name__, "".join(traceback.format_tb(error.__traceback__))
+        logging.getLogger("lenient.proxy").error("An unexpected %s:\n%s", kind, place.rstrip())
+        return cls(500, "proxy_error", f"The proxy has failed with a {kind}. Its log says where.")
+
+
+class UpstreamError(Exception):
+    """What the upstream sent in place of a reply. The core reads `status_code` and `body`."""
+
+    def __init__(self, response: httpx.Response, content: bytes, body: Any = None) -> None:
+        """`body` is given for an error inside a stream, where `content` is the framed event."""
+        super().__init__(f"The upstream answered with status {response.status_code}.")
+        self.status_code = response.status_code
+        self.headers = response.headers
+        self.content = content
+        self.body = body or _decoded(content)
+
+    @property
+    def message(self) -> str:
+        said = wire.part(self.body, "error") or self.body
+        return str(wire.part(said, "message") or said or self)
+
+
+class BrokenResponse(Exception):
+    """The upstream broke off where no error can be added, so the client's connection is cut."""
+
+
+class Unrepairable(Exception):
+    """The request may work as it is, but the core cannot take it. The message says why."""
+
+
+def _decoded(content: bytes) -> Any:
+    try:
+        return json.loads(content)
+    except ValueError:
+        return content.decode(errors="replace")

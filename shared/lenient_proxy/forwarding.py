@@ -1,0 +1,73 @@
+"""Passes a request and its response through, byte for byte and as they arrive."""
+
+import logging
+from collections.abc import AsyncIterable
+
+from starlette.requests import Request
+from starlette.types import Receive, Scope, Send
+
+from lenient_proxy.errors import BrokenResponse, ProxyError
+from lenient_proxy.outlet import Outlet
+from lenient_proxy.protocols import protocol_at
+from lenient_proxy.upstream import Upstream, end_to_end
+
+_NOT_REPAIRED = ("/v1/messages", "/v1/responses")
+_log = logging.getLogger("lenient.proxy")
+
+
+class PassThrough:
+    """The ASGI app of every route that the proxy leaves alone. A body can be of any size."""
+
+    def __init__(self, upstream: Upstream) -> None:
+        self._upstream = upstream
+        self._unmentioned = set(_NOT_REPAIRED)
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        request, path = Request(scope, receive), scope["path"]
+        if path in self._unmentioned:
+            self._unmentioned.remove(path)
+            _log.warning("Requests to %s pass through, and their calls are not repaired.", path)
+        has_body = {"content-length", "transfer-encoding"} & set(request.headers)
+        body = request.stream() if has_body else await request.body()
+        outlet = Outlet(send, protocol_at(path))
+        try:
+            await forward(self._upstream, scope, body, outlet)
+        except ProxyError as error:
+            _log.warning("%s", error)
+            outlet.fail(error)
+        await outlet.end()
+
+
+async def forward(
+    upstream: Upstream, scope: Scope, body: bytes | AsyncIterable[bytes], outlet: Outlet
+) -> None:
+    """Send `body` with the client's headers. The end of the response is left to the caller."""
+    headers = upstream.headers(scope)
+    if isinstance(body, bytes):
+        headers = [each for each in headers if each[0] != b"content-length"]
+    part = b""
+    try:
+        async with upstream.send(scope, headers, body) as response:
+            outlet.status, outlet.headers = response.status_code, end_to_end(response.headers.raw)
+            async for part in response.aiter_raw():
+                outlet.add(part)
+                await outlet.flush()
+    except ProxyError as error:
+        if not part or outlet.protocol.can_follow(response.headers, part):
+            raise
+        raise BrokenResponse(str(error)) from None
+
+
+async def read_body(request: Request, limit_mb: float) -> bytes:
+    limit = limit_mb * 2**20
+    too_large = ProxyError(
+        413, "body_too_large", f"The body is over {limit_mb:g} MB. --max-body-mb raises the limit."
+    )
+    if int(request.headers.get("content-length", 0)) > limit:
+        raise too_large
+    body = bytearray()
+    async for part in request.stream():
+        body += part
+        if len(body) > limit:
+            raise too_large
+    return bytes(body)

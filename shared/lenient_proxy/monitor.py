@@ -1,0 +1,60 @@
+"""Tells the log, the counters and the recording about each chat request."""
+
+import logging
+from collections.abc import Iterator
+
+from lenient_proxy.counters import Counters
+from lenient_proxy.errors import ProxyError, UpstreamError
+from lenient_proxy.exchange import Exchange
+from lenient_proxy.protocols.base import Json
+from lenient_proxy.recording import Recording
+
+_log = logging.getLogger("lenient.proxy")
+
+
+class Monitor:
+    def __init__(self, recording: Recording | None) -> None:
+        self.counters = Counters()
+        self._recording = recording
+
+    def add(self, exchange: Exchange) -> None:
+        self.counters.add(exchange)
+        if self._recording:
+            self._recording.add(exchange)
+        said = list(_changes(exchange.report)) if exchange.report else []
+        if exchange.error:
+            _log.warning(
+                "%.80r: %s", exchange.chat.model, "; ".join([_said(exchange.error), *said])
+            )
+        elif exchange.result == "changed":
+            _log.info("%.80r: %s", exchange.chat.model, "; ".join(said) or "reshaped the reply")
+
+
+def _changes(report: Json) -> Iterator[str]:
+    """Only bound tools' names and our own words: a value, or a name that the model made up, may
+    be anything.
+    """
+    for call in report["calls"]:
+        found = f"read from text as {call['dialect']}" if call["source"] == "text" else "native"
+        kinds = dict.fromkeys(repair["kind"] for repair in call["repairs"])
+        yield f"{call['name']} ({', '.join([found, *kinds])})"
+    for label, key, field in (
+        ("rejected", "rejected", "reason"),
+        ("doubted by", "doubts", "guard"),
+        ("stepped down to", "steps", "step"),
+    ):
+        if report[key]:
+            yield f"{label} {', '.join(dict.fromkeys(entry[field] for entry in report[key]))}"
+    if report["fabricated"]:
+        yield "cut an invented result"
+    if report["attempts"] > 1:
+        yield f"{report['attempts']} attempts"
+    if report["outcome"] == "failed":
+        yield "no usable call"
+
+
+def _said(error: ProxyError | UpstreamError) -> str:
+    """The upstream's own words may quote a key, and a failed call's its arguments."""
+    if isinstance(error, UpstreamError):
+        return f"the upstream sent an error (status {error.status_code})"
+    return f"status {error.status}" if error.fields else str(error)

@@ -1,0 +1,140 @@
+"""What a protocol has to say about its requests and replies."""
+
+import json
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from lenient_core import face
+from lenient_core.face import Fragment, Message, NativeCall, Request
+
+Json = dict[str, Any]
+
+
+@dataclass(slots=True)
+class Chunk:
+    """One event of the upstream's stream, or the whole of a reply that is not streamed."""
+
+    data: Json
+    text: str = ""
+    reasoning: str = ""
+    calls: Sequence[tuple[NativeCall | Fragment, Json]] = ()  # each as read, and as it came
+    finish_reason: str | None = None
+    usage: Json = field(default_factory=dict)  # the protocol's own counts
+    finishes: bool = False
+    raw: bytes = b""  # as it came, with its framing
+
+
+@dataclass(frozen=True, slots=True)
+class Mended:
+    """What a client is to get in place of the upstream's reply. In a stream, the rest of it."""
+
+    text: str
+    reasoning: str
+    calls: Sequence[tuple[face.Call, Json]]  # each with the upstream's own, if there is one
+    finish_reason: str | None
+    usage: Json
+    report: Json
+
+
+class Protocol(ABC):
+    core: face.Protocol
+    paths: tuple[str, ...]
+    prefix: str  # of all its routes
+    base_path: str  # what a client's base URL ends in
+    streams_by_default: bool
+    stream_type: str
+    end_of_stream: bytes = b""
+    format_field: str  # holds the caller's response format
+    token_counts: tuple[str, str]  # the keys of the tokens read and written
+
+    # Requests.
+
+    @abstractmethod
+    def content_of(self, message: Json) -> tuple[str, list[Any]]:
+        """Return a message's text, and its images and other media."""
+
+    @abstractmethod
+    def write_message(self, message: Message) -> Json:
+        """Write a message that the core has made or changed."""
+
+    @abstractmethod
+    def answer_schema(self, body: Json) -> tuple[str | None, Any]:
+        """Return the name and the JSON schema of the caller's response format, if it has them."""
+
+    def with_ids(self, source: Json, message: Message) -> Json:
+        """Return the client's message with the ids that `message` has, if servers need them."""
+        return source
+
+    def context_size(self, body: Json) -> int | None:
+        return None
+
+    def tuning(self, body: Json, request: Request) -> Json:
+        """Return the fields of the body that carry the sampling that `request` asks for."""
+        return {}
+
+    # Replies.
+
+    @abstractmethod
+    def split(self, received: bytes) -> tuple[list[bytes], bytes]:
+        """Return the whole frames in part of a stream, and what is left."""
+
+    @abstractmethod
+    def payload(self, frame: bytes) -> bytes:
+        """Return the JSON in a frame. It is empty for a comment or the like."""
+
+    @abstractmethod
+    def frame(self, data: Json) -> bytes: ...
+
+    @abstractmethod
+    def read(self, data: Json) -> Chunk: ...
+
+    @abstractmethod
+    def saying(self, data: Json, text: str, reasoning: str) -> Json:
+        """Return a chunk with other text and reasoning, and all else as it is."""
+
+    @abstractmethod
+    def blank(self, model: str, like: Json) -> Json:
+        """Return a chunk that says nothing, and fits into the stream that `like` is from."""
+
+    def opening(self, blank: Json) -> Json:
+        """Return a chunk that can be the first of a stream."""
+        return blank
+
+    def continuing(self, data: Json, blank: Json) -> Json:
+        """Return a chunk of a later reply as part of the stream that `blank` fits into."""
+        return data
+
+    def keep_alive(self, blank: Json) -> bytes:
+        return self.frame(blank)
+
+    def is_usable(self, chunks: Sequence[Chunk], calls: Sequence[face.Call]) -> bool:
+        """Whether clients would find these calls in the chunks, as the upstream wrote them."""
+        return True
+
+    @abstractmethod
+    def whole(self, data: Json, mended: Mended) -> Json:
+        """Return the body of a reply that is not streamed. `data` is the upstream's."""
+
+    @abstractmethod
+    def closing(self, blank: Json, ends: Sequence[Json], mended: Mended) -> list[Json]:
+        """Return a stream's calls and its end. `ends` are the chunks that ended the upstream's."""
+
+    def can_follow(self, headers: Mapping[str, str], part: bytes) -> bool:
+        """Whether a frame of ours can be added to a response that so far ends with `part`."""
+        is_stream = headers.get("content-type", "").startswith(self.stream_type)
+        is_open = not {"content-length", "content-encoding"} & set(headers)
+        return is_stream and is_open and not self.split(part)[1]
+
+    @abstractmethod
+    def error(self, status: int, code: str, message: str) -> Json: ...
+
+
+def encoded(data: Mapping[str, Any]) -> bytes:
+    """Write ASCII: some clients split lines at U+2028 and U+0085 too."""
+    return json.dumps(data, separators=(",", ":")).encode()
+
+
+def without(data: Json, *keys: str) -> Json:
+    return {key: value for key, value in data.items() if key not in keys}

@@ -1,0 +1,112 @@
+"""Ollama's /api/chat, streamed as lines of JSON."""
+
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from typing import Any
+
+from lenient_core.face import KEY, Call, Message, Request, protocols, wire
+from lenient_proxy.protocols.base import Chunk, Json, Mended, Protocol, encoded, without
+
+_COUNTS = ("_count", "_duration")
+
+
+class Ollama(Protocol):
+    core = protocols.OLLAMA
+    paths = ("/api/chat",)
+    prefix = "/api/"
+    base_path = ""
+    streams_by_default = True
+    stream_type = "application/x-ndjson"
+    format_field = "format"
+    token_counts = ("prompt_eval_count", "eval_count")
+
+    def content_of(self, message: Json) -> tuple[str, list[Any]]:
+        content = message.get("content") or ""
+        if not isinstance(content, str):
+            raise TypeError("A message's content has to be a string on /api/chat.")
+        return content, message.get("images") or []
+
+    def write_message(self, message: Message) -> Json:
+        calls = [{"function": {"name": c.name, "arguments": c.args}} for c in message.calls]
+        name = message.name if message.role == "tool" else None
+        optional = {"images": list(message.media), "tool_calls": calls, "tool_name": name}
+        given = {key: value for key, value in optional.items() if value}
+        return {"role": message.role, "content": message.text} | given
+
+    def answer_schema(self, body: Json) -> tuple[str | None, Any]:
+        return None, body.get("format")
+
+    def context_size(self, body: Json) -> int | None:
+        size = wire.part(body.get("options"), "num_ctx")
+        return size if isinstance(size, int) and size > 0 else None
+
+    def tuning(self, body: Json, request: Request) -> Json:
+        if not request.unpenalised:
+            return {}
+        options = body.get("options") or {}
+        return {"options": options | wire.no_repeat_penalty(options)}
+
+    def split(self, received: bytes) -> tuple[list[bytes], bytes]:
+        *lines, rest = received.split(b"\n")
+        return [line + b"\n" for line in lines if line.strip()], rest  # A blank line kills clients.
+
+    def payload(self, frame: bytes) -> bytes:
+        return frame
+
+    def frame(self, data: Json) -> bytes:
+        return encoded(data) + b"\n"
+
+    def read(self, data: Json) -> Chunk:
+        message, done = data.get("message") or {}, data.get("done")
+        calls = message.get("tool_calls") or ()
+        return Chunk(
+            data,
+            self.content_of(message)[0],
+            message.get("thinking") or "",
+            list(zip(wire.listed_calls(calls), calls, strict=True)),
+            data.get("done_reason") if done else None,
+            {key: count for key, count in data.items() if key.endswith(_COUNTS)} if done else {},
+            finishes=bool(done),
+        )
+
+    def saying(self, data: Json, text: str, reasoning: str) -> Json:
+        message = {"role": "assistant"} | without(data.get("message") or {}, "thinking")
+        thought = {"thinking": reasoning} if reasoning else {}
+        return data | {"message": message | {"content": text} | thought}
+
+    def blank(self, model: str, like: Json) -> Json:
+        return {
+            "model": like.get("model", model),
+            "created_at": datetime.now(UTC).isoformat().replace("+00:00", "Z"),
+            "message": {"role": "assistant", "content": ""},
+            "done": False,
+        }
+
+    def whole(self, data: Json, mended: Mended) -> Json:
+        calls = [_call(call, own, index) for index, (call, own) in enumerate(mended.calls)]
+        return _done(self.saying(data, mended.text, mended.reasoning), calls, mended)
+
+    def closing(self, blank: Json, ends: Sequence[Json], mended: Mended) -> list[Json]:
+        """Each call has a line of its own, with no text: Zed reads only that much of a line."""
+        lines = [
+            blank | {"message": blank["message"] | {"tool_calls": [_call(call, own, index)]}}
+            for index, (call, own) in enumerate(mended.calls)
+        ]
+        last = self.saying(blank | ends[-1] if ends else blank, "", "")
+        return [*lines, _done(last, [], mended)]
+
+    def error(self, status: int, code: str, message: str) -> Json:
+        return {"error": message}
+
+
+def _call(call: Call, original: Json, index: int) -> Json:
+    """A call gets no id unless the upstream gave it one, since some clients refuse the field."""
+    function = {"index": index, "name": call.name, "arguments": call.args}
+    written = original | {"function": (original.get("function") or {}) | function}
+    return written | {"id": call.id} if original.get("id") else written
+
+
+def _done(data: Json, calls: list[Json], mended: Mended) -> Json:
+    message = without(data["message"], "tool_calls") | ({"tool_calls": calls} if calls else {})
+    ending = {"done": True, "done_reason": mended.finish_reason or "stop"}
+    return data | {"message": message} | ending | mended.usage | {KEY: mended.report}

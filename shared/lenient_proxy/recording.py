@@ -1,0 +1,95 @@
+"""Appends each chat request to a file, as one line of JSON that `lenient explain` shows."""
+
+import base64
+import json
+import logging
+import os
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+from starlette.requests import Request
+
+from lenient_core.face import KEY
+from lenient_proxy.errors import UpstreamError
+from lenient_proxy.exchange import Exchange
+from lenient_proxy.protocols.base import Json
+from lenient_proxy.upstream import Headers
+
+VERSION = 1
+
+_SECRET_NAME = re.compile("auth|key|token|secret|passw|cookie|credential", re.IGNORECASE)
+_SHORTEST_SECRET = 8  # Clients that need no key send a word such as "ollama" or "none".
+_HIDDEN = "[hidden]"
+_log = logging.getLogger("lenient.proxy")
+
+
+class Recording:
+    """No header and no query is kept. A credential is also hidden wherever a body quotes it."""
+
+    def __init__(self, path: Path, login: Headers) -> None:
+        self._path = path
+        self._login = login
+        self._append(b"")  # A file that cannot be written is found out at the start.
+
+    def add(self, exchange: Exchange) -> None:
+        try:
+            line = json.dumps(_entry(exchange), default=str)
+            for secret in sorted(self._secrets(exchange), key=len, reverse=True):
+                line = line.replace(json.dumps(secret)[1:-1], _HIDDEN)
+            self._append(line.encode() + b"\n")
+        except (OSError, RecursionError) as error:
+            _log.warning("Cannot record to %s: %s", self._path, error)
+
+    def _append(self, line: bytes) -> None:
+        with open(self._path, "ab", opener=lambda path, flags: os.open(path, flags, 0o600)) as file:
+            file.write(line)
+
+    def _secrets(self, exchange: Exchange) -> Iterator[str]:
+        request = Request(exchange.scope)
+        login = [(name.decode(), value.decode()) for name, value in self._login]
+        for name, value in (*request.headers.items(), *request.query_params.items(), *login):
+            if _SECRET_NAME.search(name):
+                yield from (part for part in _parts(value) if len(part) >= _SHORTEST_SECRET)
+
+
+def _parts(value: str) -> list[str]:
+    """Return the credentials in `Bearer KEY`, `Basic BASE64` or `a=1; b=2`."""
+    parts = re.split(r"[\s;]+", value)
+    if parts[0].lower() == "basic":
+        with suppress(ValueError):
+            parts += base64.b64decode(parts[-1]).decode().split(":", 1)
+    return parts + [part.partition("=")[2] for part in parts]
+
+
+def _entry(exchange: Exchange) -> Json:
+    chat, outcome, error = exchange.chat, exchange.outcome, exchange.error
+    entry: Json = {
+        "version": VERSION,
+        "time": datetime.now(UTC).isoformat(timespec="seconds"),
+        "path": exchange.scope["path"],
+        "result": exchange.result,
+        "request": _without_keys(chat.body),
+        "sent": [
+            None if body is chat.raw else _without_keys(json.loads(body)) for body in exchange.sent
+        ],
+    }
+    if outcome:
+        calls = [{"name": call.name, "arguments": call.args} for call in outcome.calls]
+        entry["reply"] = {"text": outcome.text, "reasoning": outcome.reasoning, "calls": calls}
+    if isinstance(error, UpstreamError):
+        entry["error"] = {"status": error.status_code, "body": error.body}
+    elif error:
+        entry["error"] = {"status": error.status, "body": str(error)}
+    return entry | ({KEY: exchange.report} if exchange.report else {})
+
+
+def _without_keys(body: Json) -> dict[str, Any]:
+    """Some gateways take a key in the body. `max_tokens` is no text, and stays."""
+    return {
+        name: _HIDDEN if isinstance(value, str) and _SECRET_NAME.search(name) else value
+        for name, value in body.items()
+    }

@@ -1,0 +1,101 @@
+"""Writes a client's stream from the upstream's chunks and from what the core lets through.
+
+Each chunk of prose is passed on at once: as it came, or else with the text that the core has
+released in its place. So unknown fields travel, and a call that is being written keeps the stream
+alive. Native calls and the end of a reply are held until the core has judged it.
+"""
+
+import asyncio
+import re
+
+from lenient_proxy.outlet import Outlet
+from lenient_proxy.protocols.base import Chunk, Mended, Protocol
+from lenient_proxy.reply import Reply
+from lenient_proxy.upstream import for_another_body
+
+# U+0085, U+2028 and U+2029, at which some clients split lines.
+_LINE_BREAKS = re.compile(rb"\xc2\x85|\xe2\x80[\xa8\xa9]")
+
+
+class Relay:
+    def __init__(self, protocol: Protocol, model: str, outlet: Outlet) -> None:
+        self.text = self.reasoning = ""  # released by the core, and not yet written
+        self._protocol = protocol
+        self._model = model
+        self._outlet = outlet
+        self._opener: Reply | None = None  # the reply that began the client's stream
+        self._blank = protocol.blank(model, {})
+        self._keeping_alive: asyncio.Task[None] | None = None
+
+    def begin(self, reply: Reply) -> None:
+        """The model has replied, and from now on no wait may trip the client's idle timeout.
+
+        Until then the proxy is as silent as the upstream, so that an error can keep its status.
+        """
+        if self._keeping_alive:
+            return
+        response, protocol = reply.response, self._protocol
+        given = for_another_body(response.headers.raw) if response.is_success else []
+        own = {b"x-accel-buffering": b"no"}  # nginx would hold the stream back.
+        if not (response.is_success and reply.streamed):
+            own[b"content-type"] = protocol.stream_type.encode()
+        self._outlet.headers = [*(each for each in given if each[0] not in own), *own.items()]
+        filling = self._outlet.keep_alive(lambda: protocol.keep_alive(self._blank))
+        self._keeping_alive = asyncio.create_task(filling)
+
+    def stop(self) -> None:
+        if self._keeping_alive:
+            self._keeping_alive.cancel()
+
+    def pass_on(self, chunk: Chunk, reply: Reply) -> None:
+        """Write a chunk that is not held."""
+        data, protocol = chunk.data, self._protocol
+        if data and self._opener is None:
+            self._opener, self._blank = reply, protocol.blank(self._model, data)
+        if data and (said := self._released()) != (chunk.text, chunk.reasoning):
+            data = protocol.saying(data, *said)
+        if data and reply is not self._opener:
+            data = protocol.continuing(data, self._blank)
+        self._outlet.add(self._as_it_came(chunk) if data is chunk.data else protocol.frame(data))
+
+    def catch_up(self, reply: Reply) -> None:
+        """Write the text that the core has released with no chunk to carry it."""
+        if self.text or self.reasoning:
+            self._open(reply)
+            said = self._protocol.saying(self._blank, *self._released())
+            self._outlet.add(self._protocol.frame(said))
+
+    def end_as_it_came(self, reply: Reply) -> bool:
+        """Write the held chunks, if they can follow what has been written. Say if they could."""
+        text = "".join(chunk.text for chunk in reply.held)
+        reasoning = "".join(chunk.reasoning for chunk in reply.held)
+        fits = self.text.endswith(text) and self.reasoning.endswith(reasoning)
+        if not (fits and reply.streamed and reply.ended and self._opener in (None, reply)):
+            return False
+        self.text = self.text.removesuffix(text)
+        self.reasoning = self.reasoning.removesuffix(reasoning)
+        self.catch_up(reply)
+        self._outlet.add(b"".join(map(self._as_it_came, reply.held)))
+        return True
+
+    def end_mended(self, reply: Reply, mended: Mended) -> None:
+        """Write the calls and the end anew."""
+        self._open(reply)
+        self.catch_up(reply)
+        protocol = self._protocol
+        closing = protocol.closing(self._blank, reply.ends, mended)
+        self._outlet.add(b"".join(map(protocol.frame, closing)) + protocol.end_of_stream)
+
+    def _open(self, reply: Reply) -> None:
+        if self._opener is None:
+            like = reply.held[0].data if reply.held else {}
+            self._opener, self._blank = reply, self._protocol.blank(self._model, like)
+            self._outlet.add(self._protocol.frame(self._protocol.opening(self._blank)))
+
+    def _released(self) -> tuple[str, str]:
+        released, self.text, self.reasoning = (self.text, self.reasoning), "", ""
+        return released
+
+    def _as_it_came(self, chunk: Chunk) -> bytes:
+        splits = chunk.data and _LINE_BREAKS.search(chunk.raw)
+        return self._protocol.frame(chunk.data) if splits else chunk.raw

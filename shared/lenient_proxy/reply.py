@@ -1,0 +1,155 @@
+"""One reply of the upstream: read into the core's pieces, and kept in case it stands unchanged."""
+
+import json
+from collections.abc import AsyncGenerator, Iterator
+from contextlib import suppress
+from itertools import dropwhile
+from typing import Any
+
+import httpx
+
+from lenient_core.face import (
+    NATIVE,
+    Ending,
+    Fragment,
+    Fragments,
+    NativeCall,
+    Outcome,
+    Piece,
+    Reasoning,
+)
+from lenient_proxy.errors import UpstreamError
+from lenient_proxy.protocols.base import Chunk, Json, Mended, Protocol
+
+
+class Reply:
+    def __init__(self, protocol: Protocol, response: httpx.Response, *, streamed: bool) -> None:
+        self.response = response
+        # Some servers ignore `stream`, and say so by the type. Ollama's lines read either way.
+        whole_anyway = response.headers.get("content-type", "").startswith("application/json")
+        self.streamed = streamed and not (whole_anyway and protocol.end_of_stream)
+        self.finish_reason: str | None = None
+        self.ended = not self.streamed  # the upstream has said that nothing more will come
+        self.held: list[Chunk] = []  # what no client may see before the core has judged it
+        self._protocol = protocol
+        self._text: list[str] = []
+        self._reasoning: list[str] = []
+        self._usage: Json = {}
+        self._whole_calls: list[NativeCall] = []
+        self._fragments = Fragments()
+        self._originals: dict[int, Json] = {}
+
+    async def batches(self) -> AsyncGenerator[Iterator[Chunk], None]:
+        """Yield the chunks that each read brings."""
+        response = self.response
+        if not (response.is_success and self.streamed):
+            content = await response.aread()
+            if not response.is_success:
+                raise UpstreamError(response, content)
+            yield iter([self._chunk(content, content)])
+            return
+        rest = b""
+        async for received in response.aiter_bytes():
+            rest += received
+            if b"\n" in received:
+                frames, rest = self._protocol.split(rest)
+                yield map(self._framed, frames)
+        frames, _ = self._protocol.split(rest + b"\n\n")  # The last frame may lack its end.
+        yield map(self._framed, filter(self._is_whole, frames))
+
+    def holds(self, chunk: Chunk) -> bool:
+        return bool(chunk.calls) or self.ended
+
+    @property
+    def ends(self) -> list[Json]:
+        """The chunk that finished the reply, and any that followed it."""
+        ending = dropwhile(lambda chunk: self.streamed and not chunk.finishes, self.held)
+        return [chunk.data for chunk in ending if chunk.data]
+
+    def take(self, chunk: Chunk) -> list[Piece]:
+        """Keep a chunk, and return what the core is to read of it."""
+        self._text.append(chunk.text)
+        self._reasoning.append(chunk.reasoning)
+        self._usage = chunk.usage or self._usage
+        self.finish_reason = chunk.finish_reason or self.finish_reason
+        self.ended |= chunk.finishes
+        if self.holds(chunk):
+            self.held.append(chunk)
+        pieces: list[Piece] = [Reasoning(chunk.reasoning)] if chunk.reasoning else []
+        pieces += [chunk.text] if chunk.text else []
+        for call, original in chunk.calls:
+            pieces.append(self._take_call(call, original))
+        return pieces
+
+    def ending(self) -> Ending:
+        """The core sums numbers over the attempts, also the protocol's own counts under `own`."""
+        read, written = (self._usage.get(key) or 0 for key in self._protocol.token_counts)
+        own = {key: value for key, value in self._usage.items() if not isinstance(value, bool)}
+        usage = {"input_tokens": read, "output_tokens": written, "total_tokens": read + written}
+        return Ending(self.finish_reason, usage | {"own": own}, self)
+
+    def says(self, outcome: Outcome) -> bool:
+        """Whether a client that got this reply as it came would have the outcome."""
+        calls = [*self._whole_calls, *self._fragments.calls()]
+        return (
+            outcome.text == "".join(self._text)
+            and outcome.reasoning == "".join(self._reasoning)
+            and [_spelled(c.name, c.args) for c in outcome.calls]
+            == [_spelled(c.name, c.args) for c in calls]
+            and self._protocol.is_usable(self.held, outcome.calls)
+        )
+
+    def mended(self, outcome: Outcome) -> Mended:
+        originals = iter(self._originals.values())
+        calls = [(c, next(originals, {}) if c.dialect == NATIVE else {}) for c in outcome.calls]
+        usage = self._usage | outcome.usage.get("own", {})
+        text, reasoning = outcome.text, outcome.reasoning
+        return Mended(text, reasoning, calls, self.finish_reason, usage, outcome.report)
+
+    def _take_call(self, call: NativeCall | Fragment, original: Json) -> NativeCall | Fragment:
+        if isinstance(call, NativeCall):
+            self._originals[len(self._whole_calls)] = original
+            self._whole_calls.append(call)
+            return call
+        if not isinstance(call.args, str):  # Some servers stream the arguments as an object.
+            call = Fragment(call.index, call.id, call.name, json.dumps(call.args))
+        position, _ = self._fragments.add(call)
+        self._originals[position] = original | self._originals.get(position, {})
+        return call
+
+    def _is_whole(self, frame: bytes) -> bool:
+        payload = self._protocol.payload(frame)
+        with suppress(ValueError):
+            return self._ends_stream(payload) or bool(json.loads(payload))
+        return False
+
+    def _ends_stream(self, payload: bytes) -> bool:
+        marker = self._protocol.end_of_stream
+        return bool(marker) and payload == self._protocol.payload(marker)
+
+    def _framed(self, frame: bytes) -> Chunk:
+        payload = self._protocol.payload(frame)
+        if payload.startswith(b"{"):
+            return self._chunk(payload, frame)
+        self.ended |= self._ends_stream(payload)
+        return Chunk({}, raw=frame)
+
+    def _chunk(self, payload: bytes, raw: bytes) -> Chunk:
+        try:
+            data = json.loads(payload)
+            failed = data.get("error") or data.get("object") == "error" or raw.startswith(b"error:")
+            chunk = self._protocol.read(data)
+        except (ValueError, TypeError, AttributeError, LookupError, RecursionError):
+            raise UpstreamError(self.response, raw) from None  # It is not this protocol.
+        if failed:
+            raise UpstreamError(self.response, raw, data)
+        chunk.raw = raw
+        return chunk
+
+
+def _spelled(name: str, args: Any) -> str | None:
+    """As text, since Python finds 1 equal to 1.0 and to True. None if the arguments are broken."""
+    try:
+        return json.dumps([name, json.loads(args) if isinstance(args, str) else args])
+    except (ValueError, RecursionError):
+        return None
