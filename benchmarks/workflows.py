@@ -1,10 +1,11 @@
-"""Two everyday jobs for a LangGraph agent on a real model, ten tasks each.
+"""Everyday jobs for a LangGraph agent on a real model.
 
     python -m benchmarks.workflows --model granite --base-url http://127.0.0.1:8080/v1
 
 "email": look an address up, then write to it. Exactly one email must go, to the right address,
 and hold the point of the message. "schema": use a tool, then answer in a `response_format`. The
-tool must have run, and every field must be right. Replies are saved, so a stopped run resumes.
+tool must have run, and every field must be right. "nothing": the same, if it finds nothing.
+Replies are saved, so a stopped run resumes.
 """
 
 import argparse
@@ -115,6 +116,25 @@ ANSWERS: list[tuple[str, Callable[..., str], dict[str, Any]]] = [
 ]
 
 
+def search_tickets(word: str) -> str:
+    """Search the open tickets."""
+    return "[]"
+
+
+def find_flights(to: str) -> str:
+    """Find today's flights to a city."""
+    return "No flights were found."
+
+
+NOTHING: list[tuple[str, Callable[..., str], dict[str, Any]]] = [
+    ("Which open tickets mention the VPN?", search_tickets, {"titles": []}),
+    ("How many tickets about printers are open?", search_tickets, {"count": 0}),
+    ("Is there a flight to Riga today?", find_flights, {"available": False}),
+    ("List today's flights to Quito.", find_flights, {"flight_numbers": []}),
+    ("Do we sell a toaster?", check_stock, {"found": False}),
+]
+
+
 def _entry(known: dict[str, str], asked: str) -> str:
     found = (value for key, value in known.items() if key.lower() in asked.lower())
     return next(found, f"Nothing was found for {asked!r}.")
@@ -152,7 +172,7 @@ def schema(
     return ran and same, given
 
 
-JOBS = {"email": (email, EMAILS), "schema": (schema, ANSWERS)}
+JOBS = {"email": (email, EMAILS), "schema": (schema, ANSWERS), "nothing": (schema, NOTHING)}
 
 
 def measure(job: str, arm: Arm, served: Served, folder: Path) -> str:
