@@ -1,9 +1,8 @@
 """One chat request with tools: the core's turn on one side, the client's response on the other."""
 
-from collections.abc import AsyncGenerator, Generator
+from collections.abc import AsyncGenerator
 from contextlib import aclosing
 from functools import partial
-from types import SimpleNamespace
 from typing import Any
 
 from lenient_core.face import (
@@ -82,11 +81,8 @@ class Run:
                     await self._outlet.flush()
         yield reply.ending()
 
-    def send(self, request: Request) -> Generator[Piece, None, None]:
-        raise NotImplementedError("The proxy is asynchronous.")
-
     def sdk(self, *, fallback: bool, asynchronous: bool) -> Any:
-        return SimpleNamespace(_client=self._upstream.client(self._headers))
+        return self._upstream.client(self._headers)
 
     def convert(self, step: str | Event | Outcome) -> Outcome | None:
         if isinstance(step, str | Text):

@@ -77,6 +77,11 @@ def test_a_refusal_is_handed_on_as_it_is_unwrapped(server, client, second):
         run(server, client, ToolStrategy, on_failure="raise")
 
 
+def test_an_answer_that_fits_keeps_its_spelling(server):
+    server.script(written := '{\n  "open_tickets": [ ]\n}')
+    assert run(server, LANGCHAINS[1], ProviderStrategy)["messages"][-1].text == written
+
+
 def test_half_an_answer_never_becomes_data(server):
     server.script(Say("There are the ti", finish="length"), FILLED)
     assert run(server, LANGCHAINS[0], ToolStrategy).get("structured_response") is None

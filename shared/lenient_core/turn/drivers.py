@@ -15,11 +15,7 @@ Steps = Turn | Generator[Work, None, None]
 T_co = TypeVar("T_co", covariant=True)
 
 
-class Adapter(Protocol[T_co]):
-    def send(self, request: Request) -> Generator[Piece, None, None]: ...
-
-    def asend(self, request: Request) -> AsyncGenerator[Piece, None]: ...
-
+class _Adapter(Protocol[T_co]):
     def sdk(self, *, fallback: bool, asynchronous: bool) -> Any:
         """Return the Ollama, OpenAI or httpx client through which the model speaks."""
 
@@ -27,7 +23,15 @@ class Adapter(Protocol[T_co]):
         """Turn a step into what the framework's user gets."""
 
 
-def drive(turn: Steps, adapter: Adapter[T_co]) -> Generator[T_co, None, None]:
+class SyncAdapter(_Adapter[T_co], Protocol):
+    def send(self, request: Request) -> Generator[Piece, None, None]: ...
+
+
+class AsyncAdapter(_Adapter[T_co], Protocol):
+    def asend(self, request: Request) -> AsyncGenerator[Piece, None]: ...
+
+
+def drive(turn: Steps, adapter: SyncAdapter[T_co]) -> Generator[T_co, None, None]:
     convert = adapter.convert
     with closing(turn.__iter__()) as steps:
         for step in steps:
@@ -44,7 +48,7 @@ def drive(turn: Steps, adapter: Adapter[T_co]) -> Generator[T_co, None, None]:
                 yield convert(step)
 
 
-async def adrive(turn: Steps, adapter: Adapter[T_co]) -> AsyncGenerator[T_co, None]:
+async def adrive(turn: Steps, adapter: AsyncAdapter[T_co]) -> AsyncGenerator[T_co, None]:
     convert = adapter.convert
     with closing(turn.__iter__()) as steps:
         for step in steps:

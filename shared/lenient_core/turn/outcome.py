@@ -122,7 +122,7 @@ class Account:
         elif failed and not calls:
             prose = _set_off(prose, self._failure(judged, report, raising=raising))
         elif self._task.answer_as_text and calls and calls[0].name in self._task.answer_tools:
-            prose, calls = json.dumps(calls[0].args, ensure_ascii=False), []
+            prose, calls = _as_json(calls[0], judged.transcript.text), []
         text, reasoning = yield from self._rest(judged, prose, report)
         invalid = [_invalid(each) for each in left if each.name or each.raw]
         usage, extra = self._record.usage, judged.transcript.ending.extra
@@ -234,6 +234,13 @@ def _not_among(earlier: Sequence[Verdict], later: Sequence[Verdict]) -> list[Ver
 def _briefly(args: dict[str, Any]) -> str:
     short = {key: value if len(str(value)) <= 40 else "..." for key, value in bounded(args).items()}
     return json.dumps(short, ensure_ascii=False)
+
+
+def _as_json(answer: Call, written: str) -> str:
+    """An answer that needed no repair keeps the model's spelling."""
+    unrepaired = [repair.kind for repair in answer.repairs] == ["bare_arguments"]
+    is_all = written.lstrip().startswith("{") and written.rstrip().endswith("}")
+    return written if unrepaired and is_all else json.dumps(answer.args, ensure_ascii=False)
 
 
 def _set_off(before: str, after: str) -> str:
