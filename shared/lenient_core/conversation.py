@@ -1,5 +1,6 @@
 """What has happened before a reply: what the user asked, and what real tools have answered."""
 
+import unicodedata
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -51,6 +52,14 @@ class Conversation:
         """The results that the reply follows at once."""
         return self._results_since("user", "assistant")
 
+    @cached_property
+    def seen(self) -> list[str]:
+        """All the text that the model has seen, folded for comparing, the latest first."""
+        texts = [f"{tool.description} {tool.schema.node}" for tool in self.tools.values()]
+        for message in self.messages:
+            texts += [message.text, *(str(call.args) for call in message.calls)]
+        return [folded(text) for text in reversed(texts)]
+
     def came_to_nothing(self, result: ToolResult) -> bool:
         """Whether it failed or found nothing. From a tool that acts, silence is success."""
         empty = self.reads(result) and _is_empty(_small_data(result) or result.text.strip())
@@ -83,6 +92,10 @@ class Conversation:
                 break
             count += message.role == "tool"
         return self.results[len(self.results) - count :]
+
+
+def folded(text: str) -> str:
+    return unicodedata.normalize("NFKC", text).casefold()
 
 
 def _small_data(result: ToolResult) -> Any:

@@ -81,6 +81,13 @@ def test_an_announcement_stands_whatever_follows(server, wrap, way, second, call
     assert (answer.text, len(answer.calls), answer.report["outcome"]) == (LOOKING, calls, "ok")
 
 
+@pytest.mark.parametrize(("thing", "named"), [("email", True), ("answer", False)])
+def test_a_tool_is_named_only_if_the_model_announced_it(server, wrap, thing, named):
+    server.script(f"I will send you the {thing} now.")
+    wrap().ask(TOOLS)
+    assert ("send_email" in server.said(1)) == named
+
+
 def test_an_answer_that_a_guard_replaces_is_not_streamed(server, wrap):
     server.script("I have sent the email.", "It has not been sent.")
     answer = wrap(guards=["auto", "claims"]).ask(TOOLS, "Send the email.", "stream")

@@ -18,8 +18,12 @@ def stops_early(reply: Reply, conversation: Conversation) -> str | None:
     done = {result.name for result in conversation.recent if not conversation.reads(result)}
     if done.intersection(named):
         return None  # "I'll email her the details" may well follow the email.
-    if len(named) == 1 and named[0] not in {result.name for result in conversation.recent}:
-        return conversation.wording.stops_early.format(name=named[0])
+    # "I'll send you the answer" is not about `send_certificate`, so that tool is not named.
+    said = set(map(words.stem, words.split(announced.string)))
+    ran = {result.name for result in conversation.recent}
+    for name in named:
+        if name not in ran and words.stem(words.split(name)[-1]) in said:
+            return conversation.wording.stops_early.format(name=name)
     if named or waits or any(map(speech.LOOKS.fullmatch, verbs)):
         return conversation.wording.nothing_under_way.format()
     return None

@@ -4,7 +4,7 @@ import re
 
 from lenient_core.conversation import Conversation
 from lenient_core.events import Call
-from lenient_core.guards.values import is_given, look_up_for, short_values, texts_of
+from lenient_core.guards.values import is_given, look_up_for, short_values
 from lenient_core.language import roles
 from lenient_core.reading import Reply
 
@@ -51,5 +51,5 @@ def _is_known(text: str, conversation: Conversation) -> bool:
     numbers = [number.lstrip("0") or "0" for number in _NUMBER.findall(text)]
     patterns = [rf"{n[0]}(?<![1-9].){''.join(f'[ .-]?{d}' for d in n[1:])}(?!\d)" for n in numbers]
     return bool(patterns) and all(
-        any(re.search(pattern, each) for each in texts_of(conversation)) for pattern in patterns
+        any(re.search(pattern, each) for each in conversation.seen) for pattern in patterns
     )

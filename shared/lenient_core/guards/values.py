@@ -2,15 +2,15 @@
 
 import html
 import re
-import unicodedata
 from collections.abc import Iterator
 from urllib.parse import unquote
 
-from lenient_core.conversation import Conversation
+from lenient_core.conversation import Conversation, folded
 from lenient_core.events import Call
 from lenient_core.language import roles, words
 
 _LONGEST = 300  # Beyond that it is a document, which may hold anything.
+_LONGEST_ESCAPE = 12  # of one character
 _ESCAPE = re.compile(r"\\+(?:u([0-9a-f]{4})|x([0-9a-f]{2})|([bfnrt])|(?=\W))")
 
 
@@ -24,22 +24,17 @@ def short_values(call: Call) -> Iterator[tuple[str, str]]:
 
 def is_given(value: str, conversation: Conversation, before: str = "") -> bool:
     """Whether the value stands in the conversation, as it is or escaped, after `before`."""
-    wanted = re.compile(before + re.escape(folded := _folded(value)))
-    anchor = max(re.findall("[a-z0-9]+", folded), key=len, default="")  # No escape changes it.
+    wanted = folded(value)
+    exact, reach = re.compile(before + re.escape(wanted)), _LONGEST_ESCAPE * len(wanted)
+    # Decoding all of a long result would be slow. No escape changes a letter or a digit of ASCII.
+    inner = re.sub(r"^[^a-z0-9]+|[^a-z0-9]+$", "", wanted)
+    outline = re.sub("[^a-z0-9]+", lambda gap: f".{{0,{_LONGEST_ESCAPE * len(gap[0])}}}?", inner)
     return any(
-        any(folded in form and wanted.search(form) for form in _forms(text))
-        for text in texts_of(conversation)
-        if anchor in text
+        exact.search(form)
+        for text in conversation.seen
+        for found in re.finditer(outline or ".{1,300}", text, re.DOTALL)
+        for form in _forms(text[max(0, found.start() - reach) : found.end() + reach])
     )
-
-
-def texts_of(conversation: Conversation) -> Iterator[str]:
-    """Yield all that the model has seen, the latest first."""
-    for message in reversed(conversation.messages):
-        yield _folded(message.text)
-        yield from (_folded(str(call.args)) for call in message.calls)
-    for tool in conversation.tools.values():
-        yield _folded(f"{tool.description} {tool.schema.node}")
 
 
 def look_up_for(call: Call, key: str, conversation: Conversation) -> str | None:
@@ -55,14 +50,10 @@ def look_up_for(call: Call, key: str, conversation: Conversation) -> str | None:
 
 def _forms(text: str) -> Iterator[str]:
     yield text
-    yield (unescaped := _folded(_ESCAPE.sub(_character, text)))
-    yield _folded(html.unescape(unquote(unescaped)))
+    yield (unescaped := folded(_ESCAPE.sub(_character, text)))
+    yield folded(html.unescape(unquote(unescaped)))
 
 
 def _character(escape: re.Match[str]) -> str:
     code = escape[1] or escape[2]
     return chr(int(code, 16)) if code else " " * bool(escape[3])
-
-
-def _folded(text: str) -> str:
-    return unicodedata.normalize("NFKC", text).casefold()
