@@ -53,6 +53,15 @@ class Conversation:
         return self._results_since("user", "assistant")
 
     @cached_property
+    def due(self) -> str | None:
+        """A tool whose call the last reply had to put off. A model seldom sends one again unasked."""
+        last = next((m for m in reversed(self.messages) if m.role == "assistant"), None)
+        entries = (last.report or {}).get("not_run", ()) if last and self.latest else ()
+        names = (entry["name"] for entry in entries if entry.get("due"))
+        is_ready = not any(map(self.came_to_nothing, self.latest))
+        return next((name for name in names if name in self.tools and is_ready), None)
+
+    @cached_property
     def seen(self) -> list[str]:
         """All the text that the model has seen, folded for comparing, the latest first."""
         texts = [f"{tool.description} {tool.schema.node}" for tool in self.tools.values()]

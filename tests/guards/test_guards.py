@@ -237,6 +237,23 @@ def test_a_slip_in_other_words(server, wrap, history, reply, guard):
     assert found == [guard] * bool(guard)
 
 
+@pytest.mark.parametrize(
+    ("guards", "found", "recalled"),
+    [
+        ("auto", "ann@example.org", True),
+        ("auto", "Error: unknown contact", False),
+        (["auto", "held_back"], "ann@example.org", False),
+    ],
+)
+def test_a_call_that_had_to_wait_is_asked_for_next(server, wrap, guards, found, recalled):
+    server.script(FIND + send("ann@invented.example"), FIND, "Done.")
+    wrapper, history = wrap(guards=guards), [("user", "Find Ann. Don't send it yet.")]
+    first = wrapper.ask(TOOLS, history)
+    wrapper.ask(TOOLS, [*history, first, ("tool", first.ids[0], found)])
+    assert "My call to send_email was not run" in server.said(2)
+    assert server.said(2).endswith("make it now.") == recalled
+
+
 def test_a_call_that_the_model_has_given_up_is_not_revived(server, wrap):
     server.script(send("<email>"), sentinel("find_contact"), FIND)
     assert wrap().ask(TOOLS).calls == [("find_contact", {"who": "Ann"})]

@@ -32,6 +32,8 @@ BUILT_IN = {guard.__name__: guard for guard in (*DEFAULT, *BY_NAME)}
 
 # These ask for a call. If none follows, the first answer stands.
 WANT_A_CALL = {"stops_early", "denies_its_tools", "do_not_stop_before"}
+# These doubt when a call is made, and not whether it should be.
+PUT_OFF = {"depends", "ungrounded", "only_after"}
 # A call can answer these, so they are asked under a forced choice too.
 ASKED_WHEN_FORCED = {"repeats", "only_after"}
 # These never put another answer in the place of the first, so prose can be shown as it comes.

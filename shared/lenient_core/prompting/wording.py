@@ -168,6 +168,7 @@ class Wording:
     )
 
     # New fields go last, since a `Wording` may be given its fields by position.
+    due: str = "Your call to {name} has not run yet. If my request still needs it, make it now."
     demand_goal: str = "You must call a tool now. The task ends with a call to {name}."
     final_object: str = (
         "Call the tools that you need first. Give your final answer as only a JSON object of "
@@ -200,6 +201,7 @@ SMOLLM = Wording(
     go_on_after_act="Thanks. What is the outcome? Tell me in plain words.",
     lead="If you need what the {key} stands for, now call {name} with it.",
     stops_early="If my request still needs it, now call {name}.",
+    due="If my request still needs it, now call {name}.",
     depends="Reply with only a call to {first}.",
     look_up="Reply with only a call to {first}.",
     question_of_calls="{doubts}",
@@ -222,6 +224,7 @@ GRANITE = Wording(
     ),
     look_up="One step at a time: {name} needs a real `{key}`. Reply with only a call to {first}.",
     stops_early="If my request still needs {name}, reply with only its call. If not, answer me.",
+    due="If my request still needs {name}, reply with only its call. If not, answer me.",
     claims="{name} has not run yet. If I asked for it, reply with only its call. If not, say so.",
 )
 

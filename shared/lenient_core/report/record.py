@@ -168,12 +168,6 @@ def carried(report: Mapping[str, Any]) -> dict[str, Any]:
     return {"version": report["version"], **kept} if kept else {}
 
 
-def not_run(rejections: Sequence[Rejection]) -> dict[str, Any]:
-    """Return the report's entry for the calls that the model will be told have not run."""
-    named = [{"name": clean(r.name), "message": r.message} for r in rejections if r.name]
-    return {"not_run": bounded(named)} if named else {}
-
-
 def traced(event: Event) -> dict[str, Any] | None:
     """Return an event as plain data, if it belongs in a framework's trace."""
     if isinstance(event, Rejection):  # Without the markup that the model wrote.

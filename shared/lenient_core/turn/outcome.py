@@ -12,14 +12,15 @@ from lenient_core.profiles.failures import Failure
 from lenient_core.profiles.profile import Profile
 from lenient_core.profiles.servers import Cause
 from lenient_core.prompting import corrections
-from lenient_core.prompting.wording import LEFT_OUT, WITHHELD
+from lenient_core.prompting.wording import WITHHELD
 from lenient_core.reading import Verdict
 from lenient_core.repair.check import new_id
 from lenient_core.repair.names import clean
 from lenient_core.report.overflow import Overflow
-from lenient_core.report.record import Record, ToolCallError, bounded, not_run
+from lenient_core.report.record import Record, ToolCallError
 from lenient_core.turn.choice import Choice, Phases
 from lenient_core.turn.judgement import Judgement
+from lenient_core.turn.not_run import not_run
 from lenient_core.turn.policy import Again, Decision, Raise, State
 
 _WARNINGS_IN_A_ROW = 2
@@ -115,7 +116,9 @@ class Account:
             if rejection.message == WITHHELD or not self._was_noted(rejection):
                 self._record.note(rejection)
         report = self._close(calls, profile, mode=judged.mode, outcome="failed" if failed else "ok")
-        report |= not_run([*left, *self._left_out(judged)])
+        tools = {*self._task.catalog} - {*self._task.answer_tools}
+        if entries := not_run(self._judged, judged, left, tools):
+            report["not_run"] = entries
         prose = judged.reply.text
         if unstructured and not raising:
             prose = self._words
@@ -130,22 +133,6 @@ class Account:
 
     def _was_noted(self, rejection: Rejection) -> bool:
         return any(rejection is each for judged in self._judged for each in judged.verdicts)
-
-    def _left_out(self, standing: Judgement) -> list[Rejection]:
-        """Return the calls that the turn's replies made, and that the one which stands has not."""
-        catalog, answers = self._task.catalog, self._task.answer_tools
-        lost: list[Verdict] = []
-        others = [each for each in self._judged if each.request is not standing.request]
-        for judged in [*others, standing]:
-            made = [v for v in judged.verdicts if v.name in catalog and v.name not in answers]
-            lost = _not_among(lost, made) + ([] if judged is standing else made)
-        put_off = [r for r in standing.ignored if r.reason == "withheld" and r.name not in answers]
-        return put_off + [
-            Rejection(v.name, "", "withheld", LEFT_OUT.format(arguments=_briefly(v.args)))
-            if isinstance(v, Call)
-            else v
-            for v in lost
-        ]
 
     @property
     def _words(self) -> str:
@@ -214,26 +201,6 @@ class Account:
             learnt={fact: dict(entry) for fact, entry in profile.learnt.items()},
             **self._overflow.entry,
         )
-
-
-def _not_among(earlier: Sequence[Verdict], later: Sequence[Verdict]) -> list[Verdict]:
-    """Pair equal calls first, then a faulty call with its correction, then any of one name."""
-    unequal = [v for v in earlier if not any((v.name, v.args) == (w.name, w.args) for w in later)]
-    spare = [
-        w.name for w in later if not any((v.name, v.args) == (w.name, w.args) for v in earlier)
-    ]
-    lost = []
-    for verdict in sorted(unequal, key=lambda verdict: isinstance(verdict, Call)):
-        if verdict.name in spare:
-            spare.remove(verdict.name)
-        else:
-            lost.append(verdict)
-    return lost
-
-
-def _briefly(args: dict[str, Any]) -> str:
-    short = {key: value if len(str(value)) <= 40 else "..." for key, value in bounded(args).items()}
-    return json.dumps(short, ensure_ascii=False)
 
 
 def _as_json(answer: Call, written: str) -> str:
