@@ -68,13 +68,13 @@ class _WholeSchemas(httpx.HTTPTransport):
 class Sdk:
     """The `openai` or the `ollama` library."""
 
-    def __init__(self, protocol, url):
+    def __init__(self, protocol, url, timeout=10):
         self.protocol = protocol
         if protocol == "ollama":
             self._transport = _WholeSchemas(verify=TLS)
-            self.client = ollama.Client(url, transport=self._transport, timeout=10)
+            self.client = ollama.Client(url, transport=self._transport, timeout=timeout)
         else:
-            http = openai.DefaultHttpxClient(verify=TLS, timeout=10)
+            http = openai.DefaultHttpxClient(verify=TLS, timeout=timeout)
             self.client = openai.OpenAI(
                 base_url=f"{url}/v1", api_key=KEY, max_retries=0, http_client=http
             )

@@ -1,0 +1,79 @@
+"""Other makers' clients, each as a program that is given a URL, a model and a question.
+
+They are installed apart, since they are large and pin versions of their own. docs/clients.md says how.
+"""
+
+import json
+import os
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+
+HERE = Path(__file__).parent
+PROGRAMS = {path.stem.removeprefix("with_"): path for path in sorted(HERE.glob("with_*"))}
+QUESTION = "What is the temperature in Oslo?"
+# No client is to trace, update itself or install anything.
+OFFLINE = {
+    "OPENAI_AGENTS_DISABLE_TRACING": "1",
+    "HF_HUB_OFFLINE": "1",
+    "npm_config_offline": "true",
+    "OPENCODE_PURE": "1",
+    **{
+        f"OPENCODE_DISABLE_{feature}": "1"
+        for feature in ("AUTOUPDATE", "MODELS_FETCH", "DEFAULT_PLUGINS", "LSP_DOWNLOAD")
+    },
+}
+
+
+def installed():
+    if folder := os.environ.get("LENIENT_CLIENTS"):
+        return Path(folder).absolute()
+    pytest.skip("LENIENT_CLIENTS is not set: see docs/clients.md")
+
+
+def run(command, folder, **variables):
+    """Run in a folder that is also the home, with none of this user's settings or keys."""
+    env = {"PATH": os.environ["PATH"], "HOME": str(folder)} | OFFLINE | variables
+    done = subprocess.run(
+        command,
+        cwd=folder,
+        env=env,
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        text=True,
+        timeout=600,
+    )
+    return done.stdout, done.stderr
+
+
+def ask(client, url, model, folder):
+    """Return what the program prints, and its errors."""
+    program, runner = PROGRAMS[client], installed() / "bin/python"
+    if program.suffix == ".mjs":  # Node looks for packages beside the program.
+        program, runner = shutil.copy(program, installed()), "node"
+    return run([runner, program, url, model, QUESTION], folder)
+
+
+def finished(printed):
+    looked_up, _, answer = printed.partition("Answer:")
+    return "Looked up: Oslo" in looked_up and "37" in answer
+
+
+def opencode(url, model, task, folder):
+    provider = {
+        "npm": "@ai-sdk/openai-compatible",
+        "options": {"baseURL": f"{url}/v1"},
+        "models": {model: {}},
+    }
+    config = {
+        "provider": {"local": provider},
+        "enabled_providers": ["local"],
+        "model": f"local/{model}",
+        "share": "disabled",
+        "permission": {"*": "deny", "read": "allow", "edit": "allow"},
+    }
+    command = [installed() / "node_modules/.bin/opencode", "run", "--title", "Test", task]
+    # It may try to download ripgrep. As its HTTPS proxy, the server under test refuses that.
+    return run(command, folder, OPENCODE_CONFIG_CONTENT=json.dumps(config), HTTPS_PROXY=url)
