@@ -31,7 +31,6 @@ class Chat:
         self._upstream = upstream
         self._monitor = monitor
         self._memory = Memory()
-        self._catalogs = Memory()  # Apart, or many clients' tools would crowd the models out.
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         request = Request(scope, receive)
@@ -69,7 +68,7 @@ class Chat:
         if not chat.involves_tools:
             return None
         try:
-            task = chat.task(self._catalogs)
+            task = chat.task(self._memory)
         except Unrepairable as cause:
             _log.warning("A request is forwarded as it is, unvalidated. %s", cause)
             return None

@@ -64,7 +64,7 @@ class ChatRequest:
         called = any(wire.part(message, "tool_calls") for message in messages)
         return bool(messages) and (called or bool(self.body.get("tools")))
 
-    def task(self, catalogs: Memory) -> Task:
+    def task(self, memory: Memory) -> Task:
         body, protocol = self.body, self.protocol
         try:
             _Body.model_validate(body)
@@ -80,15 +80,14 @@ class ChatRequest:
         functions = [tool for tool in tools if "function" in tool]
         answer = self._answer_tool(functions)
         try:
-            catalog = catalogs.catalog([(tool, False) for tool in functions + answer])
+            catalog = memory.catalog([(tool, False) for tool in functions + answer])
         except (TypeError, ValueError) as error:
             raise Unrepairable(str(error)) from None
-        _check_choice(body.get("tool_choice"), catalog)
         response_format = body.get(protocol.format_field)
         return Task(
             messages,
             catalog,
-            choice=body.get("tool_choice"),
+            choice=_checked(body.get("tool_choice"), catalog) if functions else None,
             parallel=body.get("parallel_tool_calls") is not False,
             response_format=bool(response_format) and response_format != {"type": "text"},
             server_tools=len(functions) < len(tools),
@@ -145,15 +144,14 @@ def _parsed(raw: bytes) -> Json:
     return body
 
 
-def _check_choice(choice: Any, catalog: Catalog) -> None:
-    if not len(catalog):
-        return
+def _checked(choice: Any, catalog: Catalog) -> Any:
     try:
         Choice.read(choice, catalog)
     except ValueError as error:
         raise _bad(str(error)) from None
     except (TypeError, KeyError, AttributeError):
         raise _bad("The request is malformed at tool_choice.") from None
+    return choice
 
 
 def _name(tool: Json) -> Any:

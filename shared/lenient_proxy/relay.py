@@ -28,7 +28,7 @@ class Relay:
         self._keeping_alive: asyncio.Task[None] | None = None
 
     def begin(self, reply: Reply) -> None:
-        """The model has replied, and from now on no wait may trip the client's idle timeout.
+        """The upstream has taken the request, and now no wait may trip the client's timeout.
 
         Until then the proxy is as silent as the upstream, so that an error can keep its status.
         """

@@ -45,12 +45,16 @@ class Run:
         self._headers = for_another_body(upstream.headers(exchange.scope))
         self._models = [chat.model, *filter(None, [options.fallback])]
         self._relay = Relay(chat.protocol, chat.model, outlet)
+        self._has_called = any(message.calls for message in task.messages)
         self._latest: Reply | None = None
         clients = [partial(self._described, model) for model in self._models]
         self._turn = Turn(task, options, clients, memory, streaming=chat.streamed, trace=self._hear)
 
     async def plain_body(self) -> bytes | None:
         """If no tool may be called, return the body of a request whose reply passes through."""
+        if self._has_called:  # How earlier calls are written depends on what the server says.
+            async for _ in adrive(self._turn.probes(), self):
+                pass
         request = self._turn.plain_request()
         return self._written(request) if request else None
 
@@ -70,10 +74,11 @@ class Run:
         await self._outlet.flush()
         async with self._upstream.send(scope, self._headers, self._written(request)) as response:
             reply = self._latest = Reply(chat.protocol, response, streamed=chat.streamed)
+            if response.is_success:
+                self._begin_stream()
             async with aclosing(reply.batches()) as batches:
                 async for chunks in batches:
                     for chunk in chunks:
-                        self._begin_stream()
                         for piece in reply.take(chunk):
                             yield piece  # The driver hands `convert` what may be shown of it.
                         if not reply.holds(chunk):
@@ -102,7 +107,8 @@ class Run:
         return body
 
     def _hear(self, event: Event) -> None:
-        if isinstance(event, Retry):  # The reply before it may have come as an error.
+        # A reply that the server could not parse comes as an error, and so with no chunk.
+        if isinstance(event, Retry) and event.reason != "refused":
             self._begin_stream()
 
     def _begin_stream(self) -> None:

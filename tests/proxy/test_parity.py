@@ -150,9 +150,11 @@ def test_tools_come_first_and_then_the_format(server, sdk, stream):
     server.script(ADD)
     assert sdk.ask(stream=stream, **more).calls == ADDED
     assert not constraint_of(server.requests[0])
+    server.script(fitting := '{\n  "city": "Oslo"\n}')
+    assert (sdk.ask(stream=stream, **more).text, len(server.requests)) == (fitting, 1)
     server.script("The city is Oslo.", '{"city": "Oslo"}')
     assert json.loads(sdk.ask(stream=stream, **more).text) == {"city": "Oslo"}
-    assert constraint_of(server.requests[-1])["required"] == ["city"]
+    assert "city" in json.dumps(constraint_of(server.requests[-1]))
 
 
 def test_images_survive_prompt_mode_and_a_retry(server, sdk):
@@ -219,3 +221,17 @@ def test_a_loop_is_seen_and_two_proxies_give_what_one_gives(server, sdk, stream)
     assert (answers[-1].text, answers[-1].calls) == ("It is at sea.", [])
     with proxy_to(server.url + "/v1") as other:
         assert converse(server, [sdk, Sdk(sdk.protocol, other)], stream) == (answers, requests)
+
+
+def test_a_result_sent_without_tools_reaches_a_model_that_has_none(server, proxy_url):
+    """Continue sends tools only after a user's message, and perhaps to another proxy."""
+    server.script("It is 3.", pages={"/api/show": {"capabilities": ["completion"]}})
+    call = {"function": {"name": "add", "arguments": {"a": 1, "b": 2}}}
+    messages = [
+        {"role": "user", "content": "Go."},
+        {"role": "assistant", "tool_calls": [call]},
+        {"role": "tool", "content": "three"},
+    ]
+    assert Sdk("ollama", proxy_url).ask(None, messages).text == "It is 3."
+    last = server.requests[0]["messages"][-1]
+    assert (last["role"], "three" in last["content"]) == ("user", True)

@@ -28,6 +28,7 @@ from tests.proxy.harness import (
     stream_of,
     whole_of,
 )
+from tests.server import NO_TOOLS
 
 ERRORS = (openai.APIError, ollama.ResponseError)
 WRONG = sentinel("subtract", a=1)
@@ -64,7 +65,9 @@ def test_prose_leaves_as_it_arrives(upstream, http, path, says):
         assert b'"name":"add"' in b"".join(parts)
 
 
-@pytest.mark.parametrize("wait", ["in a call", "for a retry", "for a retry after an error"])
+@pytest.mark.parametrize(
+    "wait", ["for the first token", "in a call", "for a retry", "for a retry after an error"]
+)
 def test_a_wait_is_filled_with_what_clients_skip(upstream, sdk, says, monkeypatch, wait):
     resumed, fillers = threading.Event(), []
     keep_alive = outlet.Outlet.keep_alive
@@ -83,6 +86,7 @@ def test_a_wait_is_filled_with_what_clients_skip(upstream, sdk, says, monkeypatc
     late = says(ADD, before_headers=resumed)
     upstream.script(
         *{
+            "for the first token": [says(resumed, ADD)],
             "in a call": [says(ADD[:20], resumed, ADD[20:])],
             "for a retry": [says(WRONG), late],
             "for a retry after an error": [whole_of({"error": "failed to parse JSON"}, 500), late],
@@ -92,11 +96,12 @@ def test_a_wait_is_filled_with_what_clients_skip(upstream, sdk, says, monkeypatc
     assert (answer.calls, answer.text, resumed.is_set()) == (ADDED, "", True)
 
 
-def test_an_error_keeps_its_status_and_body_however_late(upstream, http, path, stream, monkeypatch):
+@pytest.mark.parametrize("before", [[], [whole_of({"error": NO_TOOLS.message}, 400)]], ids=len)
+def test_an_error_keeps_its_status_however_late(upstream, http, path, stream, monkeypatch, before):
     monkeypatch.setattr(outlet, "KEEP_ALIVE_SECONDS", 0.001)
     error = whole_of({"error": {"message": "Slow down.", "x": 1}}, 429, **{"Retry-After": "3"})
     error.before_headers = loaded = threading.Event()
-    upstream.script(error)
+    upstream.script(*before, error)
     threading.Timer(0.03, loaded.set).start()
     response = http.post(path, json=body(stream))
     assert (response.status_code, response.content) == (429, error.parts[0])
