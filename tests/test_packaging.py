@@ -7,6 +7,8 @@ import sys
 
 import pytest
 
+from tests.proxy.harness import ADD, ADDED, PATHS, Sdk
+
 pytestmark = [
     pytest.mark.packaging,
     pytest.mark.skipif(
@@ -82,3 +84,23 @@ def test_each_extra_stands_alone_and_is_typed(
     assert "good.py" not in checked
     assert 'incompatible type "str"; expected "int"' in checked
     assert 'did you mean "tool_mode"' in checked
+
+
+def test_the_proxy_runs_with_its_own_extra_alone(install, wheel, tmp_path, server):
+    there = install(wheel)
+    assert 'pip install "lenient-tool-calls[serve]"' in there("lenient", "serve")
+    requirement = f"lenient-tool-calls[serve] @ {wheel.as_uri()}"
+    subprocess.run([*UV, "pip", "install", "-q", "-p", tmp_path / "env", requirement], check=True)
+    listed = run(*UV, "pip", "list", "-p", tmp_path / "env")
+    assert [name for name in ("langchain", "llama", "openai") if name in listed] == []
+
+    server.script(ADD)
+    flags = ["--upstream", server.url, "--port", "0", "--record", "record"]
+    command = [tmp_path / "env/bin/lenient", "serve", *flags]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, cwd=tmp_path) as proxy:
+        try:
+            url = proxy.stdout.readline().split()[-1]
+            assert [Sdk(protocol, url).ask(stream=True).calls for protocol in PATHS] == [ADDED] * 2
+        finally:
+            proxy.terminate()
+    assert there("lenient", "explain", "record").count("read from text") == 2

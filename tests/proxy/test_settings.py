@@ -9,7 +9,7 @@ from lenient_cli import main, serve
 from lenient_core import Options
 from lenient_proxy.settings import Settings
 from tests.helpers import sentinel
-from tests.proxy.harness import ADD, Sdk, proxy_to
+from tests.proxy.harness import ADD, ADDED, Sdk, proxy_to
 
 FILE = """
 upstream = "localhost:8080/v1"
@@ -123,3 +123,16 @@ def test_the_proxy_is_not_its_own_upstream(capsys):
         port = free.getsockname()[1]
     assert main(["serve", "--port", str(port), "--upstream", f"http://localhost:{port}/v1"]) == 1
     assert "its own upstream" in capsys.readouterr().err
+
+
+def test_the_manuals_file_is_valid(pytestconfig):
+    page = (pytestconfig.rootpath / "docs/proxy.md").read_text("utf-8")
+    settings = Settings.of(tomllib.loads(page.partition("```toml")[2].partition("```")[0]))
+    assert settings.options_for("qwen3:4b").fallback == "gpt-oss:20b"
+
+
+def test_the_file_can_force_a_last_call(server):
+    rules = tomllib.loads('do_not_stop_before = [{tool = "add", force = true}]')
+    server.script("I am done.", "Really, I am done.", ADD)
+    with proxy_to(server.url, guards=["auto", "-repeats"], unguarded=["roll"], **rules) as url:
+        assert Sdk("openai", url).ask(stream=True).calls == ADDED
