@@ -8,17 +8,19 @@ from langchain_core.messages.ai import add_usage
 from langchain_core.outputs import ChatGeneration
 
 from langchain_lenient import compat
+from langchain_lenient.blocks import Blocks, blocks_of
 from langchain_lenient.messages import REASONING, Extras, split_content
 from langchain_lenient.tap import Heard
 from lenient_core.face import Ending, Fragment, NativeCall, Piece, Reasoning
 
 _FINISH_KEYS = ("finish_reason", "done_reason", "stop_reason", "stopReason", "status")
+_BLOCKS_A_REQUEST = 10_000
 
 
 class Collector:
-    def __init__(self) -> None:
+    def __init__(self, earlier_requests: int = 0) -> None:
         self.heard = Heard()
-        self.extras = Extras()
+        self.extras = Extras(Blocks(earlier_requests * _BLOCKS_A_REQUEST))
         self.latest: ChatGeneration | None = None  # if it is fit to be passed on as it is
         self._usage: Any = None
         self._whole = False
@@ -34,6 +36,7 @@ class Collector:
             or type(text) is not str
             or outer["generation_info"]
             or self.heard.calls
+            or self.heard.reasoning
             or fields["tool_call_chunks"]
             or fields["additional_kwargs"]
             or fields["usage_metadata"]
@@ -45,14 +48,14 @@ class Collector:
             message.id = None
         if metadata:
             metadata.clear()
-        self.latest = None if self.extras.blocks or not text else generation
+        self.latest = None if self.extras.blocks.are_in_use or not text else generation
         return (text,)
 
     def ending(self, model: BaseChatModel) -> Ending:
         reason = next(filter(None, map(self.extras.metadata.get, _FINISH_KEYS)), None)
         if not (reason or self._whole) and (error := compat.incomplete_stream_error(model)):
             raise error
-        return Ending(reason, self._usage or {}, self.extras, "".join(self.heard.reasoning))
+        return Ending(reason, self._usage or {}, self.extras)
 
     def _take_apart(self, generation: ChatGeneration) -> tuple[Piece, ...]:
         message = generation.message
@@ -60,9 +63,11 @@ class Collector:
         if self._whole:
             return ()  # With n > 1, the other choices.
         self._whole = not isinstance(message, AIMessageChunk)
-        text, blocks = split_content(message.content)
-        extras = self.extras
-        extras.blocks = compat.merge_lists(extras.blocks, blocks) or []
+        text, extras = split_content(message.content)[0], self.extras
+        if isinstance(message.content, list):
+            extras.blocks.add(blocks_of(message.content))
+        if str(message.id).startswith("msg_"):  # `output_version="v0"` keeps an item's id here.
+            extras.id = message.id
         extras.metadata |= {**(generation.generation_info or {}), **message.response_metadata}
         others = {
             k: v for k, v in message.additional_kwargs.items() if k not in (REASONING, "tool_calls")
@@ -70,9 +75,8 @@ class Collector:
         extras.additional_kwargs = compat.merge_dicts(extras.additional_kwargs, others)
         if usage := getattr(message, "usage_metadata", None):
             self._usage = add_usage(self._usage, usage)
-        reasoning = message.additional_kwargs.get(REASONING)
-        if reasoning:
-            self.heard.reasoning.clear()  # This client passes it on.
+        reasoning = "".join(self.heard.reasoning) or message.additional_kwargs.get(REASONING)
+        self.heard.reasoning.clear()
         calls, self.heard.calls = self.heard.calls or _calls_in(message), []
         return (*([Reasoning(reasoning)] if reasoning else []), text, *calls)
 

@@ -36,9 +36,15 @@ class InnerCall:
     """One request, ready to be sent whole or streamed, sync or async."""
 
     def __init__(
-        self, model: BaseChatModel, request: Request, toolset: Toolset, settings: dict[str, Any]
+        self,
+        model: BaseChatModel,
+        request: Request,
+        toolset: Toolset,
+        settings: dict[str, Any],
+        collector: Collector | None,
     ) -> None:
-        self.collector = Collector()
+        """With no `collector`, the reply passes straight through."""
+        self.collector = collector or Collector()
         self._limiter = model.rate_limiter
         self._messages = [from_core(message) for message in request.messages]
         self._streamed = request.streamed
@@ -55,16 +61,16 @@ class InnerCall:
             self._keep_from_the_sdks_parser()
         if request.unpenalised:
             self._switch_penalty_off()
+        heard = self.collector.heard
+        self._model = heard.tapped(self._model, request.messages, listen=bool(collector))
 
     def pieces(self) -> Generator[Piece, None, None]:
-        self._model = self.collector.heard.tapped(self._model)
         with closing(self.generations()) as generations:
             for generation in generations:
                 yield from self.collector.add(generation)
         yield self.collector.ending(self._model)
 
     async def apieces(self) -> AsyncGenerator[Piece, None]:
-        self._model = self.collector.heard.tapped(self._model)
         async with aclosing(self.agenerations()) as generations:
             async for generation in generations:
                 for piece in self.collector.add(generation):

@@ -14,14 +14,11 @@ from langchain_core.messages import (
     ToolMessage,
 )
 
+from langchain_lenient.blocks import CALL_BLOCKS, Blocks, blocks_of
 from lenient_core.face import KEY, Message, NativeCall, Outcome
 
 REASONING = "reasoning_content"
 
-_CALL_BLOCKS = {
-    *("tool_call", "tool_call_chunk", "invalid_tool_call"),
-    *("tool_use", "function_call", "input_json_delta"),
-}
 _RAW_KEYS = {"tool_calls", "function_call", REASONING, "logprobs", "output_version"}
 _FIRST_CALL_INDEX = 1000  # Calls and content blocks share one series of indexes.
 
@@ -30,7 +27,8 @@ _FIRST_CALL_INDEX = 1000  # Calls and content blocks share one series of indexes
 class Extras:
     """The parts of the inner model's reply that the core has no use for."""
 
-    blocks: list[Any] = field(default_factory=list)
+    blocks: Blocks = field(default_factory=Blocks)
+    id: str | None = None
     additional_kwargs: dict[str, Any] = field(default_factory=dict)
     metadata: dict[str, Any] = field(default_factory=dict)
 
@@ -39,9 +37,9 @@ def split_content(content: str | list[Any], joint: str = "") -> tuple[str, list[
     """Return the text, and the blocks that are neither text nor calls."""
     if isinstance(content, str):
         return content, []
-    blocks = [{"type": "text", "text": b} if isinstance(b, str) else b for b in content]
+    blocks = blocks_of(content)
     text = joint.join(block.get("text", "") for block in blocks if block.get("type") == "text")
-    return text, [block for block in blocks if block.get("type") not in {"text", *_CALL_BLOCKS}]
+    return text, [block for block in blocks if block.get("type") not in {"text", *CALL_BLOCKS}]
 
 
 def to_core(message: BaseMessage) -> Message:
@@ -54,14 +52,22 @@ def to_core(message: BaseMessage) -> Message:
     if isinstance(message, AIMessage):
         calls = [NativeCall(call["id"], call["name"], call["args"]) for call in message.tool_calls]
         calls += [NativeCall(call["id"], "", None) for call in message.invalid_tool_calls]
-        media = [block for block in media if block.get("type") != "reasoning"]
-        report = message.response_metadata.get(KEY)
-        return Message("assistant", text, media, calls, report=report, source=message)
+        thoughts = [block.get("reasoning", "") for block in media if _is_reasoning(block)]
+        return Message(
+            "assistant",
+            text,
+            [block for block in media if not _is_reasoning(block)],
+            calls,
+            name=message.name,
+            report=message.response_metadata.get(KEY),
+            source=message,
+            reasoning=message.additional_kwargs.get(REASONING) or "".join(thoughts),
+        )
     said = getattr(message, "role", "system" if isinstance(message, SystemMessage) else "user")
     role: Literal["system", "assistant", "user"] = "user"
     if said in ("system", "developer", "assistant"):
         role = "assistant" if said == "assistant" else "system"
-    return Message(role, text, media, source=message)
+    return Message(role, text, media, name=message.name, source=message)
 
 
 def from_core(message: Message) -> BaseMessage:
@@ -79,11 +85,18 @@ def to_message(outcome: Outcome) -> AIMessage:
     if outcome.reasoning:
         fields["additional_kwargs"][REASONING] = outcome.reasoning
     return AIMessage(
-        content=_content(outcome.extra.blocks if outcome.extra else [], outcome.text),
+        content=(outcome.extra or Extras()).blocks.rest(outcome.text, outcome),
         tool_calls=[{"id": c.id, "name": c.name, "args": c.args} for c in outcome.calls],
         invalid_tool_calls=_invalid_calls(outcome),
         **fields,
     )
+
+
+def to_chunk(text: str, extras: Extras) -> AIMessageChunk:
+    content = extras.blocks.up_to(text)
+    provider = isinstance(content, list) and extras.metadata.get("model_provider")
+    metadata = {"model_provider": provider} if provider else {}  # It tells how to read the blocks.
+    return AIMessageChunk(content=content, response_metadata=metadata)
 
 
 def to_last_chunk(outcome: Outcome) -> AIMessageChunk:
@@ -93,26 +106,31 @@ def to_last_chunk(outcome: Outcome) -> AIMessageChunk:
     ]
     calls += [{k: call[k] for k in ("id", "name", "args")} for call in _invalid_calls(outcome)]
     return AIMessageChunk(
-        content=(outcome.extra and outcome.extra.blocks) or "",
+        content=(outcome.extra or Extras()).blocks.rest("", outcome),
         tool_call_chunks=[c | {"index": i} for i, c in enumerate(calls, _FIRST_CALL_INDEX)],
         chunk_position="last",
         **_common_fields(outcome),
     )
 
 
+def _is_reasoning(block: dict[str, Any]) -> bool:
+    return block.get("type") == "reasoning"
+
+
 def _build(message: Message) -> BaseMessage:
+    text = [{"type": "text", "text": message.text}] if message.text else []
     if message.role == "assistant":
-        calls = [{"id": c.id, "name": c.name, "args": c.args} for c in message.calls]
-        return AIMessage(_content(list(message.media), message.text), tool_calls=calls)
-    text = {"type": "text", "text": message.text}
-    content = [text, *message.media] if message.media else message.text
+        return AIMessage(
+            [*message.media, *text] if message.media else message.text,
+            tool_calls=[{"id": c.id, "name": c.name, "args": c.args} for c in message.calls],
+            additional_kwargs={REASONING: message.reasoning} if message.reasoning else {},
+            name=message.name,
+        )
+    content = [*text, *message.media] if message.media else message.text
     if message.role == "tool":
-        return ToolMessage(content, tool_call_id=message.call_id, name=message.name)
-    return (SystemMessage if message.role == "system" else HumanMessage)(content)
-
-
-def _content(blocks: list[Any], text: str) -> str | list[Any]:
-    return [*blocks, *([{"type": "text", "text": text}] if text else [])] if blocks else text
+        status: Any = "error" if message.failed else "success"
+        return ToolMessage(content, tool_call_id=message.call_id, name=message.name, status=status)
+    return (SystemMessage if message.role == "system" else HumanMessage)(content, name=message.name)
 
 
 def _common_fields(outcome: Outcome) -> dict[str, Any]:
@@ -122,6 +140,7 @@ def _common_fields(outcome: Outcome) -> dict[str, Any]:
     if metadata.get("finish_reason") in ("stop", "tool_calls"):
         metadata["finish_reason"] = "tool_calls" if outcome.calls else "stop"
     return {
+        "id": extras.id,
         "additional_kwargs": _without_raw(extras.additional_kwargs),
         "response_metadata": metadata,
         "usage_metadata": outcome.usage or None,

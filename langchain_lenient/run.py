@@ -3,6 +3,7 @@
 from collections.abc import AsyncGenerator, Generator, Sequence
 from contextlib import aclosing, closing
 from functools import partial
+from itertools import count
 from typing import Any
 
 from langchain_core.language_models import BaseChatModel
@@ -13,7 +14,7 @@ from langchain_lenient import compat
 from langchain_lenient.collector import Collector
 from langchain_lenient.errors import as_parser_error
 from langchain_lenient.inner import InnerCall
-from langchain_lenient.messages import REASONING, to_core, to_last_chunk, to_message
+from langchain_lenient.messages import REASONING, to_chunk, to_core, to_last_chunk, to_message
 from langchain_lenient.tools import OUTPUT, PREVIEWS, TOOLSET, Toolset
 from langchain_lenient.tracing import trace
 from lenient_core.face import (
@@ -80,6 +81,7 @@ class Run:
         self._streaming = streaming
         self._previews = kwargs.get(PREVIEWS)
         self._collector = Collector()
+        self._requests = count()
 
     def generations(self) -> Generator[Any, None, None]:
         request = self._turn.plain_request()
@@ -95,10 +97,10 @@ class Run:
                     yield step
 
     def send(self, request: Request) -> Generator[Piece, None, None]:
-        return self._call(request).pieces()
+        return self._call(request, self._new_collector()).pieces()
 
     def asend(self, request: Request) -> AsyncGenerator[Piece, None]:
-        return self._call(request).apieces()
+        return self._call(request, self._new_collector()).apieces()
 
     def sdk(self, *, fallback: bool, asynchronous: bool) -> Any:
         return compat.sdk_of(self._models[fallback][0], asynchronous=asynchronous)
@@ -109,10 +111,7 @@ class Run:
             return collector.latest  # A new chunk would cost more than the parsing did.
         if isinstance(step, str | Text):
             text = step if isinstance(step, str) else step.text
-            if blocks := collector.extras.blocks:  # Signed thinking has to precede the text.
-                collector.extras.blocks = []
-                return ChatGenerationChunk(message=AIMessageChunk(content=[*blocks, text]))
-            return ChatGenerationChunk(message=AIMessageChunk(content=text))
+            return ChatGenerationChunk(message=to_chunk(text, collector.extras))
         if isinstance(step, Reasoning):
             message = AIMessageChunk(content="", additional_kwargs={REASONING: step.text})
             return ChatGenerationChunk(message=message)
@@ -133,11 +132,13 @@ class Run:
             async for step in steps:
                 yield self._as_asked(step)
 
-    def _call(self, request: Request) -> InnerCall:
+    def _new_collector(self) -> Collector:
+        self._collector = Collector(next(self._requests))
+        return self._collector
+
+    def _call(self, request: Request, collector: Collector | None = None) -> InnerCall:
         model, settings = self._models[request.fallback]
-        call = InnerCall(model, request, self._toolset, settings)
-        self._collector = call.collector
-        return call
+        return InnerCall(model, request, self._toolset, settings, collector)
 
     def _as_asked(self, step: Any) -> ChatGeneration:
         """Pass a reply through; as a single chunk, if it came whole but a stream was asked for."""

@@ -25,35 +25,35 @@ class Collector:
         self._calls_seen = False
         self._finish_reason: str | None = None
         self._usage: dict[str, int] = {}
-        self._reasoning: list[str] = []  # that the client does not pass on
 
     def add(self, response: ChatResponse) -> tuple[Piece, ...]:
         self.latest, fields = response, vars(response)  # Per token, attributes are too slow.
         thinking, text = fields["additional_kwargs"].get("thinking_delta"), fields["delta"] or ""
-        pieces = (Reasoning(thinking), text) if thinking else (text,)
-        calls = fields["raw"] is not None and self._read(fields["raw"], bool(thinking))
-        return (*pieces, *calls) if calls else pieces
+        heard, calls = ("", []) if fields["raw"] is None else self._read(fields["raw"])
+        if thinking := thinking or heard:
+            return (Reasoning(thinking), text, *calls)
+        return (text, *calls)
 
     def add_whole(self, response: ChatResponse) -> tuple[Piece, ...]:
         self.latest = response
         thoughts = [b.content for b in response.message.blocks if isinstance(b, ThinkingBlock)]
-        calls = self._read(response.raw, any(thoughts))
-        return (*map(Reasoning, filter(None, thoughts)), text_of(response.message), *calls)
+        heard, calls = self._read(response.raw)
+        thinking = "".join(filter(None, thoughts)) or heard
+        return (*([Reasoning(thinking)] if thinking else ()), text_of(response.message), *calls)
 
     def rest(self) -> tuple[Piece, ...]:
         calls = calls_in(self.latest.message) if self.latest and not self._calls_seen else ()
-        reasoning = "".join(self._reasoning)
-        return (*calls, Ending(self._finish_reason, self._usage, self.latest, reasoning))
+        return (*calls, Ending(self._finish_reason, self._usage, self.latest))
 
-    def _read(self, raw: Any, has_thinking: bool) -> list[Any]:
-        fields = fields_of(raw)
+    def _read(self, raw: Any) -> tuple[str, list[Any]]:
+        """Return the reasoning, which not every client passes on, and the calls."""
+        fields, reasoning = fields_of(raw), ""
         calls: list[Any] = []
         if choices := fields.get("choices"):
             reason, delta = wire.part(choices[0], "finish_reason"), wire.part(choices[0], "delta")
             if listed := wire.part(delta, "tool_calls"):
                 calls = wire.listed_fragments(listed)
-            if not has_thinking:
-                self._reasoning.append(wire.reasoning_in(delta or wire.part(choices[0], "message")))
+            reasoning = wire.reasoning_in(delta or wire.part(choices[0], "message"))
         else:
             if response := fields.get("response"):  # An event of the Responses API.
                 fields = fields_of(response) or fields
@@ -63,8 +63,10 @@ class Collector:
         self._finish_reason = reason or self._finish_reason
         self._calls_seen |= bool(calls)
         if usage := fields.get("usage"):
-            counts = {
-                k: wire.part(usage, k) or wire.part(usage, also) for k, also in _USAGE.items()
-            }
-            self._usage = {key: count for key, count in counts.items() if count is not None}
-        return calls
+            self._usage = _counts(usage)
+        return reasoning, calls
+
+
+def _counts(usage: Any) -> dict[str, int]:
+    counts = {key: wire.part(usage, key) or wire.part(usage, also) for key, also in _USAGE.items()}
+    return {key: count for key, count in counts.items() if count is not None}

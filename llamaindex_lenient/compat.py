@@ -2,7 +2,7 @@
 
 import asyncio
 import re
-from collections.abc import AsyncGenerator, Sequence
+from collections.abc import AsyncGenerator, Callable, Sequence
 from contextlib import suppress
 from functools import lru_cache
 from typing import Any
@@ -13,7 +13,7 @@ from llama_index.core.llms import LLM
 from llama_index.core.llms.function_calling import FunctionCallingLLM
 from llama_index.core.tools import BaseTool
 
-from lenient_core.face import Client, Protocol, protocols, wire
+from lenient_core.face import Client, Message, Protocol, Request, protocols, wire
 
 _PROTOCOLS = {
     "llama_index.llms.ollama.": protocols.OLLAMA,
@@ -67,13 +67,39 @@ def with_tools(llm: FunctionCallingLLM, tools: Sequence[BaseTool], **given: Any)
     return llm._prepare_chat_with_tools_compat(tools, **given)
 
 
-def unpenalised(llm: Any) -> Any:
-    """Return a copy of an `Ollama`, which takes no options with a request."""
-    options = llm.additional_kwargs | wire.no_repeat_penalty(llm.additional_kwargs)
-    copy = llm.model_copy(update={"additional_kwargs": options})
+def set_up_for(request: Request, llm: Any) -> Any:
+    """Return the model, or a copy that sends what the client has no argument for."""
+    if not (request.unpenalised or any(message.fields for message in request.messages)):
+        return llm
+    kind: type = type(llm)
+    copy, sent = llm.model_copy(), request.messages
     # Clients are made on first use, and must belong to the original to outlive the request.
-    copy._client, copy._async_client = llm.client, llm.async_client
+    if _protocol_of(kind) is protocols.OLLAMA:
+        copy._client = _Sender(lambda: llm.client, sent)
+        copy._async_client = _Sender(lambda: llm.async_client, sent)
+    else:
+        copy.reuse_client = True
+        copy._client, copy._aclient = (
+            _Sender(llm._get_client, sent),
+            _Sender(llm._get_aclient, sent),
+        )
+    if request.unpenalised:
+        options = llm.additional_kwargs
+        copy.additional_kwargs = options | wire.no_repeat_penalty(options)
     return copy
+
+
+class _Sender:
+    """Stands in for a client, down to Ollama's `chat` or OpenAI's `chat.completions.create`."""
+
+    def __init__(self, target: Callable[[], Any], sent: Sequence[Message]) -> None:
+        self._target, self._sent = target, sent
+
+    def __getattr__(self, name: str) -> "_Sender":
+        return _Sender(lambda: getattr(self._target(), name), self._sent)
+
+    def __call__(self, *args: Any, **request: Any) -> Any:
+        return self._target()(*args, **wire.with_fields(request, self._sent))
 
 
 def agents_answer(messages: Sequence[ChatMessage]) -> str | None:

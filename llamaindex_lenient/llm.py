@@ -103,29 +103,29 @@ class LenientLLM(FunctionCallingLLM):
 
     def chat(self, messages: Sequence[ChatMessage], **kwargs: Any) -> ChatResponse:
         run = self._run(messages, kwargs, streaming=False)
-        if plain := run.plain_arguments():
-            return self.llm.chat(**plain)
+        if plain := run.plain():
+            return plain[0].chat(**plain[1])
         (response,) = run.responses()
         return response
 
     async def achat(self, messages: Sequence[ChatMessage], **kwargs: Any) -> ChatResponse:
         run = self._run(messages, kwargs, streaming=False)
-        if plain := run.plain_arguments():
-            return await self.llm.achat(**plain)
+        if plain := run.plain():
+            return await plain[0].achat(**plain[1])
         (response,) = [response async for response in run.aresponses()]
         return response
 
     def stream_chat(self, messages: Sequence[ChatMessage], **kwargs: Any) -> ChatResponseGen:
         run = self._run(messages, kwargs, streaming=True)
-        plain = run.plain_arguments()
-        return self.llm.stream_chat(**plain) if plain else run.responses()
+        plain = run.plain()
+        return plain[0].stream_chat(**plain[1]) if plain else run.responses()
 
     async def astream_chat(
         self, messages: Sequence[ChatMessage], **kwargs: Any
     ) -> ChatResponseAsyncGen:
         run = self._run(messages, kwargs, streaming=True)
-        plain = run.plain_arguments()
-        return await self.llm.astream_chat(**plain) if plain else run.aresponses()
+        plain = run.plain()
+        return await plain[0].astream_chat(**plain[1]) if plain else run.aresponses()
 
     def complete(self, prompt: str, formatted: bool = False, **kwargs: Any) -> CompletionResponse:
         return self.llm.complete(prompt, formatted=formatted, **kwargs)

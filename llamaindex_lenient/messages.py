@@ -22,6 +22,7 @@ _ROLES: dict[str, Literal["system", "assistant", "tool"]] = {
     **dict.fromkeys(("tool", "function"), "tool"),
 }
 _RAW_TEXT = ("message", "choices", "content", "candidates", "delta", "logprobs")
+_READ = ("tool_calls", "function_call", "thinking", "thinking_delta")  # The outcome replaces these.
 
 
 def calls_in(message: ChatMessage) -> list[NativeCall]:
@@ -59,8 +60,7 @@ def to_core(message: ChatMessage) -> Message:
     extra = message.additional_kwargs
     # LlamaIndex's Ollama client gives calls no id, and uses the tool's name in its place.
     calls = [NativeCall(call.id or call.name, call.name, call.args) for call in calls_in(message)]
-    # Some clients send these keys to the server, or revive calls from them.
-    stale = "tool_calls" in extra or KEY in extra
+    thoughts = [block for block in message.blocks if isinstance(block, ThinkingBlock)]
     return Message(
         _ROLES.get(message.role.value, "user"),
         text_of(message),
@@ -69,16 +69,23 @@ def to_core(message: ChatMessage) -> Message:
         call_id=extra.get("tool_call_id"),
         name=extra.get("name"),
         report=extra.get(KEY),
-        source=None if stale else message,
+        source=_to_send(message),
+        reasoning="".join(block.content or "" for block in thoughts),
+        extra=_signed(message),
     )
+
+
+def _to_send(message: ChatMessage) -> ChatMessage | None:
+    """Some clients send our key to the server, or send a call twice if it is listed twice."""
+    extra = message.additional_kwargs
+    if "tool_calls" in extra and not any(isinstance(b, ToolCallBlock) for b in message.blocks):
+        return None  # Which client reads these depends on their shape.
+    kept = _without(extra, KEY, "tool_calls")
+    return message if kept == extra else message.model_copy(update={"additional_kwargs": kept})
 
 
 def from_core(message: Message) -> ChatMessage:
-    built: ChatMessage = message.source or ChatMessage(
-        role=message.role,
-        blocks=[TextBlock(text=message.text), *message.media, *_call_blocks(message.calls)],
-        additional_kwargs={"tool_call_id": message.call_id} if message.role == "tool" else {},
-    )
+    built: ChatMessage = message.source or _build(message)
     if not message.note:
         return built
     if len(built.blocks) == 1 and isinstance(built.blocks[0], TextBlock):
@@ -100,28 +107,48 @@ def so_far(
 
 def to_response(outcome: Outcome, *, streamed: bool) -> ChatResponse:
     inner: ChatResponse | None = outcome.extra
-    blocks = _prose_blocks(outcome.text, outcome.reasoning)
-    if inner:  # A provider may have signed its thinking, and wants it back as it was.
-        signed = [b for b in inner.message.blocks if getattr(b, "additional_information", None)]
-        blocks = [*(signed or blocks[:-1]), blocks[-1], *media_of(inner.message)]
+    said = inner.message if inner else ChatMessage(blocks=[])
+    blocks = [*_prose_blocks(outcome.text, outcome.reasoning, _signed(said)), *media_of(said)]
     state = carried(outcome.report)
     message = ChatMessage(
         role=MessageRole.ASSISTANT,
         blocks=[*blocks, *_call_blocks(outcome.calls)],
-        additional_kwargs={KEY: state} if state else {},  # Memory counts these as tokens.
+        # Memory counts these as tokens.
+        additional_kwargs=_without(said.additional_kwargs, *_READ)
+        | ({KEY: state} if state else {}),
     )
     # Agents drop a response's `additional_kwargs`, but hand on its `raw`.
     raw = _without_text(inner.raw if inner else None) | {KEY: outcome.report}
+    others = _without(inner.additional_kwargs, *_READ) if inner else {}  # such as citations
     return ChatResponse(
         message=message,
         delta="" if streamed else None,
         raw=raw | ({"usage": dict(outcome.usage)} if outcome.usage else {}),
-        additional_kwargs={**outcome.usage, KEY: outcome.report},
+        additional_kwargs={**others, **outcome.usage, KEY: outcome.report},
     )
 
 
-def _prose_blocks(text: str, reasoning: str) -> list[Any]:
-    return [*([ThinkingBlock(content=reasoning)] if reasoning else []), TextBlock(text=text)]
+def _build(message: Message) -> ChatMessage:
+    prose = _prose_blocks(message.text, message.reasoning, message.extra)
+    return ChatMessage(
+        role=message.role,
+        blocks=[*prose, *message.media, *_call_blocks(message.calls)],
+        additional_kwargs={"tool_call_id": message.call_id} if message.role == "tool" else {},
+    )
+
+
+def _signed(message: ChatMessage) -> list[Any]:
+    """A provider may have signed its thinking, and wants it back as it was."""
+    return [block for block in message.blocks if getattr(block, "additional_information", None)]
+
+
+def _prose_blocks(text: str, reasoning: str, signed: list[Any] | None = None) -> list[Any]:
+    thoughts = signed or ([ThinkingBlock(content=reasoning)] if reasoning else [])
+    return [*thoughts, TextBlock(text=text)]
+
+
+def _without(fields: Mapping[str, Any], *keys: str) -> dict[str, Any]:
+    return {key: value for key, value in fields.items() if key not in keys}
 
 
 def _call_blocks(calls: Any) -> list[ToolCallBlock]:

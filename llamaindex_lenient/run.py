@@ -73,10 +73,10 @@ class Run:
         self._text = self._reasoning = ""
         self._collector = Collector()
 
-    def plain_arguments(self) -> dict[str, Any] | None:
-        """Return what to call the inner model with, if its reply is to pass straight through."""
+    def plain(self) -> tuple[LLM, dict[str, Any]] | None:
+        """Return the model to call and its arguments, if its reply is to pass straight through."""
         request = self._turn.plain_request()
-        return self._prepare(request)[1] if request else None
+        return self._prepare(request) if request else None
 
     def responses(self) -> Generator[ChatResponse, None, None]:
         return drive(self._turn, self)
@@ -140,7 +140,7 @@ class Run:
             constraint = {"extra_body": {**self._kwargs.get("extra_body", {}), **constraint}}
         rest = {key: value for key, value in self._kwargs.items() if key not in _TOOL_SETTINGS}
         kwargs = {**rest, "messages": messages, **offer, **constraint}
-        return compat.unpenalised(llm) if request.unpenalised else llm, kwargs
+        return compat.set_up_for(request, llm), kwargs
 
     def _offer(self, llm: LLM, request: Request, messages: list[ChatMessage]) -> dict[str, Any]:
         """Return the arguments that hand the request's tools and choice to the server."""

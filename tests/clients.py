@@ -21,6 +21,7 @@ from langchain_lenient import ChatLenient
 from llamaindex_lenient import LenientLLM
 
 CLIENTS = ["langchain-ollama", "langchain-openai", "llamaindex-ollama", "llamaindex-openai"]
+OLLAMAS, OPENAIS = CLIENTS[::2], CLIENTS[1::2]
 WAYS = ["whole", "stream", "async", "astream"]
 _TLS = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)  # Never used, but the default takes 50 ms to load.
 
@@ -70,8 +71,8 @@ class Answer:
 
 
 class Wrapper:
-    """A history item is (role, text), ("calls", [(id, name, args)]), ("tool", id, text), or an
-    earlier Answer."""
+    """A history item is (role, text), ("calls", [(id, name, args)], any prose),
+    ("tool", id, text), or an earlier Answer."""
 
     def __init__(self, client, url, inner=None, **options):
         self.langchain = client.startswith("langchain")
@@ -140,10 +141,10 @@ def _langchain_message(item):
             return item.raw
         case ("tool", call_id, text):
             return ToolMessage(text, tool_call_id=call_id)
-        case ("calls", calls):
+        case ("calls", calls, *prose):
             calls = [{"id": id, "name": name, "args": args} for id, name, args in calls]
             return AIMessage(
-                "",
+                "".join(prose),
                 tool_calls=[call for call in calls if isinstance(call["args"], dict)],
                 invalid_tool_calls=[call for call in calls if isinstance(call["args"], str)],
             )
@@ -158,9 +159,11 @@ def _llamaindex_message(item):
             return ChatMessage(
                 role="tool", content=text, additional_kwargs={"tool_call_id": call_id}
             )
-        case ("calls", calls):
+        case ("calls", calls, *prose):
             blocks = [
                 ToolCallBlock(tool_call_id=i, tool_name=n, tool_kwargs=a) for i, n, a in calls
             ]
-            return ChatMessage(role="assistant", blocks=blocks)
+            return ChatMessage(
+                role="assistant", blocks=[*(TextBlock(text=t) for t in prose), *blocks]
+            )
     return ChatMessage(role=item[0], blocks=[TextBlock(text=item[1])])

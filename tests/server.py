@@ -21,6 +21,7 @@ class Say:
     then: str = ""  # "drop" the connection, or "stall" until the client leaves
     interleaved: bool = False  # OpenAI's stream takes turns between the calls
     input_tokens: int = INPUT_TOKENS
+    items: list = field(default_factory=list)  # the whole output, on the Responses API
 
 
 @dataclass
@@ -53,7 +54,8 @@ class ScriptedServer(ThreadingHTTPServer):
     def script(self, *replies, chunk=3, pages=None):
         """Each reply is a text, a Say, a Fail or a function of the request. The last repeats.
 
-        `pages` answers questions about the server, by path. Those are kept in `probes`.
+        `pages` answers questions about the server, by path; a page may be a function of the
+        question's body. The questions are kept in `probes`.
         """
         self.pages, self.probes = pages or {}, []
         self.replies, self.chunk, self.requests = list(replies), chunk, []
@@ -87,6 +89,7 @@ def constraint_of(request):
 class Handler(BaseHTTPRequestHandler):
     protocol_version = "HTTP/1.1"
     disable_nagle_algorithm = True
+    question = None
 
     def log_message(self, *args):
         pass
@@ -94,19 +97,22 @@ class Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         self.server.probes.append((self.path, self.headers.get("Authorization")))
         page = self.server.pages.get(self.path)
+        page = page(self.question) if callable(page) else page
         if isinstance(page, Fail):
             return self.send_json(page.status, {"error": page.message})
         return self.send_json(404 if page is None else 200, page)
 
     def do_POST(self):
         request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-        if self.path == "/api/show":
+        if self.path.endswith(("/api/show", "/apply-template", "tokenize")):
+            self.question = request
             return self.do_GET()
         reply = self.server.answer(request)
         ollama = self.path.startswith("/api")
         size = self.server.chunk if request.get("stream") else None
         if not isinstance(reply, Fail):
-            parts = list((self.ollama if ollama else self.openai)(request, reply, size))
+            speak = self.items if self.path.endswith("/responses") else self.openai
+            parts = list((self.ollama if ollama else speak)(request, reply, size))
         elif size and reply.in_stream:
             parts, reply = [reply.body(ollama)], Say()
         else:
@@ -190,3 +196,31 @@ class Handler(BaseHTTPRequestHandler):
             yield from (part(tool_calls=[fragment]) for fragment in group if fragment)
         if say.finish and not say.then:
             yield part(say.finish) | {"usage": usage}
+
+    def items(self, request, say, size):
+        whole = {"id": "resp_1", "object": "response", "created_at": 0, "model": request["model"]}
+        whole |= {"tools": [], "tool_choice": "auto", "parallel_tool_calls": True}
+        done = whole | {"status": "completed", "output": say.items}
+        if not size:
+            yield done
+            return
+        yield {"type": "response.created", "response": whole | {"output": []}}
+        for index, item in enumerate(say.items):
+            at = {"output_index": index, "item_id": item["id"]}
+            empty = {"arguments": ""} if "arguments" in item else {}
+            yield {"type": "response.output_item.added", "item": item | empty, **at}
+            for piece in pieces(item.get("arguments", ""), size):
+                yield {"type": "response.function_call_arguments.delta", "delta": piece, **at}
+            for number, part in enumerate(item.get("content", ())):
+                at["content_index"] = number
+                for piece in pieces(part["text"], size):
+                    yield {"type": "response.output_text.delta", "delta": piece, **at}
+                for note in part["annotations"]:
+                    yield {
+                        "type": "response.output_text.annotation.added",
+                        "annotation": note,
+                        **at,
+                    }
+                yield {"type": "response.output_text.done", "text": part["text"], **at}
+            yield {"type": "response.output_item.done", "item": item, **at}
+        yield {"type": "response.completed", "response": done}

@@ -21,6 +21,9 @@ class Message:
     source: Any = None  # the framework's message, for as long as it can be sent as it is
     note: str = ""  # to be added at the end
     failed: bool = False  # the framework marks this tool result as an error
+    reasoning: str = ""  # that led to an assistant's message
+    fields: Mapping[str, str] = field(default_factory=dict)  # to add on the wire: no client does
+    extra: Any = None  # whatever the adapter wants back, also when the message is rebuilt
 
 
 @dataclass(frozen=True, slots=True)
@@ -75,7 +78,6 @@ class Ending:
     finish_reason: str | None = None
     usage: Mapping[str, Any] = field(default_factory=dict)
     extra: Any = None  # whatever the adapter wants back
-    reasoning: str = ""  # what the server set apart and the client does not pass on
 
 
 Piece = str | Reasoning | NativeCall | Fragment | Ending

@@ -1,13 +1,12 @@
 """What both frameworks' clients have in common: the Ollama and OpenAI libraries beneath them."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
-from lenient_core.messages import Fragment, NativeCall
+from lenient_core.messages import Fragment, Message, NativeCall
 from lenient_core.repair.definitions import parameters_of
 
-_PROBE_SECONDS = 3
 _CREDENTIALS = re.compile(r"(://)(?:[^\s/]*@)?([^\s?]*)\S*")
 
 
@@ -44,6 +43,14 @@ def listed_fragments(calls: Any) -> list[Fragment]:
     ]
 
 
+def with_fields(request: dict[str, Any], messages: Sequence[Message]) -> dict[str, Any]:
+    """Add the `fields` of the messages to a request that a client has made of them."""
+    if len(sent := request.get("messages") or ()) != len(messages):
+        return request
+    pairs = zip(messages, sent, strict=True)
+    return request | {"messages": [{**m.fields, **each} if m.fields else each for m, each in pairs]}
+
+
 def reasoning_in(message: Any) -> str:
     """Read the field in which an OpenAI-compatible server sets the reasoning apart."""
     fields = getattr(message, "model_extra", message) or {}
@@ -78,28 +85,3 @@ def without_credentials(text: str) -> str:
 def url_of(sdk: Any) -> str | None:
     url = getattr(sdk, "base_url", None) or part(part(sdk, "_client"), "base_url")
     return str(url) if url else None
-
-
-def fetch(sdk: Any, url: str, body: Mapping[str, Any] | None) -> Any:
-    """Ask through the client's own connection and credentials. An async one gives an awaitable.
-
-    A redirect is not followed, since it leads to an address that the user did not give.
-    """
-    if not hasattr(sdk, "with_options"):  # Ollama's
-        method = "POST" if body else "GET"
-        http = sdk._client
-        return http.request(method, url, json=body, timeout=_PROBE_SECONDS, follow_redirects=False)
-    options = {"timeout": _PROBE_SECONDS, "max_retries": 0, "follow_redirects": False}
-    if body:
-        return sdk.post(url, cast_to=object, body=body, options=options)
-    return sdk.get(url, cast_to=object, options=options)
-
-
-def page_of(answer: Any) -> Mapping[str, Any]:
-    page = answer.raise_for_status().json() if hasattr(answer, "raise_for_status") else answer
-    return page if isinstance(page, dict) else {}
-
-
-def page_after(error: Exception) -> Mapping[str, Any] | None:
-    """Return an empty page if the server has answered at all, and None if it has not."""
-    return {} if getattr(error, "response", None) is not None else None

@@ -240,7 +240,7 @@ def test_retries_and_doubts_are_traced(server, inner):
             heard.append(data)
 
     heard = []
-    server.script(sentinel("nope"), ADD, ADD, "It is 3.")
+    server.script(sentinel("nope"), Say(calls=ADD.calls * 2), ADD, "It is 3.")
     agent = create_agent(ChatLenient(inner()), [add])
     events = list(agent.stream(ASKED, {"callbacks": [Listener()]}, stream_mode="custom"))
     assert [event["type"] for event in events] == ["rejection", "retry", "doubt", "retry"]
@@ -280,7 +280,8 @@ def test_a_tool_given_as_a_dict_keeps_its_hints(server, inner, key):
 
 
 def test_explain_sums_up_a_run(server, inner):
-    server.script(sentinel("add", a=1), sentinel("Add", a="1", b=2), ADD, sentinel("ping"), "3.")
+    twice = sentinel("ping") * 2
+    server.script(sentinel("add", a=1), sentinel("Add", a="1", b=2), twice, sentinel("ping"), "3.")
     state = create_agent(ChatLenient(inner()), [ping, add]).invoke(ASKED)
     text = str(explain(state["messages"]))
     assert text.startswith("Turns: 3. Failed: 0. Retries: 2. Extra tokens: 30.\n\nadd\n")

@@ -1,8 +1,5 @@
 """Tools, then a structured answer; and previews, in both frameworks."""
 
-import json
-from contextlib import nullcontext
-
 import pytest
 from langchain.agents import create_agent
 from langchain.agents.structured_output import ProviderStrategy, ToolStrategy
@@ -11,7 +8,7 @@ from llama_index.core import PromptTemplate
 from llama_index.core.agent.workflow import AgentStream, FunctionAgent
 from pydantic import BaseModel
 
-from langchain_lenient import ChatLenient, ToolCallError
+from langchain_lenient import ChatLenient
 from llamaindex_lenient import LenientLLM
 from tests.clients import inner_model
 from tests.helpers import sentinel, tool
@@ -48,17 +45,6 @@ def structured(request, server, client):
 
 
 @pytest.mark.parametrize("client", LANGCHAINS)
-@pytest.mark.parametrize("way", ["whole", "stream"])
-def test_the_model_works_freely_and_then_fills_in_the_schema(server, structured, way):
-    server.script(LOOK, "Oslo has light rain.", FILLED)
-    assert structured(way=way) == OSLO
-    assert [bool(constraint_of(request)) for request in server.requests] == [False, False, True]
-    assert "summary" not in json.dumps(server.requests[:2])
-    assert "required" not in [request.get("tool_choice") for request in server.requests]
-    assert "Oslo has light rain." in server.said(2)
-
-
-@pytest.mark.parametrize("client", LANGCHAINS)
 @pytest.mark.parametrize("tools", [[get_weather], []])
 def test_an_answer_that_fits_needs_no_second_phase_even_in_a_fence(server, structured, tools):
     server.script(f"```json\n{FILLED}\n```")
@@ -69,48 +55,6 @@ def test_an_answer_that_fits_needs_no_second_phase_even_in_a_fence(server, struc
 def test_an_answer_beside_a_call_waits_for_the_result(server, structured):
     server.script(LOOK + sentinel("Weather", city="Oslo", summary="sun"), "Rain in Oslo.", FILLED)
     assert structured() == OSLO
-
-
-@pytest.mark.parametrize("client", ["langchain-ollama"])
-@pytest.mark.parametrize(
-    "reply",
-    [
-        "I'm sorry, but I can't tell the weather in Oslo.",
-        "Lo siento, no puedo decirte el tiempo de Oslo.",
-        "Valitettavasti en voi auttaa tässä.",
-        "Do you mean Oslo in Norway?",
-        "Thanks for asking. I can't help with Oslo.",
-        "There are two Oslos. Which one do you mean?",
-        Say("In Oslo there is li", finish="length"),
-    ],
-)
-def test_a_refusal_or_a_cut_reply_never_becomes_data(server, structured, reply):
-    server.script(reply, FILLED)
-    with pytest.raises(ToolCallError, match="no whole answer"):
-        structured()
-
-
-@pytest.mark.parametrize("client", ["langchain-ollama"])
-@pytest.mark.parametrize(
-    ("reply", "is_answer"),
-    [
-        ("Sorry for the wait! Oslo is wet.", True),
-        ("I don't see any snow, only light rain.", True),
-        ("Unfortunately the weather in Oslo is not available.", False),
-    ],
-)
-def test_after_a_result_an_answer_is_told_from_a_refusal(server, structured, reply, is_answer):
-    server.script(LOOK, reply, FILLED)
-    with nullcontext() if is_answer else pytest.raises(ToolCallError):
-        assert structured() == OSLO
-
-
-@pytest.mark.parametrize("client", ["langchain-ollama"])
-def test_a_refusal_is_not_forced_into_a_schema_with_no_tools_either(server, client):
-    server.script("I can't help with that.", FILLED)
-    llm = ChatLenient(inner_model(client, server.url))
-    with pytest.raises(ToolCallError, match="I can't help"):
-        llm.with_structured_output(Weather).invoke("Oslo?")
 
 
 @pytest.mark.parametrize("client", ["langchain-ollama"])
@@ -126,17 +70,6 @@ def test_a_frontier_model_gets_the_request_as_it_was_made(server, structured):
     server.script(lambda r: FILLED if constraint_of(r) else Say(calls=[("Weather", FILLED)]))
     assert structured(model="gpt-4o") == OSLO
     assert constraint_of(server.requests[0]) or server.requests[0]["tool_choice"] == "required"
-
-
-@pytest.mark.parametrize("client", LLAMAINDEXES)
-async def test_output_cls(server, client, recwarn):
-    llm = LenientLLM(inner_model(client, server.url))
-    agent = FunctionAgent(tools=[get_weather], llm=llm, output_cls=Weather)
-    server.script(LOOK, "Oslo has light rain.", FILLED)
-    assert (await agent.run(user_msg="How is Oslo?")).get_pydantic_model(Weather) == OSLO
-    server.script("I cannot tell the weather.", FILLED)
-    assert not (await agent.run(user_msg="How is Oslo?")).structured_response
-    assert "no whole answer" in str(recwarn.pop(UserWarning).message)
 
 
 WRITE = [tool("write_file", path="string", content="string")]

@@ -1,5 +1,4 @@
 import os
-from pathlib import Path
 
 import pytest
 
@@ -28,8 +27,3 @@ def gguf():
 @pytest.fixture(scope="session")
 def weights():
     return given("LENIENT_WEIGHTS")
-
-
-@pytest.fixture(scope="session")
-def templates():
-    return Path(given("LENIENT_TEMPLATES"))

@@ -6,42 +6,23 @@ refuses is an error.
 
 import copy
 import json
-from contextlib import contextmanager
+import os
+import re
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 import httpx
 import pytest
 
 from scripts.serving import free_port, running
-from tests.clients import Wrapper
+from tests.clients import OPENAIS, Wrapper
 from tests.helpers import sentinel, tool
-from tests.server import Fail
+from tests.server import Fail, Say
 
 # torch, transformers and langchain-community have many warnings of their own.
 pytestmark = [pytest.mark.llama_cpp, pytest.mark.filterwarnings("default")]
 
-TEMPLATES = [
-    "Qwen-Qwen2.5-7B-Instruct",
-    "Qwen-Qwen3-0.6B",
-    "Qwen3-Coder",
-    "Qwen3.5-4B",
-    "meta-llama-Llama-3.1-8B-Instruct",
-    "meta-llama-Llama-3.2-3B-Instruct",
-    "mistralai-Mistral-Nemo-Instruct-2407",
-    "Mistral-Small-3.2-24B-Instruct-2506",
-    "mistralai-Ministral-3-14B-Reasoning-2512",
-    "google-gemma-2-2b-it",
-    "google-gemma-4-31B-it",
-    "ibm-granite-granite-3.3-2B-Instruct",
-    "ibm-granite-granite-4.0",
-    "microsoft-Phi-3.5-mini-instruct",
-    "deepseek-ai-DeepSeek-R1-Distill-Qwen-32B",
-    "deepseek-ai-DeepSeek-V3.1",
-    "GLM-4.6",
-    "moonshotai-Kimi-K2",
-    "openai-gpt-oss-120b",
-    "HuggingFaceTB-SmolLM3-3B",
-]
+TEMPLATES = sorted(Path(os.environ.get("LENIENT_TEMPLATES", __file__)).glob("*.jinja"))
 TOOLS = [
     tool("find_parcel", None, "Find a parcel.", tracking_code="string"),
     tool("reroute_parcel", None, "Send a parcel elsewhere.", depot_number="integer"),
@@ -54,24 +35,47 @@ CALLS = [
 ]
 RESULTS = [("tool", FIRST, "It is in Bergen."), ("tool", SECOND, "It is in Tromso.")]
 ONE = [*OPENING, ("calls", CALLS[:1]), RESULTS[0]]
+ANSWERED = [("assistant", "Found it."), ("user", "Move it.")]
 BOTH = ["ZX81", "Bergen", "QL84", "Tromso"]
-# A conversation, and what the model must be able to read besides the opening and the tools.
+# A conversation, and what the model must be able to read besides the tools and the question.
 HISTORIES = {
-    "first request": (OPENING, []),
-    "after a result": (ONE, BOTH[:2]),
-    "after a batch": ([*OPENING, ("calls", CALLS), *RESULTS], BOTH),
-    "after two steps": ([*ONE, ("calls", CALLS[1:]), RESULTS[1]], BOTH),
-    "after an answer": ([*ONE, ("assistant", "Found it."), ("user", "Move it.")], BOTH[:2]),
+    "first request": (OPENING, ["Snailpost"]),
+    "no system message": (OPENING[1:], []),
+    "after a result": (ONE, ["Snailpost", *BOTH[:2]]),
+    "after a result, with no system message": (ONE[1:], BOTH[:2]),
+    "after a batch": ([*OPENING, ("calls", CALLS), *RESULTS], ["Snailpost", *BOTH]),
+    "after two steps": ([*ONE, ("calls", CALLS[1:]), RESULTS[1]], ["Snailpost", *BOTH]),
+    "after prose and a call": (
+        [*OPENING, ("calls", CALLS[:1], "I will look."), RESULTS[0]],
+        BOTH[:2],
+    ),
+    "after an answer": ([*ONE, *ANSWERED], ["Snailpost", *BOTH[:2]]),
+    "a late system message": (
+        [*ONE, ANSWERED[0], ("system", "It is Tuesday."), ANSWERED[1]],
+        ["Snailpost", "Tuesday", *BOTH[:2]],
+    ),
 }
 
 
+def as_page(render, page):
+    def answer(request):
+        try:
+            return page(render(request))
+        except Exception as error:
+            return Fail(400, str(error))
+
+    return answer
+
+
 class Transformers:
-    """Renders as vLLM and SGLang do. They tell a client the model's name, and not its template."""
+    """Renders as vLLM does, which tells a client the model's name and not its template."""
 
     def __init__(self, path):
         self.template = path.read_text()
         self.pages = {
-            "/v1/models": {"data": [{"id": "local", "root": path.stem, "owned_by": "vllm"}]}
+            "/v1/models": {"data": [{"id": "local", "root": path.stem, "owned_by": "vllm"}]},
+            "/tokenize": as_page(self.render, lambda text: {"tokens": [*text.encode()]}),
+            "/detokenize": lambda request: {"prompt": bytes(request["tokens"]).decode()},
         }
 
     def render(self, request):
@@ -80,6 +84,8 @@ class Transformers:
         messages = copy.deepcopy(request["messages"])
         for message in messages:
             message["content"] = message.get("content") or ""
+            if "reasoning" in message:
+                message["reasoning_content"] = message["reasoning"]
             for call in message.get("tool_calls", ()):
                 call["function"]["arguments"] = json.loads(call["function"]["arguments"])
         settings = {"add_generation_prompt": True, "bos_token": "<s>", "eos_token": "</s>"}
@@ -95,6 +101,7 @@ class LlamaServer:
     def __init__(self, http):
         self.http = http
         self.pages = {path: http.get(path).json() for path in ("/v1/models", "/props")}
+        self.pages["/apply-template"] = as_page(self.render, lambda text: {"prompt": text})
 
     def render(self, request):
         response = self.http.post("/apply-template", json=request)
@@ -118,49 +125,92 @@ def llama_server_with(template, program, gguf, folder):
         yield LlamaServer(http)
 
 
-@pytest.fixture(params=["transformers", "llama-server"])
-def renderer(request, name, templates, llama_server, gguf, tmp_path):
-    template = Path(templates, f"{name}.jinja")
-    if request.param == "transformers":
-        yield Transformers(template)
-    else:
-        with llama_server_with(template, llama_server, gguf, tmp_path) as real:
-            yield real
+@pytest.fixture(scope="module", params=TEMPLATES, ids=lambda path: path.stem)
+def template(request):
+    return request.param
 
 
-def rendered_turn(server, renderer, client, history):
-    """Return the text of each request, or its error, in a turn that uses up every retry."""
+@pytest.fixture(scope="module", params=["transformers", "llama-server"])
+def renderer(request, template, llama_server, gguf, tmp_path_factory):
+    with ExitStack() as stack:
+        chosen = Transformers(template)
+        if request.param == "llama-server":
+            folder = tmp_path_factory.mktemp("model")
+            chosen = stack.enter_context(llama_server_with(template, llama_server, gguf, folder))
+        if not prompt_of(chosen, {"messages": [{"role": "user", "content": "Hi."}]}):
+            pytest.skip("this template cannot be rendered here at all")
+        yield chosen
+
+
+def prompt_of(renderer, request):
+    try:
+        return renderer.render(request)
+    except Exception:
+        return ""
+
+
+def rendered_turn(server, renderer, wrapper, history, thinking=""):
+    """Return the prompt of each request, or "" if it was refused, with every retry used up."""
     texts = []
 
     def model(request):
-        try:
-            texts.append(renderer.render(request))
-        except Exception as error:
-            texts.append(error)
-            return Fail(400, str(error))
-        return sentinel("reroute_parcel", depot_number=f"the one by gate {len(texts)}")
+        texts.append(prompt_of(renderer, request))
+        wrong = ("reroute_parcel", {"depot_number": f"the one by gate {len(texts)}"})
+        if request.get("tools"):
+            return (
+                Say(calls=[wrong], thinking=thinking) if texts[-1] else Fail(400, "Template error")
+            )
+        return sentinel(wrong[0], **wrong[1]) if texts[-1] else Fail(400, "Template error")
 
     server.script(model, pages=renderer.pages)
-    Wrapper(client, server.url, {"model": "local"}).ask(TOOLS, history)
+    wrapper.ask(TOOLS, history)
+    assert len(texts) > 1, "no correction was sent"
     return texts
 
 
-@pytest.mark.parametrize("name", TEMPLATES)
-def test_every_request_renders_and_shows_the_whole_conversation(server, renderer, name):
-    # This template shows the system prompt only while the last message is the user's.
-    system = [] if "Mistral-Nemo" in name else ["Snailpost"]
-    faults = []
-    for client in ("langchain-openai", "llamaindex-openai"):
-        for label, (history, earlier) in HISTORIES.items():
-            texts = rendered_turn(server, renderer, client, history)
-            assert len(texts) > 1, "no retry was sent"
-            wanted = [*system, "my parcels", "depot_number", *earlier]
-            for index, text in enumerate(texts):
-                # Only the first request must list every tool, and only later ones correct.
-                also = "reroute_parcel" if index else "Find a parcel"
-                where = f"{client}, {label}, request {index + 1}"
-                if isinstance(text, Exception):
-                    faults.append(f"{where} was refused: {text}")
-                elif missing := [part for part in (*wanted, also) if part not in text]:
-                    faults.append(f"{where} lacks {missing}")
+def default_system_words(renderer, **more):
+    """The words that the bare request has if it brings no system message, and only then."""
+    system, user = ({"role": role, "content": text} for role, text in OPENING)
+    without, given = (
+        prompt_of(renderer, {"messages": messages, **more}) for messages in ([user], [system, user])
+    )
+    return {word for word in re.findall("[A-Za-z]{4,}", without) if given and word not in given}
+
+
+@pytest.mark.parametrize("client", OPENAIS)
+def test_every_request_renders_and_shows_the_whole_conversation(server, renderer, client):
+    wrapper = Wrapper(client, server.url, {"model": "local"})
+    default, faults = default_system_words(renderer, tools=TOOLS), []
+    # Where we teach a form of our own, the default's words on how to call would be wrong.
+    defaults = {True: default, False: default & default_system_words(renderer)}
+    for label, (history, parts) in HISTORIES.items():
+        wanted = ["my parcels", "Find a parcel", "depot_number", *parts]
+        for index, text in enumerate(rendered_turn(server, renderer, wrapper, history)):
+            corrected = [f"by gate {index}"] if index else []
+            native = bool(server.requests[index].get("tools"))
+            system = () if history[0][0] == "system" else defaults[native]
+            if missing := [part for part in (*wanted, *corrected, *system) if part not in text]:
+                what = f"lacks {missing[:9]}" if text else "was refused"
+                faults.append(f"{label}: request {index + 1} {what}")
     assert not faults, "\n".join(faults)
+
+
+@pytest.mark.parametrize("client", OPENAIS)
+def test_reasoning_is_shown_throughout_a_tool_loop(server, renderer, client):
+    call = {"name": "find_parcel", "arguments": '{"tracking_code": "ZX81"}'}
+    step = {"id": "call00001", "type": "function", "function": call}
+    ideal = [
+        {"role": "user", "content": "Where are my parcels?"},
+        {"role": "assistant", "content": "", "reasoning_content": "Hmm", "tool_calls": [step]},
+        {"role": "tool", "content": "It is in Bergen.", "tool_call_id": "call00001"},
+    ]
+    if "Hmm" not in prompt_of(renderer, {"messages": ideal, "tools": TOOLS}):
+        pytest.skip("this template shows no reasoning")
+    wrapper = Wrapper(client, server.url, {"model": "local"})
+    server.script(
+        Say(calls=[("find_parcel", call["arguments"])], thinking="Hmm"), pages=renderer.pages
+    )
+    first = wrapper.ask(TOOLS, OPENING)
+    history = [*OPENING, first, ("tool", first.ids[0], "It is in Bergen.")]
+    second, correction, *_ = rendered_turn(server, renderer, wrapper, history, thinking="Aha")
+    assert ("Hmm" in second, "Hmm" in correction, "Aha" in correction) == (True, True, True)

@@ -8,9 +8,11 @@ import pytest
 
 from lenient_core import CallFormat, Catalog, Family, Wording, explain, parse
 from lenient_core.profiles.families import FAMILIES, by_name
-from lenient_core.profiles.probes import ask
-from lenient_core.profiles.protocols import OPENAI, Client
+from lenient_core.profiles.probes import Findings, ask
+from lenient_core.profiles.profile import profile_of
+from lenient_core.profiles.protocols import OLLAMA, OPENAI, Client
 from lenient_core.prompting import call_formats
+from tests.clients import OLLAMAS, OPENAIS
 from tests.helpers import called, sentinel, tool
 from tests.profiles.quirks import roles
 from tests.server import Fail, Say
@@ -18,8 +20,6 @@ from tests.server import Fail, Say
 TOOLS = [tool("add", None, "Add two numbers", a="integer", b="integer")]
 ADD, ADDED = sentinel("add", a=1, b=2), [("add", {"a": 1, "b": 2})]
 AFTER = [("user", "Add."), ("calls", [("c1", "add", {"a": 1, "b": 2})]), ("tool", "c1", "3")]
-OLLAMAS = ["langchain-ollama", "llamaindex-ollama"]
-OPENAIS = ["langchain-openai", "llamaindex-openai"]
 
 
 def ollama(**shown):
@@ -85,9 +85,83 @@ def test_a_failed_probe_changes_nothing(server, wrap, page):
     assert server.requests[0] == server.requests[1]
 
 
-@pytest.mark.parametrize("host", ["api.openai.com", "openrouter.ai", "api.groq.com"])
+@pytest.mark.parametrize(
+    "host",
+    [
+        "api.openai.com",
+        "openrouter.ai",
+        "api.groq.com",
+        "a.openai.azure.com",
+        "bedrock-runtime.us-east-1.amazonaws.com",
+    ],
+)
 def test_a_hosted_service_is_never_asked(host):
     assert list(ask(Client("openai", "m", OPENAI, True, f"https://{host}/v1"))) == []
+
+
+@pytest.mark.parametrize("host", ["ec2-1.compute-1.amazonaws.com", "a.westus.cloudapp.azure.com"])
+def test_a_machine_in_a_cloud_is_no_hosted_service(host):
+    client = Client("openai", "gpt-3.5-turbo", OPENAI, True, f"https://{host}/v1")
+    assert next(ask(client)).url == f"https://{host}/v1/models"  # No driver carries it.
+    assert not profile_of(client, Findings()).frontier
+
+
+@pytest.mark.parametrize("client", OPENAIS)
+@pytest.mark.parametrize(("owner", "route"), [("llamacpp", ""), ("llama-swap", "/upstream/weak")])
+def test_a_router_is_told_the_model_and_asked_again_once_that_is_loaded(server, wrap, owner, route):
+    server.script(ADD, pages=listing(owner) | {"/props": {"role": "router"}})
+    wrapper = wrap()
+    assert wrapper.ask(TOOLS).report["mode"] == "native"
+    server.pages["/props?model=weak&autoload=false"] = llama_cpp(supports_tools=False)["/props"]
+    assert learnt(wrapper.ask(TOOLS)).items() >= {"family": "granite", "shows_tools": False}.items()
+    assert server.probes[-1][0] == f"{route}/apply-template"
+
+
+@pytest.mark.parametrize("client", OPENAIS)
+def test_the_template_for_tools_outranks_what_is_said_of_the_other(server, wrap):
+    pages = llama_cpp(supports_tools=False)
+    pages["/props"]["chat_template_tool_use"] = "{% for t in tools %}{{ m.tool_calls }}"
+    server.script(ADD, pages=pages)
+    assert wrap().ask(TOOLS).report["mode"] == "native"
+
+
+@pytest.mark.parametrize("client", OPENAIS)
+def test_a_lone_model_in_a_cache_is_not_taken_for_ours(server, wrap):
+    server.script(ADD, pages={"/v1/models": {"data": [{"id": "mlx-community/gemma-3-1b"}]}})
+    assert learnt(wrap(inner={"model": "qwen3"}).ask(TOOLS))["family"] == "qwen3"
+
+
+@pytest.mark.parametrize(
+    ("architecture", "model", "family"),
+    [
+        ("deepseek2", "glm-4.7-flash", "glm"),
+        ("deepseek2", "kimi-k2", "kimi"),
+        ("granite", "granite4:micro", "granite4"),
+        ("deepseek2", "mine", "deepseek"),
+        ("qwen3", "llama3-killer", "qwen3"),
+    ],
+)
+def test_a_name_outranks_only_an_architecture_that_families_share(architecture, model, family):
+    client = Client("ollama", model, OLLAMA, True)
+    assert profile_of(client, Findings(architecture=architecture)).family.name == family
+
+
+@pytest.mark.parametrize(
+    ("model", "shown"), [("weak", {"remote_host": "https://example"}), ("weak:120b-cloud", {})]
+)
+def test_a_cloud_model_has_its_full_length(server, wrap, model, shown):
+    server.script(ADD, pages=ollama(model_info={"x.context_length": 99_000}, **shown))
+    tools = [tool("add", None, "Add. " * 4000, a="integer", b="integer")]
+    answer = wrap(inner={"model": model}, tool_mode="prompt").ask(tools)  # A warning would raise.
+    assert learnt(answer)["context_size"] == 99_000
+
+
+@pytest.mark.parametrize("client", OLLAMAS)
+@pytest.mark.parametrize(("settings", "sent"), [("", 1.0), ("repeat_penalty    1.2", None)])
+def test_a_modelfiles_repeat_penalty_stays(server, wrap, settings, sent):
+    server.script(ADD, pages=ollama(parameters=f"stop x\n{settings}"))
+    wrap(tool_mode="prompt").ask(TOOLS)
+    assert server.requests[0]["options"].get("repeat_penalty") == sent
 
 
 def test_a_modelfiles_system_prompt_stays(server, wrap):
@@ -153,6 +227,7 @@ def test_the_clients_default_name_is_no_frontier_model(server, wrap):
         "deepseek-r1-distill-qwen-7b": "deepseek", "Meta-Llama-3.1-8B": "llama", "phi4-mini": "phi",
         "devstral": "mistral", "gemma3:4b": "gemma", "gpt-oss:20b": "gpt-oss", "dolphin": None,
         "SmolLM3-3B": "smollm3", "smollm2:1.7b": "smollm", "ollama3": None,
+        "DeepSeek-V3.2": "deepseek-v3.2", "DeepSeek-V3.2-Exp": "deepseek", "deepseek-v4-flash": "deepseek-v4",
     }.items(),
 )  # fmt: skip
 def test_a_family_is_known_by_its_name(name, family):

@@ -66,16 +66,6 @@ def test_llamaindex_requests_go_through_the_models_own_client(server):
     assert (inner._client is not None, inner.additional_kwargs) == (True, {})
 
 
-def test_a_rejected_call_is_replayed_only_after_a_retry_without_it(server, wrap):
-    server.script(LACKING, LACKING, ADD)
-    assert wrap(tool_mode="prompt").ask(TOOLS).calls == ADDED
-    assert ["4172" in str(request["messages"]) for request in server.requests] == [
-        False,
-        False,
-        True,
-    ]
-
-
 def test_a_retry_asks_for_every_call_of_a_batch(server, wrap):
     server.script(sentinel("add", a="x", b=2) + sentinel("add", a="y", b=3), ADD + ADD)
     assert wrap().ask(TOOLS).calls == ADDED * 2

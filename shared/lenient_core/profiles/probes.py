@@ -2,45 +2,15 @@
 
 import re
 from collections.abc import Callable, Generator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
-from urllib.parse import urlsplit
+from urllib.parse import quote, urlencode, urlsplit
 
-from lenient_core.profiles import protocols, servers
+from lenient_core.profiles import protocols, rendering, servers, template_source
+from lenient_core.profiles.findings import Asking, Page, page_at, value_at
+from lenient_core.profiles.findings import Findings as Findings
+from lenient_core.profiles.findings import Probe as Probe
 from lenient_core.profiles.protocols import Client
-from lenient_core.profiles.servers import Server
-
-Page = Mapping[str, Any]
-
-
-@dataclass(slots=True)
-class Probe:
-    """The driver sets `page`: empty if the server has none, None if it could not be reached."""
-
-    url: str
-    body: Page | None = None  # with one, it is a POST
-    page: Page | None = None
-
-
-@dataclass(frozen=True, slots=True)
-class Findings:
-    """What a server has said. None means that it has not."""
-
-    server: Server | None = None
-    model: str = ""  # the model's real name
-    architecture: str = ""
-    parameters: int | None = None
-    template: str = ""
-    shows_tools: bool | None = None
-    shows_calls: bool | None = None
-    system_role: bool | None = None
-    own_parser: bool | None = None  # one that takes calls apart even when no tools are sent
-    system_prompt: str = ""  # used only if a request brings none
-    context_size: int | None = None
-    loaded: bool = True  # if not, the context size can be asked for later
-
-
-Asking = Generator[Probe, None, Findings]
 
 
 def ask(client: Client) -> Asking:
@@ -50,7 +20,7 @@ def ask(client: Client) -> Asking:
     base = client.url.rstrip("/")
     if client.protocol is protocols.OLLAMA:
         return (yield from _ollama(base, client.model, Findings()))
-    listing = yield from _page(f"{base}/models")
+    listing = yield from page_at(f"{base}/models")
     found = _card(listing, client.model)
     if listing is None or not base.endswith("/v1"):
         return found
@@ -63,114 +33,145 @@ def ask(client: Client) -> Asking:
     return found
 
 
-def context_in_use(url: str, model: str, found: Findings) -> Asking:
+def _context_in_use(root: str, model: str, found: Findings) -> Asking:
     """Ollama chooses the size by the machine, and tells it only while the model is loaded."""
-    running = yield from _page(f"{url.rstrip('/').removesuffix('/v1')}/api/ps")
-    if _get(running, list, "models") is None:
+    running = yield from page_at(f"{root}/api/ps")
+    if value_at(running, list, "models") is None:
         return found
     entry = _entry(running, "models", "name", model, f"{model}:latest")
-    return replace(found, context_size=_get(entry, int, "context_length"), loaded=bool(entry))
+    return replace(found, context_size=value_at(entry, int, "context_length"), loaded=bool(entry))
 
 
 def _card(listing: Page | None, model: str) -> Findings:
-    cards = _get(listing, list, "data") or []
+    cards = value_at(listing, list, "data") or []
     card = _entry(listing, "data", "id", model, f"{model}:latest")
-    card = card or (cards[0] if len(cards) == 1 else None)  # Such a server takes any name.
-    owner, name = _get(card, str, "owned_by"), _get(card, str, "id")
+    # A server of one model takes any name. mlx-lm signs no card, and lists what it has cached.
+    if not card and len(cards) == 1 and value_at(cards[0], str, "owned_by"):
+        card = cards[0]
+    owner, name = value_at(card, str, "owned_by"), value_at(card, str, "id")
     server = next((each for each in servers.SERVERS if owner in each.owners), None)
     return Findings(
         server or (servers.TGI if owner and owner == name else None),
-        model=_get(card, str, "root") or name or "",
-        parameters=_get(card, int, "meta", "n_params"),
-        context_size=_get(card, int, "max_model_len") or _get(card, int, "meta", "n_ctx"),
+        model=value_at(card, str, "root") or name or "",
+        parameters=value_at(card, int, "meta", "n_params"),
+        context_size=value_at(card, int, "max_model_len") or value_at(card, int, "meta", "n_ctx"),
     )
 
 
 def _ollama(root: str, model: str, found: Findings) -> Asking:
-    shown = yield from _page(f"{root}/api/show", {"model": model})
+    shown = yield from page_at(f"{root}/api/show", {"model": model})
     if not shown or not shown.keys() & {"modelfile", "template", "capabilities"}:
         return found
-    template, modelfile = (_get(shown, str, key) or "" for key in ("template", "modelfile"))
+    template, modelfile, settings = (
+        value_at(shown, str, key) or "" for key in ("template", "modelfile", "parameters")
+    )
     parser = re.search(r"^PARSER\s+(\S+)", modelfile, re.MULTILINE)
-    capabilities = _get(shown, list, "capabilities")
-    # With a renderer, or the GGUF's own template, the Go template is a stub that tells nothing.
-    in_use = not re.search("^RENDERER", modelfile, re.MULTILINE)
-    size = re.search(r"^num_ctx\s+(\d+)", _get(shown, str, "parameters") or "", re.MULTILINE)
+    capabilities = value_at(shown, list, "capabilities")
+    size = re.search(r"^num_ctx\s+(\d+)", settings, re.MULTILINE)
     found = Findings(
         servers.OLLAMA,
-        model=parser[1] if parser else _get(shown, str, "model_info", "general.basename") or "",
-        architecture=_get(shown, str, "details", "family") or "",
-        parameters=_get(shown, int, "model_info", "general.parameter_count"),
+        model=parser[1] if parser else value_at(shown, str, "model_info", "general.basename") or "",
+        architecture=value_at(shown, str, "details", "family") or "",
+        parameters=value_at(shown, int, "model_info", "general.parameter_count"),
         template=template,
         shows_tools=None if capabilities is None else "tools" in capabilities,
-        shows_calls=".ToolCalls" in template if in_use and ".Tools" in template else None,
         own_parser=bool(parser),
-        system_prompt=_get(shown, str, "system") or "",
+        system_prompt=value_at(shown, str, "system") or None,
+        own_penalty=bool(re.search(r"^repeat_(?:penalty|last_n)\s", settings, re.MULTILINE)),
         context_size=size and int(size[1]),
     )
-    return found if size else (yield from context_in_use(root, model, found))
+    if shown.get("remote_host") or servers.is_cloud_tag(model):
+        about = value_at(shown, Mapping, "model_info") or {}
+        lengths = (value_at(about, int, key) for key in about if key.endswith(".context_length"))
+        return replace(found, remote=True, context_size=next(lengths, None))
+    if not re.search("^RENDERER", modelfile, re.MULTILINE):  # With one, the template is not used.
+        found = template_source.read(found)
+    return found if size else (yield from _context_in_use(root, model, found))
 
 
 def _llama_cpp(root: str, model: str, found: Findings) -> Asking:
-    props = yield from _page(f"{root}/props")
-    if not props or not props.keys() & {"chat_template", "chat_template_caps"}:
-        return found
-    size = _get(props, int, "default_generation_settings", "n_ctx")
-    return replace(
+    swapped = found.server is servers.LLAMA_SWAP
+    props = {} if swapped else (yield from page_at(f"{root}/props"))
+    routed = found.server is not None and props is not None and not _has_template(props)
+    if routed:  # Asked this way, llama.cpp's router does not load the model; llama-swap does.
+        props = yield from page_at(
+            f"{root}/props?{urlencode({'model': model, 'autoload': 'false'})}"
+        )
+    if not props or not _has_template(props):
+        return replace(found, loaded=not routed)
+    # The capabilities are those of the template for requests with no tools.
+    for_tools = value_at(props, str, "chat_template_tool_use")
+    caps = None if for_tools else props.get("chat_template_caps")
+    found = replace(
         found,
         server=servers.LLAMA_CPP,
-        model=re.split(r"[/\\]", _get(props, str, "model_path") or found.model)[-1],
-        template=_get(props, str, "chat_template") or "",
-        shows_tools=_get(props, bool, "chat_template_caps", "supports_tools"),
-        shows_calls=_get(props, bool, "chat_template_caps", "supports_tool_calls"),
-        system_role=_get(props, bool, "chat_template_caps", "supports_system_role"),
-        context_size=size or found.context_size,
+        model=re.split(r"[/\\]", value_at(props, str, "model_path") or found.model)[-1],
+        template=for_tools or value_at(props, str, "chat_template") or "",
+        shows_tools=value_at(caps, bool, "supports_tools"),
+        shows_calls=value_at(caps, bool, "supports_tool_calls"),
+        system_role=value_at(caps, bool, "supports_system_role"),
+        context_size=value_at(props, int, "default_generation_settings", "n_ctx")
+        or found.context_size,
     )
+    route = f"{root}/upstream/{quote(model)}" if swapped else root
+
+    def render(request: Page) -> Generator[Probe, None, str | None]:
+        page = yield from page_at(
+            f"{route}/apply-template", {"model": model, **request}, refusable=True
+        )
+        return None if page is None else value_at(page, str, "prompt") or ""
+
+    return (yield from rendering.seen(render, template_source.read(found)))
+
+
+def _has_template(props: Page) -> bool:
+    return bool(props.get("chat_template")) or "chat_template_caps" in props
+
+
+def _vllm(root: str, model: str, found: Findings) -> Asking:
+    def render(request: Page) -> Generator[Probe, None, str | None]:
+        page = yield from page_at(f"{root}/tokenize", {"model": model, **request}, refusable=True)
+        if tokens := value_at(page, list, "tokens"):
+            page = yield from page_at(f"{root}/detokenize", {"model": model, "tokens": tokens})
+        return None if page is None else value_at(page, str, "prompt") or ""
+
+    return rendering.seen(render, found)
 
 
 def _sglang(root: str, model: str, found: Findings) -> Asking:
-    about = yield from _page(f"{root}/model_info")
-    return replace(found, model=_get(about, str, "model_path") or found.model)
+    about = yield from page_at(f"{root}/model_info")
+    return replace(found, model=value_at(about, str, "model_path") or found.model)
 
 
 def _lm_studio(root: str, model: str, found: Findings) -> Asking:
-    about = _entry((yield from _page(f"{root}/api/v1/models")), "models", "key", model)
-    loaded = next(iter(_get(about, list, "loaded_instances") or ()), None)
+    about = _entry((yield from page_at(f"{root}/api/v1/models")), "models", "key", model)
+    loaded = next(iter(value_at(about, list, "loaded_instances") or ()), None)
     return replace(
         found,
-        architecture=_get(about, str, "architecture") or "",
-        context_size=_get(loaded, int, "config", "context_length"),
+        architecture=value_at(about, str, "architecture") or "",
+        context_size=value_at(loaded, int, "config", "context_length"),
     )
 
 
 def _tgi(root: str, model: str, found: Findings) -> Asking:
-    about = yield from _page(f"{root}/info")
-    if name := _get(about, str, "model_id"):
-        return replace(found, model=name, context_size=_get(about, int, "max_input_tokens"))
+    about = yield from page_at(f"{root}/info")
+    if name := value_at(about, str, "model_id"):
+        return replace(found, model=name, context_size=value_at(about, int, "max_input_tokens"))
     return replace(found, server=None)
 
 
 _OWN_PAGES: Mapping[str, Callable[[str, str, Findings], Asking]] = {
     servers.OLLAMA.name: _ollama,
     servers.LLAMA_CPP.name: _llama_cpp,
+    servers.LLAMA_SWAP.name: _llama_cpp,
+    servers.VLLM.name: _vllm,
     servers.SGLANG.name: _sglang,
     servers.LM_STUDIO.name: _lm_studio,
     servers.TGI.name: _tgi,
 }
 
 
-def _page(url: str, body: Page | None = None) -> Generator[Probe, None, Page | None]:
-    probe = Probe(url, body)
-    yield probe
-    return probe.page
-
-
 def _entry(page: Page | None, listed: str, key: str, *names: str) -> Any:
-    return next((e for e in _get(page, list, listed) or () if _get(e, str, key) in names), None)
-
-
-def _get(page: Any, kind: type, *path: str) -> Any:
-    """Return the value at `path`, if there is one of that kind."""
-    for key in path:
-        page = page.get(key) if isinstance(page, Mapping) else None
-    return page if isinstance(page, kind) else None
+    return next(
+        (e for e in value_at(page, list, listed) or () if value_at(e, str, key) in names), None
+    )

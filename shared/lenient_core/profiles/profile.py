@@ -2,19 +2,20 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 from urllib.parse import urlsplit
 
 from lenient_core.profiles import families, protocols, servers
 from lenient_core.profiles.families import Family
-from lenient_core.profiles.probes import Findings
+from lenient_core.profiles.findings import Findings
 from lenient_core.profiles.protocols import Client
 from lenient_core.profiles.servers import Server
 
 _FRONTIER = re.compile(r"(?:^|[/.])(?:gpt-[3-9]|chatgpt|o[1-9](?:$|-)|claude|gemini|grok)")
 _CLIENTS_DEFAULT = "gpt-3.5-turbo"  # the name that goes to a server which needs none
 _UNDER_A_BILLION = re.compile(r"(?<![a-z0-9.])(?:\d{3}m|0[._]\d+b)(?![a-z0-9])")
+_SHARED_ARCHITECTURES = ("deepseek2", "granite")  # also of GLM-4.7, Kimi and Granite 4
 _REPORTED = ("context_size", "shows_tools", "shows_calls", "system_role")
 
 
@@ -31,6 +32,7 @@ class Profile:
     system_role: bool
     own_parser: bool  # the server may take the family's form apart, even with no tools sent
     context_size: int | None
+    assumed_size: int | None  # where the context's size is not known
     learnt: Mapping[str, Mapping[str, Any]]  # for the report: each fact's value and source
 
     def constraint(self, schema: dict[str, Any]) -> dict[str, Any]:
@@ -43,6 +45,7 @@ def profile_of(client: Client, found: Findings, chosen: Family | None = None) ->
     by_protocol = servers.OLLAMA if client.protocol is protocols.OLLAMA else servers.UNKNOWN
     server = found.server or hosted or by_protocol
     family, source = _family(client, found, chosen)
+    lacks: dict[str, Any] = dict.fromkeys(found.lacks, False)
     trusted = server.own_template or source == "option"  # Other servers may bring a template.
     has_own_form = family.call_format is not families.DEFAULT.call_format
     users_form = has_own_form and all(
@@ -55,13 +58,15 @@ def profile_of(client: Client, found: Findings, chosen: Family | None = None) ->
         "family": (source and family.name, source),
         **{fact: (getattr(found, fact), "probe") for fact in _REPORTED},
     }
-    if client.context_size and found.server:
-        learnt["context_size"] = (client.context_size, "client")
+    remote = found.remote or (server is servers.OLLAMA and servers.is_cloud_tag(client.model))
+    size = None if remote else client.context_size
+    if size and found.server:
+        learnt["context_size"] = (size, "client")
     return Profile(
         client,
         found,
         server,
-        family,
+        replace(family, **lacks) if lacks else family,
         frontier=not (chosen or found.server) and _is_frontier(client, server),
         tiny=is_tiny(found, client.model),
         shows_tools=client.protocol.shows_tools
@@ -69,7 +74,8 @@ def profile_of(client: Client, found: Findings, chosen: Family | None = None) ->
         shows_calls=_first(found.shows_calls, family.shows_calls),
         system_role=_first(found.system_role, family.system_role or server is servers.OLLAMA),
         own_parser=_first(found.own_parser, server.own_parsers and has_own_form) and not users_form,
-        context_size=client.context_size or found.context_size,
+        context_size=size or found.context_size,
+        assumed_size=None if remote else server.default_context,
         learnt={
             fact: {"value": value, "source": origin}
             for fact, (value, origin) in learnt.items()
@@ -85,14 +91,22 @@ def is_tiny(found: Findings, name: str) -> bool:
 
 
 def _family(client: Client, found: Findings, chosen: Family | None) -> tuple[Family, str | None]:
+    """The first source that names a family counts, but the template tells its version."""
+    if chosen:
+        return chosen, "option"
+    by_template = families.by_template(found.template)
+    by_architecture = families.by_name(found.architecture)
     candidates = (
-        (chosen, "option"),
         (families.by_name(found.model) if found.model != client.model else None, "probe"),
-        (families.by_template(found.template), "probe"),
-        (families.by_name(found.architecture), "probe"),
+        (by_template, "probe"),
+        (None if found.architecture in _SHARED_ARCHITECTURES else by_architecture, "probe"),
         (families.by_name(client.model), "name"),
+        (by_architecture, "probe"),
     )
-    return next(((f, source) for f, source in candidates if f), (families.DEFAULT, None))
+    family, source = next(((f, s) for f, s in candidates if f), (families.DEFAULT, None))
+    if by_template and by_template.name.startswith(family.name):
+        return by_template, "probe"
+    return family, source
 
 
 def _is_frontier(client: Client, server: Server) -> bool:

@@ -6,6 +6,7 @@ A listed wording only saves requests: an error that is not listed is stepped dow
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import Enum
+from fnmatch import fnmatch
 from typing import Any
 
 from lenient_core.profiles.protocols import Constraint
@@ -28,7 +29,7 @@ class Cause(Enum):
 @dataclass(frozen=True, slots=True)
 class Server:
     name: str
-    hosts: Sequence[str] = ()  # of a hosted service, which is never probed
+    hosts: Sequence[str] = ()  # of a hosted service, which is never probed; `*` is any text
     owners: Sequence[str] = ()  # its `owned_by` in /v1/models
     # Patterns for its error messages. A group named `reply` quotes what the model wrote.
     errors: Mapping[str, Cause] = field(default_factory=dict)
@@ -37,6 +38,7 @@ class Server:
     own_parsers: bool = False  # they take a family's calls apart even when no tools are sent
     trims_silently: bool = False  # it drops what does not fit the context
     default_context: int | None = None
+    reasoning_field: str = ""  # of a message in OpenAI's format, from which a template gets it
     constraint: Constraint | None = None  # if it is not the protocol's
 
 
@@ -47,7 +49,12 @@ def _tgi_constraint(schema: dict[str, Any]) -> dict[str, Any]:
 UNKNOWN = Server("unknown")
 FRONTIER = Server(
     "frontier API",
-    hosts=["openai.com", "azure.com", "anthropic.com", "googleapis.com", "x.ai", "amazonaws.com"],
+    hosts=[
+        *("openai.com", "anthropic.com", "googleapis.com", "x.ai"),
+        # Other hosts of these two clouds are their customers' own machines.
+        *("openai.azure.com", "ai.azure.com", "cognitiveservices.azure.com"),
+        *("api.cognitive.microsoft.com", "bedrock*.amazonaws.com", "bedrock*.api.aws"),
+    ],
 )
 OLLAMA = Server(
     "Ollama",
@@ -65,6 +72,7 @@ OLLAMA = Server(
     own_parsers=True,
     trims_silently=True,
     default_context=4096,
+    reasoning_field="reasoning",
 )
 LLAMA_CPP = Server(
     "llama.cpp",
@@ -77,7 +85,9 @@ LLAMA_CPP = Server(
         "schema conversion failed|failed to parse grammar": Cause.SCHEMA,
     },
     named_choice=False,
+    reasoning_field="reasoning_content",
 )
+LLAMA_SWAP = Server("llama-swap", owners=["llama-swap"])  # until it tells what is behind it
 VLLM = Server(
     "vLLM",
     owners=["vllm"],
@@ -86,18 +96,21 @@ VLLM = Server(
         "schema contains features|Failed to transform json schema|Grammar error": Cause.SCHEMA,
     },
     own_template=True,
+    reasoning_field="reasoning",
 )
 SGLANG = Server(
     "SGLang",
     owners=["sglang"],
     errors={"Failed to compile json grammar": Cause.SCHEMA},
     own_template=True,
+    reasoning_field="reasoning_content",
 )
 LM_STUDIO = Server(
     "LM Studio",
     owners=["organization_owner", "organization-owner"],
     errors={"Invalid tool_choice type": Cause.CHOICE},
     named_choice=False,
+    reasoning_field="reasoning_content",
 )
 TGI = Server(
     "TGI",
@@ -124,14 +137,20 @@ GROQ = Server(
         "Tool choice is none, but model called a tool|Failed to call a function": Cause.REPLY,
     },
 )
-SERVERS = (FRONTIER, OLLAMA, LLAMA_CPP, VLLM, SGLANG, LM_STUDIO, TGI, OPENROUTER, GROQ)
+SERVERS = (FRONTIER, OLLAMA, LLAMA_CPP, LLAMA_SWAP, VLLM, SGLANG, LM_STUDIO, TGI, OPENROUTER, GROQ)
 
 # What a chat template raises, which every server relays in its own wrapping.
 TEMPLATE_ERRORS = {
     "system (?:role|message|prompt)s? (?:is |are )?not supported": Cause.SYSTEM,
     "roles must alternate|Template error|Jinja Exception|Unexpected role": Cause.TEMPLATE,
+    "System message must be at the beginning": Cause.TEMPLATE,
 }
 
 
 def hosted_at(host: str) -> Server | None:
-    return next((s for s in SERVERS for h in s.hosts if f".{host}".endswith(f".{h}")), None)
+    return next((s for s in SERVERS for h in s.hosts if fnmatch(f".{host}", f"*.{h}")), None)
+
+
+def is_cloud_tag(model: str) -> bool:
+    """Whether Ollama runs a model of this name in its cloud."""
+    return model.endswith((":cloud", "-cloud"))

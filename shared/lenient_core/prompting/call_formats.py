@@ -65,14 +65,20 @@ class CallFormat:
     pattern: str = ""  # what the model is shown; by default, a call with placeholders
     several: str = "the calls"  # what a batch is called
     strippable: bool = False  # its marker is a special token, which a server may leave out
+    label: str = "{name}"  # what `call` gets as the name; it may hold the call's `number`
 
     @property
     def form(self) -> str:
         return self.pattern or self.write([("tool_1", {"key_1": "value_1", "key_2": "value_2"})])
 
-    def write(self, calls: Sequence[Called]) -> str:
+    def write(self, calls: Sequence[Called], first: int = 0) -> str:
+        """`first` counts the conversation's earlier calls."""
         before, between, after = self.batch
-        return before + between.join(self.call(*each) for each in calls) + after if calls else ""
+        written = [
+            self.call(self.label.format(name=name, number=number), args)
+            for number, (name, args) in enumerate(calls, first)
+        ]
+        return before + between.join(written) + after if calls else ""
 
 
 def _tagged(opener: str, argument: str, closer: str) -> Callable[[str, Mapping[str, Any]], str]:
@@ -81,6 +87,15 @@ def _tagged(opener: str, argument: str, closer: str) -> Callable[[str, Mapping[s
         return opener.format(name) + values + closer
 
     return call
+
+
+def _dsml(name: str, args: Mapping[str, Any]) -> str:
+    values = "".join(
+        f'<｜DSML｜parameter name="{key}" string="{_json(isinstance(value, str))}">'
+        f"{_raw(value)}</｜DSML｜parameter>\n"
+        for key, value in args.items()
+    )
+    return f'<｜DSML｜invoke name="{name}">\n{values}</｜DSML｜invoke>'
 
 
 def _python(name: str, args: Mapping[str, Any]) -> str:
@@ -119,17 +134,23 @@ GLM = CallFormat(
 LLAMA = CallFormat(lambda name, args: f"<function={name}>{_json(args)}</function>")
 GEMMA = CallFormat(_python, ("```tool_code\n", "\n", "\n```"), _output_fences)
 MISTRAL = CallFormat(_object, ("[TOOL_CALLS][", ", ", "]"), strippable=True)
+MISTRAL_ARGS = CallFormat(
+    lambda name, args: f"[TOOL_CALLS]{name}[ARGS]{_json(args)}", ("", "", ""), strippable=True
+)
+MISTRAL_IDS = replace(MISTRAL_ARGS, label="{name}[CALL_ID]call{number:05}")
 GRANITE = CallFormat(_object, ("<|tool_call|>[", ", ", "]"), strippable=True)
 PHI = CallFormat(_object, ("<|tool_call|>[", ", ", "]<|/tool_call|>"), strippable=True)
 DEEPSEEK = CallFormat(
     lambda name, args: f"<｜tool▁call▁begin｜>{name}<｜tool▁sep｜>{_json(args)}<｜tool▁call▁end｜>",
     ("<｜tool▁calls▁begin｜>", "", "<｜tool▁calls▁end｜>"),
 )
+DSML = CallFormat(_dsml, ("<｜DSML｜function_calls>\n", "\n", "\n</｜DSML｜function_calls>"))
+DSML_V4 = CallFormat(_dsml, ("<｜DSML｜tool_calls>\n", "\n", "\n</｜DSML｜tool_calls>"))
 KIMI = CallFormat(
     lambda name, args: (
-        f"<|tool_call_begin|>functions.{name}:0<|tool_call_argument_begin|>{_json(args)}"
-        "<|tool_call_end|>"
+        f"<|tool_call_begin|>{name}<|tool_call_argument_begin|>{_json(args)}<|tool_call_end|>"
     ),
     ("<|tool_calls_section_begin|>", "", "<|tool_calls_section_end|>"),
     strippable=True,
+    label="functions.{name}:{number}",
 )

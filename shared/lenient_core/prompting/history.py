@@ -3,13 +3,15 @@
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from itertools import accumulate
 
 from lenient_core.coercers import ToolResult
 from lenient_core.messages import Message, NativeCall
 from lenient_core.parsing.formats.tokens import OBSERVATION, RESULTS
 from lenient_core.parsing.syntax.json_values import plain
 from lenient_core.parsing.syntax.tolerant_json import Unreadable, read_json
-from lenient_core.prompting.call_formats import CallFormat
+from lenient_core.prompting.call_formats import Called, CallFormat
+from lenient_core.prompting.escaping import inert
 from lenient_core.prompting.wording import Wording
 from lenient_core.read_options import DEFAULTS
 from lenient_core.reading import Context, Reading
@@ -48,6 +50,7 @@ def as_text(
     native: set[str | None] = set()
     called: dict[str | None, str] = {}
     batch: list[Message] = []
+    count = 0
     for message in [*messages, None]:
         if message and message.role == "tool" and message.call_id not in native:
             name = called.get(message.call_id) or message.name or "tool"
@@ -61,25 +64,54 @@ def as_text(
             written.append(results)
         if message and any(map(wanted, message.calls)):
             called |= {call.id: call.name for call in message.calls}
-            written.append(replace(with_calls_in_text(message, form, names), calls=()))
+            written.append(replace(_with_calls_in_text(message, form, names, count), calls=()))
         elif message:
             native |= {call.id for call in message.calls}
             written.append(message)
+        count += len(message.calls) if message else 0
     return written
 
 
-def with_calls_in_text(message: Message, form: CallFormat, names: Mapping[str, str]) -> Message:
+def with_calls_in_text(messages: Sequence[Message], form: CallFormat) -> list[Message]:
+    """Write each call as text as well, for a template that leaves it out."""
+    counts = accumulate((len(message.calls) for message in messages), initial=0)
+    return [_with_calls_in_text(m, form, {}, n) for m, n in zip(messages, counts, strict=False)]
+
+
+def _with_calls_in_text(
+    message: Message, form: CallFormat, names: Mapping[str, str], count: int
+) -> Message:
     if not message.calls:
         return message
-    calls = form.write([(names.get(call.name, call.name), call.args) for call in message.calls])
+    calls = form.write([(names.get(c.name, c.name), inert(c.args)) for c in message.calls], count)
     return replace(message, text=f"{message.text.rstrip()}\n{calls}".lstrip("\n"), source=None)
 
 
-def with_system_note(messages: Sequence[Message], note: str, default: str) -> list[Message]:
-    """`default` is the system prompt that the server uses if a request brings none."""
+def not_run(text: str, reasoning: str, calls: Sequence[Called], wording: Wording) -> list[Message]:
+    """Tell a reply as a step of the tool loop, with a result for each call that did not run."""
+    made = [NativeCall(f"not_run_{n}", name, args) for n, (name, args) in enumerate(calls)]
+    results = [Message("tool", wording.not_run.format(), call_id=call.id) for call in made]
+    return [Message("assistant", text, calls=made, reasoning=reasoning), *results]
+
+
+def with_system_note(messages: Sequence[Message], note: str, default: str | None) -> list[Message]:
+    """`default` is the system prompt that the model gets if a request brings none.
+
+    If there is one that we do not know, a system message of ours would displace it.
+    """
     if messages and messages[0].role == "system":
         return [_noted(messages[0], note), *messages[1:]]
+    if default is None:
+        return with_opening(messages, note)
     return [Message("system", f"{default}\n\n{note}" if default else note), *messages]
+
+
+def with_opening(messages: Sequence[Message], text: str) -> list[Message]:
+    """Put the text at the start of the first message, in the user's voice."""
+    if not messages or messages[0].role != "user":
+        return [Message("user", text), *messages]
+    first, *rest = messages
+    return [replace(first, text=f"{text}\n\n{first.text}".strip(), source=None), *rest]
 
 
 def with_user_note(messages: Sequence[Message], note: str, *, after_tool: bool) -> list[Message]:
@@ -98,13 +130,17 @@ def _as_reported(message: Message, wording: Wording) -> Message:
     report = message.report or {}
     if not (report.get("withdrawn") or report.get("not_run")):
         return message
-    text = message.text[report.get("withdrawn", {}).get("text", 0) :]
+    withdrawn = report.get("withdrawn", {})
+    text = message.text[withdrawn.get("text", 0) :]
+    message = replace(message, reasoning=message.reasoning[withdrawn.get("reasoning", 0) :])
     failed = [wording.failed_call.format(**entry) for entry in report.get("not_run", ())]
     return replace(message, text="\n".join([text, *failed]).strip(), source=None)
 
 
 def _results_message(batch: Sequence[Message], form: CallFormat) -> Message:
-    results = [ToolResult(each.name or "", {}, each.text, each.call_id or "") for each in batch]
+    results = [
+        ToolResult(each.name or "", {}, inert(each.text), each.call_id or "") for each in batch
+    ]
     return Message("user", form.results(results), [block for each in batch for block in each.media])
 
 

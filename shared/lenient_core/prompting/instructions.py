@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping
 from typing import Any, Literal
 
 from lenient_core.prompting.call_formats import CallFormat
+from lenient_core.prompting.escaping import inert
 from lenient_core.prompting.listing import describe
 from lenient_core.prompting.wording import Wording
 from lenient_core.repair.catalog import Catalog, Tool, tools_of
@@ -33,14 +34,14 @@ def listed(tool: Tool, name: str, listing: Listing) -> str:
 
 
 def by_rules(listing: str, form: CallFormat, wording: Wording) -> str:
-    return wording.tools.format(listing=listing, several=form.several, form=form.form)
+    return wording.tools.format(listing=inert(listing), several=form.several, form=form.form)
 
 
 def by_example(listing: str, form: CallFormat, wording: Wording) -> str:
     return wording.tools_by_example.format(
         time_call=form.write([("get_time", {"city": "Lima"})]),
         convert_call=form.write([("convert", {"amount": 12, "unit": "km"})]),
-        listing=listing,
+        listing=inert(listing),
         form=form.form,
     )
 
@@ -54,4 +55,6 @@ def hint(catalog: Catalog, names: tuple[str, ...], wording: Wording, *, stripped
         if any(field.node.keys() - _KEPT_BY_OLLAMA for field in tool.schema.properties.values())
     )
     lines = [wording.hint.format(names=", ".join(names))]
-    return "\n".join([*lines, wording.hint_arguments.format(listing=listing)] if listing else lines)
+    return "\n".join(
+        [*lines, wording.hint_arguments.format(listing=inert(listing))] if listing else lines
+    )

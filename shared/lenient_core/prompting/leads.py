@@ -4,8 +4,10 @@ A small model finds a file's id, and then makes up what the file holds. Only too
 named, since a model does what it is pointed at.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+import re
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from functools import cache
 
 from lenient_core.coercers import ToolResult
 from lenient_core.language import words
@@ -13,12 +15,15 @@ from lenient_core.prompting.wording import Wording
 from lenient_core.repair.catalog import Catalog, tools_of
 
 _FEW = 3  # Of a longer list, the model has picked what it needs.
+_LOOKED_AT = 10_000  # characters of a result. Its start shows what kind of rows it holds.
+_ID = re.compile(r"""["']([\w -]{0,60}id)["']\s*:\s*["']?([^"',}\]]*)""", re.IGNORECASE)
 
 
 def lead(
     results: Sequence[ToolResult], catalog: Catalog, names: Mapping[str, str], wording: Wording
 ) -> str:
     """Name a tool that needs nothing but an id which a result holds, and has not been given it."""
+    ids_in = cache(_ids_in)
     for name, shown in names.items():
         tool = tools_of(catalog)[name]
         if not tool.read_only or len(tool.schema.required) != 1:
@@ -26,18 +31,20 @@ def lead(
         (key,) = tool.schema.required
         if words.split(key)[-1:] != ("id",):
             continue
-        opened = {value for r in results if r.name == name for value in _values(r.args, key)}
-        if not opened and any(_values(results[-1].data, key)):
+        kind = words.squash(key)
+        opened = {v for r in results if r.name == name for v in ids_in(str(r.args))[kind]}
+        if not opened and ids_in(results[-1].text)[kind]:
             return wording.lead.format(key=key, name=shown)
-        found = {value for r in results if r.name != name for value in _values(r.data, key)}
-        if results[-1].name == name and 0 < len(found - opened) <= _FEW:
-            return wording.further_lead.format(key=key, name=shown)
+        if results[-1].name == name:
+            found = {v for r in results if r.name != name for v in ids_in(r.text)[kind]}
+            if 0 < len(found - opened) <= _FEW:
+                return wording.further_lead.format(key=key, name=shown)
     return ""
 
 
-def _values(data: Any, key: str) -> Iterator[str]:
-    if isinstance(data, dict):
-        yield from (str(v) for k, v in data.items() if words.squash(k) == words.squash(key))
-        data = list(data.values())
-    for item in data if isinstance(data, list) else ():
-        yield from _values(item, key)
+def _ids_in(text: str) -> Mapping[str, set[str]]:
+    """Find the ids in JSON, or in Python's spelling of it, by their keys."""
+    found = defaultdict(set)
+    for key, value in _ID.findall(text, 0, _LOOKED_AT):
+        found[words.squash(key)].add(value.strip())
+    return found

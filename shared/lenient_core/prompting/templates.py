@@ -1,37 +1,75 @@
 """Bends a conversation to the rules of a strict chat template, on its way out."""
 
 import hashlib
-from collections.abc import Sequence
+from collections import defaultdict, deque
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from itertools import count
 
-from lenient_core.messages import Message
+from lenient_core.messages import Message, NativeCall
 
 
-def without_system_role(messages: Sequence[Message]) -> list[Message]:
-    """Put what the system messages say at the start of the first user message."""
-    said = [part for m in messages if m.role == "system" for part in (m.text, m.note) if part]
-    rest = [message for message in messages if message.role != "system"]
-    if not said:
-        return rest
-    first = rest.pop(0) if rest and rest[0].role == "user" else Message("user")
-    return [replace(first, text="\n\n".join([*said, first.text]).strip(), source=None), *rest]
+def system_text(messages: Sequence[Message]) -> tuple[list[str], list[Message]]:
+    """Return what the system messages say, and the other messages."""
+    said = [message.text for message in messages if message.role == "system" and message.text]
+    return said, [message for message in messages if message.role != "system"]
 
 
 def with_ids_of(length: int, messages: Sequence[Message]) -> list[Message]:
     """Give every call an id of `length` letters and digits; always the same one."""
 
-    def mapped(call_id: str | None) -> str:
-        if call_id and len(call_id) == length and call_id.isascii() and call_id.isalnum():
-            return call_id
-        return hashlib.shake_128(ascii(call_id).encode()).hexdigest(length)[:length]
+    def mapped(call: NativeCall) -> str:
+        if call.id and len(call.id) == length and call.id.isascii() and call.id.isalnum():
+            return call.id
+        return hashlib.shake_128(ascii(call.id).encode()).hexdigest(length)[:length]
 
-    def changed(message: Message) -> Message:
-        if message.role == "tool":
-            return replace(message, call_id=mapped(message.call_id), source=None)
-        calls = [replace(call, id=mapped(call.id)) for call in message.calls]
-        return replace(message, calls=calls, source=None) if calls else message
+    return _with_ids(mapped, messages)
 
-    return [*map(changed, messages)]
+
+def with_ids_like(form: str, messages: Sequence[Message]) -> list[Message]:
+    numbers = count()
+    return _with_ids(lambda call: form.format(name=call.name, number=next(numbers)), messages)
+
+
+def _with_ids(id_of: Callable[[NativeCall], str], messages: Sequence[Message]) -> list[Message]:
+    changed = []
+    unanswered: dict[str | None, deque[str | None]] = defaultdict(deque)  # Ids may be shared.
+    for message in messages:
+        calls = [replace(call, id=id_of(call)) for call in message.calls]
+        for old, new in zip(message.calls, calls, strict=True):
+            unanswered[old.id].append(new.id)
+        waiting = unanswered[message.call_id] if message.role == "tool" else None
+        call_id = waiting.popleft() if waiting else message.call_id
+        if calls != list(message.calls) or call_id != message.call_id:
+            message = replace(message, calls=calls, call_id=call_id, source=None)
+        changed.append(message)
+    return changed
+
+
+def with_tool_names(messages: Sequence[Message]) -> list[Message]:
+    """Ollama's client drops the ids, so a result is tied to its call by name alone."""
+    names: dict[str | None, str] = {}
+    named = []
+    for message in messages:
+        names |= {call.id: call.name for call in message.calls}
+        name = message.role == "tool" and names.get(message.call_id, message.name)
+        named.append(replace(message, fields={"tool_name": name}) if name else message)
+    return named
+
+
+def with_reasoning_in(field: str, messages: Sequence[Message]) -> list[Message]:
+    """Send back the reasoning behind the calls since the user last spoke."""
+    loop = [
+        replace(m, fields={field: m.reasoning}) if m.reasoning and m.calls else m
+        for m in tool_loop(messages)
+    ]
+    return [*messages[: len(messages) - len(loop)], *loop]
+
+
+def tool_loop(messages: Sequence[Message]) -> Sequence[Message]:
+    """Return the messages since the user last spoke."""
+    start = max((n + 1 for n, message in enumerate(messages) if message.role == "user"), default=0)
+    return messages[start:]
 
 
 def without_text_beside_calls(messages: Sequence[Message]) -> list[Message]:
@@ -45,7 +83,7 @@ def one_call_at_a_time(messages: Sequence[Message]) -> list[Message]:
     for message in messages:
         if len(message.calls) > 1:
             waiting = [Message("assistant", calls=[call]) for call in message.calls]
-            waiting[0] = replace(waiting[0], text=message.text)
+            waiting[0] = replace(message, calls=message.calls[:1], source=None)
             continue
         if message.role == "tool":
             asking = [each for each in waiting if each.calls[0].id == message.call_id][:1]

@@ -21,7 +21,7 @@ class Overflow:
         self._warned = False
 
     def before(self, request: Request, instructions: str, profile: Profile) -> None:
-        size = profile.context_size or profile.server.default_context
+        size = profile.context_size or profile.assumed_size
         if not size:
             return
         tools = [tools_of(self._catalog)[name] for name in request.tools or ()]
@@ -42,7 +42,7 @@ class Overflow:
 
     def after(self, usage: Mapping[str, Any], profile: Profile) -> None:
         """A server that trims without a word gives itself away by the tokens that it counts."""
-        size = profile.context_size or profile.server.default_context
+        size = profile.context_size or profile.assumed_size
         read = usage.get("input_tokens") or usage.get("prompt_tokens")
         if not (profile.server.trims_silently and size and read):
             return

@@ -191,7 +191,7 @@ class Judge:
 
         Then it is the server that files all of a reply under reasoning.
         """
-        reasoning = judged.reply.reasoning + judged.transcript.ending.reasoning
+        reasoning = judged.reply.reasoning
         results = self.conversation.results
         found = parse(reasoning, self.task.catalog, options=self.options, history=results)
         ends_on_it = reasoning.startswith(found.text.rstrip()) and not found.rejected

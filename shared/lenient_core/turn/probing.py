@@ -59,7 +59,7 @@ class Fetch:
         status = getattr(response, "status_code", None)
         if status is None and isinstance(answer, Exception):
             self.timed_out = "Timeout" in type(answer).__name__
-        elif status in _OUTAGES or (status == 500 and not getattr(self.probe, "refusable", False)):
+        elif status in _OUTAGES or (status == 500 and not self.probe.refusable):
             return
         else:
             with suppress(ValueError):

@@ -12,11 +12,13 @@ from lenient_core.profiles.profile import Profile
 from lenient_core.prompting import call_formats, history, instructions, templates
 from lenient_core.prompting.call_formats import CallFormat
 from lenient_core.prompting.corrections import Corrector
+from lenient_core.prompting.escaping import inert
 from lenient_core.prompting.leads import lead
 from lenient_core.prompting.listing import describe
 from lenient_core.repair.catalog import tools_of
 from lenient_core.repair.check import TEXT_ID
 from lenient_core.repair.schema import Json
+from lenient_core.turn import fitting
 from lenient_core.turn.choice import Choice, Phases
 from lenient_core.turn.constraints import call_or_answer_schema, call_schema, data_or_none_schema
 from lenient_core.turn.memory import Memory
@@ -38,23 +40,20 @@ class Composer:
 
     def plain(self) -> Request:
         """Return the request of a turn in which no tool may be called."""
-        messages = self._history(native=self.state.shape.native)
+        messages = self._history([], native=self.state.shape.native)
         offered = self.task.server_tools and not len(self.task.catalog)
         return Request(messages, tools=() if offered else None)
 
     def request(self) -> Request:
         profile, state = self.profile, self.state
-        messages = self._history(native=self._native)
-        if self.instructions:
-            default = profile.found.system_prompt
-            messages = history.with_system_note(messages, self.instructions, default)
-        messages += self._said()
+        messages = self._history(self._said(), native=self._native)
+        messages = fitting.with_system_text(messages, self.instructions, profile, state.shape)
         if self.note:
-            after_tool = profile.family.user_after_tool
-            messages = history.with_user_note(messages, self.note, after_tool=after_tool)
-        if not state.shape.system_role:
-            messages = templates.without_system_role(messages)
+            after_tool = profile.family.user_after_tool and not self._keeps_reasoning
+            note = inert(self.note, but=self._form.form)  # It may quote the model's values.
+            messages = history.with_user_note(messages, note, after_tool=after_tool)
         worded_by_us = not self._native or bool(state.rejected or state.doubted)
+        may_set_penalty = profile.client.protocol.sets_penalty and not profile.found.own_penalty
         tools, choice = self._offer() if self._native else (None, None)
         return Request(
             messages,
@@ -62,7 +61,7 @@ class Composer:
             choice=choice,
             constraint=self._constraint,
             callers_format=profile.frontier or not self.task.answer_as_text,
-            unpenalised=worded_by_us and profile.client.protocol.sets_penalty,
+            unpenalised=worded_by_us and may_set_penalty,
         )
 
     @cached_property
@@ -172,6 +171,8 @@ class Composer:
         failed = state.rejected
         if failed is None or failed.truncated or not failed.exact_names:
             return None
+        if self._keeps_reasoning and state.retries == 1:  # A constrained request is all text.
+            return None
         name, *others = {verdict.name for verdict in failed.verdicts}
         only_form = {each.reason for each in failed.rejections} <= _FAULTS_OF_FORM
         if not name or others or name not in names or not only_form:
@@ -184,7 +185,12 @@ class Composer:
     def _native(self) -> bool:
         # Servers cannot both constrain a reply and parse its calls.
         unbound = self._object and (self.task.answer_as_text or self.state.draft is not None)
-        return self.state.shape.native and not self._constraint and not unbound
+        if not self.state.shape.native or self._constraint or unbound:
+            return False
+        # Some templates show the tools only in a last user message, under a demand for a call.
+        is_later = self.conversation.latest or self.state.doubted
+        is_free = self.options.tool_mode == "auto"
+        return self.profile.family.tools_after_results or not (is_later and is_free)
 
     def _offer(self) -> tuple[tuple[str, ...], Literal["given", "required"] | None]:
         """Return the tools and the choice to send. A server that cannot narrow them gets fewer."""
@@ -246,6 +252,8 @@ class Composer:
     def _after_results(self) -> list[str]:
         family, conversation = self.profile.family, self.conversation
         words, last = family.wording, conversation.latest[-1]
+        if (due := conversation.due) and due in self._names:
+            return [words.due.format(name=self._names[due])]
         if led := family.leads and lead(conversation.recent, self.task.catalog, self._names, words):
             return [led]
         if self._native:
@@ -255,8 +263,17 @@ class Composer:
 
     # What has been said.
 
-    def _history(self, *, native: bool) -> list[Message]:
-        messages, family = list(self.conversation.messages), self.profile.family
+    @cached_property
+    def _keeps_reasoning(self) -> bool:
+        """Whether a tool loop has reasoning, which most templates drop once a user speaks."""
+        earlier, messages = self.state.rejected or self.state.doubted, self.conversation.messages
+        if not (self.state.shape.native and fitting.carries_reasoning(self.profile)):
+            return False
+        is_new = earlier and earlier.verdicts and earlier.reply.reasoning
+        return bool(is_new) or any(m.reasoning and m.calls for m in templates.tool_loop(messages))
+
+    def _history(self, said: list[Message], *, native: bool) -> list[Message]:
+        messages = [*self.conversation.messages, *said]
         if not self.conversation.results and not any(message.calls for message in messages):
             return messages
         if not native:
@@ -265,13 +282,7 @@ class Composer:
             messages = history.as_text(
                 messages, self._form, {}, lambda call: str(call.id).startswith(TEXT_ID)
             )
-        if not family.parallel_history:
-            messages = templates.one_call_at_a_time(messages)
-        if not self.profile.shows_calls:
-            messages = [history.with_calls_in_text(m, family.call_format, {}) for m in messages]
-        elif not family.text_beside_calls:
-            messages = templates.without_text_beside_calls(messages)
-        return templates.with_ids_of(family.id_length, messages) if family.id_length else messages
+        return fitting.native_calls(messages, self.profile)
 
     def _said(self) -> list[Message]:
         """Show the model the reply that the note is about, so that it need not write it anew."""
@@ -288,5 +299,11 @@ class Composer:
             if isinstance(each, Rejection) and each.reason == "syntax" and each.args is None
         ]
         prose = "" if earlier.truncated else earlier.reply.text.strip()
-        text = "\n".join(filter(None, [prose, self._form.write(calls), *unread]))
+        if self._native and self._keeps_reasoning and calls and not unread:
+            return history.not_run(
+                prose, earlier.reply.reasoning, calls, self.profile.family.wording
+            )
+        count = sum(len(message.calls) for message in self.conversation.messages)
+        written = self._form.write([(name, inert(args)) for name, args in calls], count)
+        text = "\n".join(filter(None, [prose, written, *unread]))
         return [Message("assistant", text)] if text else []

@@ -1,0 +1,58 @@
+"""Fits a conversation to one model's chat template, so that all of it reaches the model."""
+
+from collections.abc import Sequence
+
+from lenient_core.messages import Message
+from lenient_core.profiles import protocols
+from lenient_core.profiles.profile import Profile
+from lenient_core.prompting import history, templates
+from lenient_core.turn.step_down import Shape
+
+
+def native_calls(messages: list[Message], profile: Profile) -> list[Message]:
+    """Fit the earlier calls and their results, where they are sent as such."""
+    family, protocol = profile.family, profile.client.protocol
+    if not family.parallel_history:
+        messages = templates.one_call_at_a_time(messages)
+    if not profile.shows_calls:
+        messages = history.with_calls_in_text(messages, family.call_format)
+    elif not family.text_beside_calls:
+        messages = templates.without_text_beside_calls(messages)
+    if family.id_length:
+        messages = templates.with_ids_of(family.id_length, messages)
+    elif family.id_form:
+        messages = templates.with_ids_like(family.id_form, messages)
+    if protocol is protocols.OLLAMA:
+        return templates.with_tool_names(messages)
+    if carries_reasoning(profile):
+        return templates.with_reasoning_in(profile.server.reasoning_field, messages)
+    return messages
+
+
+def carries_reasoning(profile: Profile) -> bool:
+    """Whether earlier reasoning can reach the template. An unknown server may refuse the field."""
+    has_field = profile.client.protocol in (protocols.OLLAMA, protocols.OPENAI)
+    return has_field and bool(profile.server.reasoning_field)
+
+
+def with_system_text(
+    messages: Sequence[Message], instructions: str, profile: Profile, shape: Shape
+) -> list[Message]:
+    """Add our instructions, and move what the system says to where the template shows it."""
+    if not shape.system_role:
+        said, rest = templates.system_text(messages)
+        text = _joined(*said, instructions)
+        return history.with_opening(rest, text) if text else rest
+    if not (shape.late_system and profile.family.late_system):
+        said, rest = templates.system_text(messages[1:])
+        messages, instructions = [*messages[:1], *rest], _joined(*said, instructions)
+    if not instructions:
+        return list(messages)
+    default = profile.found.system_prompt
+    if default is None and profile.family.system_is_free:
+        default = ""
+    return history.with_system_note(messages, instructions, default)
+
+
+def _joined(*texts: str) -> str:
+    return "\n\n".join(filter(None, texts))
