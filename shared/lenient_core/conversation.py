@@ -54,7 +54,7 @@ class Conversation:
 
     @cached_property
     def due(self) -> str | None:
-        """A tool whose call the last reply had to put off. A model seldom sends one again unasked."""
+        """A tool whose call the last reply had to put off. Unasked, it is seldom sent again."""
         last = next((m for m in reversed(self.messages) if m.role == "assistant"), None)
         entries = (last.report or {}).get("not_run", ()) if last and self.latest else ()
         names = (entry["name"] for entry in entries if entry.get("due"))
