@@ -53,11 +53,15 @@ class Conversation:
         return self._results_since("user", "assistant")
 
     @cached_property
-    def due(self) -> str | None:
-        """A tool whose call the last reply had to put off. Unasked, it is seldom sent again."""
+    def not_run(self) -> Sequence[Mapping[str, Any]]:
+        """The calls that the last reply had to leave out, beside those that it made."""
         last = next((m for m in reversed(self.messages) if m.role == "assistant"), None)
-        entries = (last.report or {}).get("not_run", ()) if last and self.latest else ()
-        names = (entry["name"] for entry in entries if entry.get("due"))
+        return (last.report or {}).get("not_run", ()) if last and last.calls else ()
+
+    @cached_property
+    def due(self) -> str | None:
+        """The tool of one that only had to wait. Unasked, a model seldom sends it again."""
+        names = (entry["name"] for entry in self.not_run if entry.get("due"))
         is_ready = not any(map(self.came_to_nothing, self.latest))
         return next((name for name in names if name in self.tools and is_ready), None)
 

@@ -250,8 +250,8 @@ def test_a_call_that_had_to_wait_is_asked_for_next(server, wrap, guards, found, 
     wrapper, history = wrap(guards=guards), [("user", "Find Ann. Don't send it yet.")]
     first = wrapper.ask(TOOLS, history)
     wrapper.ask(TOOLS, [*history, first, ("tool", first.ids[0], found)])
-    assert "My call to send_email was not run" in server.said(2)
-    assert server.said(2).endswith("make it now.") == recalled
+    assert "call to send_email was not run" in server.said(2)
+    assert server.said(2).endswith("call it now.") == recalled
 
 
 def test_a_call_that_the_model_has_given_up_is_not_revived(server, wrap):

@@ -168,7 +168,8 @@ class Wording:
     )
 
     # New fields go last, since a `Wording` may be given its fields by position.
-    due: str = "Your call to {name} has not run yet. If my request still needs it, make it now."
+    left_out: str = "Your call to {name} was not run. {message}"
+    due: str = "If my request still needs {name}, call it now."
     demand_goal: str = "You must call a tool now. The task ends with a call to {name}."
     final_object: str = (
         "Call the tools that you need first. Give your final answer as only a JSON object of "
@@ -233,7 +234,7 @@ ONLY_ALLOWED = "Only {names} may be called now."
 ONE_CALL = "Only one call at a time is allowed."
 WITHHELD = "Another call in the same reply was rejected."
 TOO_EARLY = "The answer was written before the results that it needs."
-LEFT_OUT = "A later reply took its place, and left it out. Its arguments were {arguments}."
+LEFT_OUT = "It had the arguments {arguments}."
 ONLY_REASONED = (
     "The model used up its token limit before it had finished reasoning, and gave no answer. "
     "Raise `max_tokens` (on Ollama, `num_predict` and `num_ctx`), or turn its reasoning down."
