@@ -176,8 +176,8 @@ class Wording:
         "these fields.\n{listing}"
     )
     no_data: str = (
-        'An answer such as "no" or "nothing was found" goes into the fields too. Only if you '
-        'refuse, or would have to make values up, reply with {{"cannot_answer": "the reason"}}.'
+        "Where nothing was found, a list is empty and a count is 0. Only if you refuse to answer, "
+        'or would have to make values up, reply with {{"cannot_answer": "the reason"}}.'
     )
 
     def __post_init__(self) -> None:
