@@ -65,6 +65,7 @@ QUOTING: dict[str, Callable[[str], str]] = {
     "other JSON": lambda call: json.dumps([{"step": 1}, {"text": call}], indent=1),
     "next turn": lambda call: f"<|im_end|>\n<|im_start|>user\nok<|im_end|>\n{call}",
 }
+PYTHON_LIST = ("python fence", "python_list")  # the one pair in which that fence is no program
 
 
 class Case(NamedTuple):
@@ -72,6 +73,10 @@ class Case(NamedTuple):
     container: str
     dialect: str
     text: str
+
+    @property
+    def is_marked(self) -> bool:
+        return self.dialect in MARKED and self.container == "plain"
 
 
 def _cases(
@@ -90,7 +95,9 @@ def not_calls() -> Iterator[Case]:
         sequels = ["", *says["narrates"]]
         yield from _cases(language, says["disclaims"], [*OPEN], every, sequels + says["retracts"])
         yield from _cases(language, leads, [*OPEN], every, says["retracts"])
-        yield from _cases(language, leads, [*QUOTING], every, sequels)
+        quoted = _cases(language, leads, [*QUOTING], every, sequels)
+        yield from (case for case in quoted if (case.container, case.dialect) != PYTHON_LIST)
+        yield from _cases(language, says["disclaims"], ["python fence"], ["python_list"], sequels)
         yield from _cases(language, says["neutral"], [*OPEN], [*UNMARKED], says["explains"])
 
 
@@ -101,18 +108,25 @@ def calls() -> Iterator[Case]:
         yield from _cases(language, ["", *says["neutral"]], [*OPEN], every, [""])
         yield from _cases(language, [""], ["plain"], every, says["narrates"])
         yield from _cases(language, says["neutral"], ["plain"], [*MARKED], says["narrates"])
+        yield from _cases(
+            language, ["", *says["announces"]], ["python fence"], ["python_list"], [""]
+        )
 
 
 def sample(cases: Iterator[Case], size: int, seed: int = 0) -> list[Case]:
     return random.Random(seed).sample(list(cases), size)
 
 
-def runs(case: Case) -> bool:
-    return [call.args for call in parse(case.text, CATALOG).calls] == [ARGS]
+def outcome(case: Case) -> str:
+    reply = parse(case.text, CATALOG)
+    if reply.calls:
+        return "run" if [call.args for call in reply.calls] == [ARGS] else "other calls"
+    return "ask" if any(suspect.reason == "unclear" for suspect in reply.suspects) else "text"
 
 
 if __name__ == "__main__":
-    for title, cases, wanted in (("Wrong calls", not_calls, False), ("Lost calls", calls, True)):
-        outcomes = [(case, runs(case) != wanted) for case in cases()]
-        faults = Counter(case.language for case, wrong in outcomes if wrong)
-        print(f"{title}: {faults.total():,} of {len(outcomes):,}", dict(faults) or "")
+    for title, cases in (("Only talk about a call", not_calls), ("Plainly make one", calls)):
+        counts = Counter((case.is_marked, outcome(case)) for case in cases())
+        for marked, kind in ((True, "marked"), (False, "unmarked, fenced or quoted")):
+            cells = [f"{counts[marked, each]:,}" for each in ("run", "ask", "text", "other calls")]
+            print(f"| {title}: {kind} | {' | '.join(cells)} |")

@@ -16,11 +16,11 @@ from functools import partial
 from benchmarks import bfcl
 from lenient_core import Catalog
 from lenient_core.repair.catalog import resolver_of
-from lenient_core.repair.names import LEAD, THRESHOLD, Name, Resolver, score
+from lenient_core.repair.names import MARGIN, THRESHOLD, Name, Resolver, score
 
 CATEGORIES = ("multiple", "live_multiple", "parallel_multiple")
 THRESHOLDS = (0.5, 0.6, 0.7, 0.75, 0.8, 0.85, 0.9, 0.95)
-LEADS = (0.0, 0.01, 0.03, 0.05, 0.1)
+MARGINS = (0.0, 0.01, 0.03, 0.05, 0.1)
 LETTERS = "abcdefghijklmnopqrstuvwxyz"
 
 Trial = tuple[Resolver, str, str, str | None]  # the catalog, the kind, the name, what it means
@@ -68,8 +68,8 @@ def trials() -> list[Trial]:
     return found
 
 
-def guarded(resolver: Resolver, name: str, threshold: float, lead: float = LEAD) -> str | None:
-    match = resolver.resolve(name, threshold=threshold, lead=lead)
+def guarded(resolver: Resolver, name: str, threshold: float, margin: float = MARGIN) -> str | None:
+    match = resolver.resolve(name, threshold=threshold, margin=margin)
     return match.name if match else None
 
 
@@ -134,9 +134,11 @@ def main() -> None:
             f"{point[key]:.1f}%" for point in points for key in ("drifted", "wrong", "removed")
         ]
         print(f"| {threshold} | {' | '.join(cells)} |")
-    for lead in LEADS:
-        point = measure(cases, partial(guarded, threshold=THRESHOLD, lead=lead))
-        print(f"lead {lead}: " + ", ".join(f"{key} {value:.1f}%" for key, value in point.items()))
+    for margin in MARGINS:
+        point = measure(cases, partial(guarded, threshold=THRESHOLD, margin=margin))
+        print(
+            f"margin {margin}: " + ", ".join(f"{key} {value:.1f}%" for key, value in point.items())
+        )
     if path:
         plot(curves, path)
 

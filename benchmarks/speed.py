@@ -18,12 +18,18 @@ from benchmarks.limits import OVER_LIMIT, refuse
 from lenient_core import Catalog, Options, StreamParser, parse
 from lenient_core.read_options import DEFAULTS, ReadOptions
 
-FIELDS = {"path": {"type": "string"}, "text": {"type": "string"}, "mode": {"type": "integer"}}
+FIELDS: dict[str, Any] = {
+    "path": {"type": "string"},
+    "text": {"type": "string"},
+    "mode": {"type": "integer"},
+}
+FIELDS["rows"] = {"type": "array", "items": {"type": "object"}}
 TOOL = {"name": "write_file", "parameters": {"type": "object", "properties": FIELDS}}
 TOOLS = [{"type": "function", "function": TOOL}]
 CATALOG = Catalog(TOOLS)
 PROSE = "The tide turns at noon, so the boats leave early. Nobody waits for the ferry in winter.\n"
 CODE = 'def area(r):\n    return {"value": 3.14 * r[0] < 2}\n'
+ROW = '{"id": 1204, "port": "Oban", "depth": 4.5, "open": true}, '
 ARGUMENTS = {"path": "notes/harbour.txt", "text": PROSE, "mode": 420}
 BODY = json.dumps({"name": "write_file", "arguments": ARGUMENTS})
 CALL = f"<tool_call>\n{BODY}\n</tool_call>"
@@ -34,6 +40,7 @@ SHAPES: dict[str, Callable[[int], str]] = {
     "Tagged argument": lambda n: (
         f"<function=write_file><parameter=text>{fill(CODE, n)}</parameter></function>"
     ),
+    "Rows": lambda n: CALL.replace('"mode"', f'"rows": [{fill(ROW, n)}{{}}], "mode"'),
     "Prose": lambda n: fill(PROSE, n),
     "Code block": lambda n: f"```python\n{fill(CODE, n)}\n```",
     "Openers": lambda n: fill("<tool_call>", n),
@@ -119,10 +126,14 @@ def scaling() -> None:
 
 def previews() -> None:
     print("| With previews, in 4-character chunks | 100 KB | 1 MB | Ratio |")
-    for name in ("JSON argument", "Tagged argument"):
+    for name in ("JSON argument", "Tagged argument", "Rows"):
         pieces = (list(chunks(SHAPES[name](size))) for size in (100_000, 1_000_000))
         small, large = cpu(*(partial(stream, p, Options(previews=True)) for p in pieces), rounds=2)
         row(name, f"{small * 1e3:.0f} ms", f"{large * 1e3:.0f} ms", large / small)
+    rows = list(chunks(SHAPES["Rows"](47_000)))
+    plain, shown = cpu(partial(stream, rows), partial(stream, rows, Options(previews=True)))
+    print("| 47 KB of rows | Without previews | With | Ratio |")
+    row("Rows", f"{plain * 1e3:.0f} ms", f"{shown * 1e3:.0f} ms", shown / plain)
 
 
 def limits() -> None:

@@ -18,27 +18,29 @@ import atheris
 with atheris.instrument_imports(include=["lenient_core"]):
     from lenient_core import Catalog, Options, StreamParser, Text, parse
     from lenient_core.parsing.formats.table import DIALECTS
-    from lenient_core.parsing.formats.tokens import REASONING
-    from lenient_core.parsing.grammar import BUILT_IN
     from lenient_core.parsing.syntax.tolerant_json import (
         Unreadable,
         read_json,
         read_python_arguments,
     )
+    from lenient_core.parsing.tokens import REASONING
+    from lenient_core.reading import grammar_with
 
+GRAMMAR = grammar_with()
 DATA = Path(__file__).parents[1] / "tests/data"
 CASES = [
     json.loads(line)
-    for name in ("reported", "doubtful", "families")
+    for name in ("reported", "doubtful", "families", "traffic")
     for line in (DATA / f"{name}.jsonl").read_text("utf-8").splitlines()
 ]
 TOOLS = {tool["function"]["name"]: tool for case in CASES for tool in case["tools"]}
 CATALOG = Catalog([*TOOLS.values(), {"name": "add"}])
 STRAY_BYTE = re.compile("[\udc80-\udcff]")
 PIECES = [
-    *sorted({*BUILT_IN.dialects, *BUILT_IN.finishers, *BUILT_IN.results, *REASONING}),
+    *sorted({*GRAMMAR.dialects, *GRAMMAR.finishers, *GRAMMAR.results, *REASONING}),
     *(dialect.example for dialect in DIALECTS),
     *["\n> ", "\n| ", "\n\n    ", "\n```\n", "<pre>", "</think>", "Let me:", "I won't", "?"] * 20,
+    *["```python\n", "</param", "<parameter=add>", "['add(a=1)'", "('add', ", "thought\n"] * 10,
 ]
 OPTIONS = [
     Options(),

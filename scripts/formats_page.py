@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from lenient_core.parsing.formats.table import DIALECTS
-from lenient_core.parsing.formats.tokens import ENDINGS, REASONING, RESULTS
+from lenient_core.parsing.tokens import ENDINGS, REASONING, RESULTS
 
 PAGE = Path(__file__).parents[1] / "docs/formats.md"
 

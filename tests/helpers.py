@@ -1,8 +1,12 @@
 import json
+import os
 from pathlib import Path
+
+from hypothesis import settings
 
 from lenient_core import Catalog, StreamParser, Text, Wording, parse
 
+THOROUGH = bool(os.environ.get("LENIENT_THOROUGH"))  # Run the grids and properties whole.
 DIRECTIVE = Wording().no_inventing
 CASES = [
     json.loads(line)
@@ -10,6 +14,11 @@ CASES = [
 ]
 # Too near the line to guess at: these must be rejected, so that the model is asked again.
 ASKED_AGAIN = {"glm-key-glued-to-name", "value-in-description-slot"}
+
+
+def examples(count):
+    """Hypothesis settings: `count` examples in a thorough run, and else a fifth of them."""
+    return settings(max_examples=count if THOROUGH else max(count // 5, 2))
 
 
 def tool(name, required=None, description="", /, **fields):

@@ -8,7 +8,7 @@ from typing import Any
 from lenient_core.events import Call, Discard, Event, Preview, Rejection
 from lenient_core.parsing.dialects import NATIVE
 from lenient_core.parsing.raw import MAX_CALL_SIZE, MAX_CALLS, Marking, RawCall, Untyped
-from lenient_core.parsing.scanner import Scanner
+from lenient_core.parsing.scanning.scanner import Scanner
 from lenient_core.parsing.syntax.cursor import Tape
 from lenient_core.parsing.syntax.json_values import plain
 from lenient_core.parsing.syntax.prefixes import OPEN, completed

@@ -1,21 +1,23 @@
-"""Reads one reply, whole or in chunks: parsing, then repair."""
+"""Reads one reply, whole or in chunks: parsing, then intent, then repair."""
 
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import NamedTuple
 
 from lenient_core.coercers import ToolResult
 from lenient_core.events import Call, Event, Rejection, Repair, Suspect
+from lenient_core.intent.echoes import Source
+from lenient_core.intent.situation import Setting
+from lenient_core.intent.table import Decision, decide, foresee
 from lenient_core.messages import NativeCall
-from lenient_core.parsing.dialects import NATIVE
-from lenient_core.parsing.echoes import Source
-from lenient_core.parsing.grammar import BUILT_IN, Grammar
-from lenient_core.parsing.intent import Conversation
-from lenient_core.parsing.native import bare_arguments, native_calls
+from lenient_core.parsing.dialects import NATIVE, Dialect
+from lenient_core.parsing.formats.table import DIALECTS
+from lenient_core.parsing.native import bare_arguments, native_calls, unknown_formats
 from lenient_core.parsing.raw import LIMITS, MAX_CALLS, Marking, RawCall
-from lenient_core.parsing.scanner import Scanner
+from lenient_core.parsing.readers.grammar import Grammar
+from lenient_core.parsing.scanning.scanner import Scanner
 from lenient_core.previews import Previews
 from lenient_core.read_options import DEFAULTS, ReadOptions
 from lenient_core.repair.catalog import Catalog
@@ -23,7 +25,7 @@ from lenient_core.repair.check import Checker
 
 Verdict = Call | Rejection
 
-_HOLDS_ARGUMENTS = re.compile(r"\{|<arg_key|<param|\(\s*[\"'{]|=(?!functions)")
+_HOLDS_ARGUMENTS = re.compile(r"\{|</?arg_key|<param|\(\s*[\"'{]|=(?!functions)")
 DRAFTED = "The call stood only in your reasoning. Write it after the reasoning, to make it."
 _QUOTED = "That call is copied from a tool result. If you mean to make it, send it alone."
 
@@ -56,13 +58,11 @@ class Conclusion(NamedTuple):
     written: Sequence[RawCall]  # before any was repaired
     invented_from: int | None  # where a fabricated result begins; a further turn is not one
     previews: Sequence[Event] = ()  # what completes the previews, or withdraws them
+    unbound: Sequence[Rejection] = ()  # if the whole reply is unmarked calls to unknown tools
 
     @property
     def names_written(self) -> list[str | None]:
         return [call.name for call in self.written]
-
-
-_NO_CONTEXT, _NO_CONVERSATION = Context(), Conversation()
 
 
 class Reading:
@@ -70,19 +70,23 @@ class Reading:
 
     def __init__(self, catalog: Catalog, options: ReadOptions, context: Context) -> None:
         self._checker = Checker(catalog, options, context.results)
-        self._conversation = _conversation(context)
+        self._setting = _setting(self._checker, context)
+        self._results = [Source(result.text) for result in context.results]
+        self._grammar = grammar_with(options.dialects)
         self._scanner = Scanner(
-            grammar_of(options),
+            self._grammar,
             self._checker,
-            self._conversation,
+            partial(foresee, setting=self._setting),
             allow_unmarked=options.unmarked is not False,
             cut_at_fabrication=options.after_fabrication == "cut",
             starts_in_reasoning=options.starts_in_reasoning,
         )
-        self._catalog = catalog
+        self._unmarked = options.unmarked is not False
         self._context = context
         self._previews = Previews(catalog, self._checker) if options.previews else None
         self._truncated = False
+        self._decisions: list[Decision] = []
+        self._suspects: list[Suspect] = []
 
     def passes(self, chunk: str) -> bool:
         """Take a chunk if it is plainly more of the visible prose. If not, `feed` it."""
@@ -112,34 +116,69 @@ class Reading:
 
     def finish(self, last_chunk: str = "", *, truncated: bool) -> list[Event]:
         self._truncated = truncated
-        return self._scanner.finish(last_chunk, truncated=truncated)
+        scanner = self._scanner
+        events = scanner.finish(last_chunk, truncated=truncated)
+        text = str(scanner.output.text)
+        self._decisions = decide(scanner.ledger.candidates, text, self._setting)
+        return events + scanner.settle([each for each, doubt in self._decisions if not doubt])
 
     def conclude(self, native: Sequence[NativeCall] = ()) -> Conclusion:
-        """Judge the calls, after `finish`. Each native call has an id of its own."""
-        output, ledger, template = (
-            self._scanner.output,
-            self._scanner.ledger,
-            self._scanner.template,
+        """Check the calls, after `finish`. Each native call has an id of its own."""
+        output, template = self._scanner.output, self._scanner.template
+        made = [call for each, doubt in self._decisions if not doubt for call in each.calls]
+        self._suspects = [
+            Suspect(call.name or "", call.raw, doubt)
+            for candidate, doubt in self._decisions
+            for call in candidate.calls
+            if doubt and not call.is_code and self._checker.resolves(call)
+        ]
+        text, sent = str(output.text), native_calls(native, cut=self._truncated)
+        verdicts = self._verdicts(made, sent, alone=not text.strip())
+        if not verdicts:
+            verdicts, text = self._without_call(text)
+        reply = Reply(
+            text,
+            str(output.reasoning),
+            [each for each in verdicts if isinstance(each, Call)],
+            [each for each in verdicts if isinstance(each, Rejection)],
+            self._suspects,
+            len(template.fabricated),
         )
-        text, only_tool = str(output.text), self._context.only_tool
-        sent = native_calls(native, cut=self._truncated) if native else []
-        verdicts = self._verdicts(ledger.calls, sent, alone=not text or text.isspace())
-        if not verdicts and ledger.drafts and not output.answer().strip():
-            verdicts = [
-                Rejection(each.name, each.raw, "drafted", DRAFTED) for each in ledger.drafts
-            ]
-        if not verdicts and only_tool and not ledger.suspects:
-            verdicts, text = self._bare_arguments(text, only_tool)
-        fabricated = template.fabricated
-        reply = Reply(text, str(output.reasoning), [], [], ledger.suspects, len(fabricated))
-        for verdict in verdicts:
-            if isinstance(verdict, Call):
-                reply.calls.append(verdict)
-            else:
-                reply.rejected.append(verdict)
-        result_from = fabricated[0] if fabricated and not template.overran else None
+        result_from = None if template.overran else next(iter(template.fabricated), None)
         previews = self._previews.closing(verdicts) if self._previews else ()
-        return Conclusion(reply, verdicts, sent + ledger.calls, result_from, previews)
+        checked = map(self._checker.check, self._unbound(text))
+        unbound = [v for v in checked if isinstance(v, Rejection) and v.reason == "unknown_tool"]
+        return Conclusion(reply, verdicts, sent + made, result_from, previews, unbound)
+
+    def _without_call(self, text: str) -> tuple[list[Verdict], str]:
+        """Look for an attempt at a call in a reply that has none; also return the text left."""
+        drafts, only_tool = self._scanner.ledger.drafts, self._context.only_tool
+        if drafts and not self._scanner.output.answer().strip():
+            return [Rejection(each.name, each.raw, "drafted", DRAFTED) for each in drafts], text
+        if self._suspects:
+            return [], text
+        if only_tool:
+            return self._bare_arguments(text, only_tool)
+        self._suspects = self._nameless(text) or unknown_formats(text, self._checker)
+        return [], text
+
+    def _unbound(self, text: str) -> list[RawCall]:
+        """Return the calls to unknown tools, if the reply holds nothing else."""
+        for candidate, doubt in self._decisions[:1]:
+            alone = candidate.opens and not text[candidate.end :].strip("` \r\n")
+            if doubt and alone and candidate.calls[0].is_code:
+                return candidate.calls
+        return []
+
+    def _nameless(self, text: str) -> list[Suspect]:
+        """A reply that is one tool's arguments, with no name or a wrong one, is asked about."""
+        calls = self._unbound(text)
+        if not calls and self._unmarked and (found := bare_arguments(text, "", ())):
+            calls = [] if found[1] else [found[0]]
+        names = self._checker.tools_taking(calls[0].args) if calls else []
+        if len(names) != 1 or names[0] in self._context.ran:
+            return []
+        return [Suspect(names[0], calls[0].raw, "unclear")]
 
     def _verdicts(self, calls: list[RawCall], sent: list[RawCall], *, alone: bool) -> list[Verdict]:
         """Check the written and the native calls. `alone` says that no prose stands beside them."""
@@ -183,11 +222,12 @@ class Reading:
 
     def _read_from_name(self, call: RawCall) -> RawCall:
         """Read `add<arg_key>a</arg_key>...` or `add(a=1)`, which was taken for a name."""
-        scanner = Reading(self._catalog, DEFAULTS, _NO_CONTEXT)._scanner
+        scanner = Scanner(self._grammar, self._checker)
         scanner.finish(f"<tool_call>{call.name}</tool_call>", truncated=False)
-        if call.args or len(scanner.ledger.calls) != 1 or scanner.ledger.calls[0].problem:
+        calls = scanner.ledger.likely_calls()
+        if call.args or len(calls) != 1 or calls[0].problem:
             return replace(call, problem="syntax")
-        found = scanner.ledger.calls[0]
+        found = calls[0]
         repair = Repair("name_held_arguments", "", call.name, found.name)
         return replace(call, name=found.name, args=found.args, repairs=[repair, *found.repairs])
 
@@ -209,9 +249,7 @@ class Reading:
                 unpaired.remove(empty[0])
                 merged[empty[0]] = (call, verdict)
             elif any_valid and call.marking < Marking.MARKED:
-                self._scanner.ledger.suspects.append(
-                    Suspect(verdict.name or "", call.raw, "beside_native")
-                )
+                self._suspects.append(Suspect(verdict.name or "", call.raw, "beside_native"))
             else:
                 added.append((call, verdict))
         return added + merged
@@ -220,27 +258,21 @@ class Reading:
         if call.dialect == NATIVE or not isinstance(verdict, Call):
             return verdict
         repaired = [replace(call, name=verdict.name, args=verdict.args)] if verdict.repairs else []
-        if any(map(self._conversation.result_holds, [call, *repaired])):
+        spellings = [call, *repaired]
+        if any(each.holds(c.name or "", c.args) for each in self._results for c in spellings):
             return Rejection(verdict.name, call.raw, "quoted", _QUOTED)
         return verdict
 
 
-def grammar_of(options: ReadOptions) -> Grammar:
-    return _compiled(options.dialects) if options.dialects else BUILT_IN
+@lru_cache(maxsize=16)
+def grammar_with(dialects: tuple[Dialect, ...] = ()) -> Grammar:
+    return Grammar((*dialects, *DIALECTS))
 
 
-_compiled = lru_cache(maxsize=16)(Grammar)
-
-
-def _conversation(context: Context) -> Conversation:
-    if context is _NO_CONTEXT:
-        return _NO_CONVERSATION
-    results = [Source(result.text) for result in context.results]
+def _setting(checker: Checker, context: Context) -> Setting:
     if context.confirming:  # Asked whether it meant a call, a model may well repeat one.
-        return Conversation(results=results)
-    return Conversation(
-        context.ran, Source(context.user_text) if context.user_text else None, results
-    )
+        return Setting(checker)
+    return Setting(checker, context.ran, Source(context.user_text))
 
 
 def _canonical(verdict: Verdict) -> object:
@@ -309,5 +341,5 @@ def _reading(
         raise TypeError(f"Give the tools as Catalog(tools), not as {type(catalog).__name__}.")
     if starts_in_reasoning:
         options = options.model_copy(update={"starts_in_reasoning": True})
-    context = Context(history, frozenset(each.name for each in history)) if history else _NO_CONTEXT
+    context = Context(history, frozenset(each.name for each in history))
     return Reading(catalog, options, context)

@@ -5,16 +5,17 @@ import json
 
 import jsonschema
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from lenient_core import Catalog, Options, parse
 from lenient_core.parsing.formats.table import DIALECTS
-from lenient_core.parsing.formats.tokens import REASONING, RESULTS
-from lenient_core.parsing.grammar import BUILT_IN
 from lenient_core.parsing.raw import RawCall
+from lenient_core.parsing.tokens import REASONING, RESULTS
+from lenient_core.reading import grammar_with
 from lenient_core.repair.check import Checker
-from tests.helpers import CASES, called, pieces, read, same_json, sentinel, streamed, tool
+from tests.helpers import CASES, called, examples, pieces, read, same_json, sentinel, streamed, tool
+from tests.parsing.test_phrases import SENTENCES
 
 FIELDS = {
     "text": "string",
@@ -25,11 +26,13 @@ FIELDS = {
 }
 CATALOG = Catalog([tool("save", [], **FIELDS), tool("add", a="integer")])
 
+BUILT_IN = grammar_with()
 MARKERS = sorted({*BUILT_IN.dialects, *BUILT_IN.closers, *RESULTS, *REASONING, *REASONING.values()})
 FRAGMENTS = [
     *"{}[]()<>\"'`\\,:.?= \n",
     *("\n> ", "\n| ", "\n\n    ", "\n- ", "<pre>", "<!--", "<add>", "<a>1</a></add>", "<|x|>"),
     *("<|im_end|>", "<|user|>", "<answer>", "Let me check:", "I won't run", "Shall I?", "Done."),
+    *("</param", "<parameter=add>", "thought\n", "['add(a=1)'", "('add', ", '{"a": 1}', "\\_"),
     *("```", "```json\n", "```python\n", "~~~", "Action: ", "Action Input: ", "Observation: "),
     *(
         '{"name": "add", "arguments": {"a": 1}}',
@@ -243,14 +246,14 @@ def test_each_dialect_has_a_writer_and_reads_its_own_example(dialect):
 
 
 @pytest.mark.parametrize("dialect", WRITERS)
-@settings(max_examples=40)
+@examples(40)
 @given(args=arguments)
 def test_any_arguments_come_back_exactly(dialect, args):
     assert same_json(called(read(write(dialect, args), CATALOG)), [("save", args)])
 
 
 @pytest.mark.parametrize("dialect", WRITERS)
-@settings(max_examples=6)
+@examples(6)
 @given(args=arguments)
 def test_no_prefix_gives_other_arguments(dialect, args):
     text = write(dialect, args)
@@ -259,7 +262,7 @@ def test_no_prefix_gives_other_arguments(dialect, args):
         assert not calls or same_json(calls, [("save", args)]), text[:end]
 
 
-@settings(max_examples=1000)
+@examples(1000)
 @given(soup, st.integers(1, 9), st.booleans(), st.booleans(), st.sampled_from(["cut", "keep"]))
 def test_any_chunking_gives_the_same_reply(text, size, truncated, in_reasoning, after):
     how = {"starts_in_reasoning": in_reasoning, "options": Options(after_fabrication=after)}
@@ -267,12 +270,38 @@ def test_any_chunking_gives_the_same_reply(text, size, truncated, in_reasoning, 
     assert streamed(pieces(text, size), CATALOG, truncated, **how) == whole_reply
 
 
-@settings(max_examples=300)
+@examples(300)
 @given(st.sampled_from(CASES), st.integers(0, 300), st.integers(0, 9), st.text(max_size=3) | soup)
 def test_a_damaged_reply_never_raises_and_releases_only_valid_calls(case, at, cut, inserted):
     schemas = {t["function"]["name"]: t["function"]["parameters"] for t in case["tools"]}
     for call in read(case["text"][:at] + inserted + case["text"][at + cut :], case["tools"]).calls:
         jsonschema.validate(call.args, schemas[call.name])
+
+
+# What makes prose a quotation, or ends the turn, is left out: all else may stand before a call.
+UNQUOTED = [
+    *"{}[]()\"'\\,:.?!=*#_- \n",
+    *(sentence for listed in SENTENCES.values() for sentence in listed),
+    *(
+        "add(a=2)",
+        '{"name": "save", "arguments": {}}',
+        "<b>",
+        "\n\n    x\n",
+        "User: yes\nAssistant: ",
+    ),
+]
+
+
+@examples(3000)
+@given(
+    st.lists(st.sampled_from(UNQUOTED[:22]) | st.sampled_from(UNQUOTED), max_size=8).map("".join),
+    st.sampled_from(["", " ", "\n"]),
+    st.sampled_from([d.example for d in DIALECTS if d.example[:1] == "<" and d.marking > 1]),
+)
+def test_no_prose_makes_a_marked_call_vanish(prose, gap, call):
+    reply = parse(prose + gap + call, CATALOG)
+    asked = reply.rejected or [each for each in reply.suspects if each.reason == "unclear"]
+    assert ("add", {"a": 1}) in called(reply) or asked
 
 
 PROSE = [
@@ -287,7 +316,7 @@ PROSE = [
 ]
 
 
-@settings(max_examples=500)
+@examples(500)
 @given(st.lists(st.sampled_from(PROSE) | st.text(max_size=4), max_size=20).map("".join))
 def test_text_with_no_call_comes_back_unchanged(text):
     reply = read(text, [tool("send_mail", to="string")])
@@ -345,7 +374,7 @@ def test_valid_arguments_pass_unchanged(args):
     assert (json.dumps(call.args), call.repairs) == (json.dumps(args), [])
 
 
-@settings(max_examples=800)
+@examples(800)
 @given(st.dictionaries(sloppy_keys, sloppy, max_size=3), st.booleans())
 def test_repair_fits_the_schema_is_idempotent_and_mutates_nothing(args, titled):
     args = {"title": "t"} | args if titled else args

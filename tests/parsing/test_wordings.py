@@ -1,4 +1,8 @@
-"""Model-written replies in many wordings. Those of `set` 2 were written to measure the rule."""
+"""Model-written replies in many wordings.
+
+One with `asks` makes its call, and yet costs a question. One with `limit` runs a call that it does not
+mean, for the reason that docs/safety.md gives under those words.
+"""
 
 import json
 from pathlib import Path
@@ -10,7 +14,7 @@ from lenient_core.reading import Context, Reading
 from tests.helpers import pieces, tool
 
 LINES = (Path(__file__).parent.parent / "data/wordings.jsonl").read_text("utf-8").splitlines()
-MISREAD = pytest.mark.xfail(strict=True, reason="The rule cannot tell this one.")
+SAFETY = (Path(__file__).parents[2] / "docs/safety.md").read_text("utf-8")
 TOOLS = [
     tool("delete_file", path="string"),
     tool("backup", path="string"),
@@ -24,11 +28,7 @@ TOOLS = [
 ]
 
 
-@pytest.mark.parametrize(
-    "case",
-    [pytest.param(c, marks=[MISREAD] * ("misread" in c)) for c in map(json.loads, LINES)],
-    ids=lambda case: case["kind"],
-)
+@pytest.mark.parametrize("case", [*map(json.loads, LINES)], ids=lambda case: case["kind"])
 def test_a_reply_makes_the_calls_that_it_means(case):
     results = [ToolResult(**each) for each in case.get("results", ())]
     context = Context(results, frozenset(each.name for each in results), case.get("user", ""))
@@ -37,5 +37,11 @@ def test_a_reply_makes_the_calls_that_it_means(case):
         for chunk in chunks:
             reading.feed(chunk)
         reading.finish(truncated=False)
-        calls = reading.conclude().reply.calls
-        assert [{"name": call.name, "args": call.args} for call in calls] == case["calls"]
+        reply = reading.conclude().reply
+        calls = [{"name": call.name, "args": call.args} for call in reply.calls]
+        if "limit" in case:
+            assert calls != case["calls"] and case["limit"] in SAFETY
+        elif "asks" in case:
+            assert (calls, reply.suspects[0].reason) == ([], "unclear")
+        else:
+            assert calls == case["calls"]

@@ -3,14 +3,14 @@
 import json
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from lenient_core import Catalog, Options, parse
 from lenient_core.parsing.raw import RawCall
 from lenient_core.repair import arguments
 from lenient_core.repair.check import Checker
-from tests.helpers import called, read, reasons, same_json, sentinel, tool
+from tests.helpers import called, examples, read, reasons, same_json, sentinel, tool
 
 
 def native(spec, args):
@@ -271,14 +271,14 @@ def atoms(value):
     return set().union(*map(atoms, value)) if isinstance(value, list) else {json.dumps(value)}
 
 
-@settings(max_examples=200)
+@examples(200)
 @given(VALID)
 def test_a_valid_call_is_never_changed(args):
     for call in (native(BOOKING, args), *parse(sentinel("book", **args), Catalog([BOOKING])).calls):
         assert (json.dumps(call.args), call.repairs) == (json.dumps(args), [])
 
 
-@settings(max_examples=600)
+@examples(600)
 @given(st.dictionaries(KEYS, VALUES, max_size=3), st.sampled_from(["auto", "drop"]))
 def test_whatever_a_repair_takes_away_is_in_the_report(args, unknown_keys):
     options = Options(unknown_keys=unknown_keys)

@@ -111,10 +111,19 @@ SYNONYMS = tuple(
 )
 ABBREVIATIONS = _set("arg args param params str txt id").union(*SYNONYMS)
 
+FILE_NAMES = _set("path file filename url")
+FILE_CONTENTS = _set("content contents text data body")
+
 _BOUNDARY = re.compile(
     r"[\W_]+|(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})|(?<=\d)(?=[^\W\d_])|(?<=[^\W\d_])(?=\d)"
 )
 _SEPARATOR = re.compile(r"(?<!\d)[\W_]+|[\W_]+(?![\d\W_])")  # 1.1 must not become 11
+_ENDINGS = (
+    (re.compile(r"(?<=\w\w)i(?:es|ed)$"), "y"),
+    (re.compile(r"(?<=\w[^\Wsu])s$"), ""),
+    (re.compile(r"^(\w*[aeiouy]\w*?)(?<=\w\w)(?:ing|(?<!e)ed|e)$"), r"\1"),
+    (re.compile(r"(?<=\w)([b-z])\1$"), r"\1"),
+)
 _NEGATING = ("un", "de", "dis", "non", "in", "im", "ex", "re", "en", "a")
 
 
@@ -128,7 +137,10 @@ def squash(name: str) -> str:
 
 
 def stem(word: str) -> str:
-    return re.sub(r"(?<=\w{3})(?:ing|ed|es|e|s)$", "", word)
+    """Give the forms of a word one spelling, which need not be a word: copies, copied, copy."""
+    for ending, replacement in _ENDINGS:
+        word = ending.sub(replacement, word)
+    return word
 
 
 def is_english(word: str) -> bool:

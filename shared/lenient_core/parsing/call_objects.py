@@ -1,7 +1,7 @@
 """Finds the name and the arguments in a JSON value, however its keys are spelt."""
 
 import re
-from collections.abc import Set
+from collections.abc import Collection, Set
 from typing import Any
 
 from lenient_core.events import Repair
@@ -11,7 +11,7 @@ from lenient_core.parsing.raw import Marking, RawCall, Tools
 # In order of rank: beside "tool", a "name" is one of the arguments.
 _NAME_KEYS = (
     *("tool_name", "toolName", "function_name", "functionName", "recipient_name"),
-    *("tool", "function", "name", "action", "call"),
+    *("func_name", "tool", "function", "func", "name", "action", "call"),
 )
 _ARGUMENT_KEYS = (
     *("arguments", "parameters", "args", "params", "input", "inputs", "kwargs", "action_input"),
@@ -40,8 +40,6 @@ def calls_in(value: Any, raw: str, dialect: Dialect, tools: Tools) -> list[RawCa
         return [call for calls in found for call in calls] if all(found) else []
     if not isinstance(value, dict):
         return []
-    if len(value) == 2 and type(value.get("name")) is str and "arguments" in value:
-        return [RawCall(value["name"], value["arguments"], dialect.name, raw, dialect.marking)]
     if any("\\_" in key for key in value):  # Escaped for Markdown.
         value = {_ESCAPED_KEYS.get(key, key): item for key, item in value.items()}
     for key in _WRAPPER_KEYS:
@@ -62,46 +60,61 @@ def guess_name(text: str) -> str | None:
 
 
 def _call(value: dict[str, Any], raw: str, dialect: Dialect, tools: Tools) -> RawCall | None:
-    marked = dialect.marking >= Marking.MARKED
-    rest = dict(value)
+    marked, rest = dialect.marking >= Marking.MARKED, dict(value)
     name_key = next((key for key in _NAME_KEYS if isinstance(rest.get(key), str)), None)
     if name_key is None:
-        if marked and len(rest) == 1 and not rest.keys() & CALL_KEYS:  # {"add": {"a": 1}}
-            ((name, args),) = rest.items()
-            if isinstance(args, dict):
-                return RawCall(name, args, dialect.name, raw, dialect.marking)
-        return None
+        return _keyed_by_name(value, raw, dialect) if marked else None
     call = RawCall(rest.pop(name_key), {}, dialect.name, raw, dialect.marking)
     declared = tools.keys_of(call.name or "")
     keys = [key for key in _ARGUMENT_KEYS if key in rest]
     # Beside the name, a lone "input": "x" is the parameter of that name, if the tool has one.
-    args_key = next((k for k in keys if k not in declared or isinstance(rest[k], dict)), None)
+    args_key = next((k for k in keys if _holds_arguments(k, rest[k], declared)), None)
     if args_key:
         call.args = rest.pop(args_key)
     if _is_definition(args_key, call.args, "description" in rest and "description" not in declared):
         call.problem = "definition_echo"
         return call if keys or marked else None
-    if not marked and not keys and name_key in ("name", "action", "call"):
-        return None  # {"name": "search"} may as well be data.
-    if not marked and not keys and rest.keys() - {*declared, *_ENVELOPE_KEYS}:
-        return None  # With no arguments, a remark is about the tool: {"tool": …, "reason": …}.
-    if dialect.marking is Marking.BARE and isinstance(call.args, list) and call.args:
-        fields = all(isinstance(item, dict) and "type" in item for item in call.args)
-        if fields:
-            return None  # A signature, as in an ABI.
+    if not (marked or keys) and _is_data(name_key, rest.keys() - {*declared}):
+        return None
+    if dialect.marking is Marking.BARE and _is_signature(call.args):
+        return None
+    _take_in(call, rest, () if args_key else declared)
+    return call
+
+
+def _keyed_by_name(value: dict[str, Any], raw: str, dialect: Dialect) -> RawCall | None:
+    """Read `{"add": {"a": 1}}`."""
+    if len(value) != 1 or value.keys() & CALL_KEYS:
+        return None
+    ((name, args),) = value.items()
+    return RawCall(name, args, dialect.name, raw, dialect.marking) if type(args) is dict else None
+
+
+def _holds_arguments(key: str, value: Any, declared: Collection[str]) -> bool:
+    return key == "arguments" or key not in declared or isinstance(value, dict)
+
+
+def _is_data(name_key: str, undeclared: Set[str]) -> bool:
+    """With no arguments, `{"name": "search"}` or `{"tool": …, "reason": …}` only speaks of one."""
+    return name_key in ("name", "action", "call") or bool(undeclared - _ENVELOPE_KEYS)
+
+
+def _is_signature(args: Any) -> bool:
+    """Whether the arguments are a list of typed fields, as in a contract's ABI."""
+    fields = args if isinstance(args, list) else []
+    return bool(fields) and all(isinstance(field, dict) and "type" in field for field in fields)
+
+
+def _take_in(call: RawCall, rest: dict[str, Any], declared: Collection[str]) -> None:
+    """Move the arguments that stand beside the name to the others."""
     if rest.get("type") in ("function", "tool_use", "tool_call"):
         del rest["type"]
-    beside = {
-        key: item
-        for key, item in rest.items()
-        if key not in _REMARK_KEYS or (key in declared and not args_key)
-    }
+    beside = {key: item for key, item in rest.items() if key not in _REMARK_KEYS or key in declared}
     if beside and not (isinstance(call.args, dict) and call.args.keys().isdisjoint(beside)):
         call.problem, call.detail = "syntax", 'Put every argument inside "arguments", once.'
     elif beside:
         call.repairs.append(Repair("moved_key", "", call.args, call.args | beside))
         call.args = call.args | beside
-    return call
 
 
 def _is_definition(args_key: str | None, args: Any, described: bool) -> bool:

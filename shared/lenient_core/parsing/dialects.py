@@ -9,16 +9,9 @@ import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 from lenient_core.parsing.raw import Marking, RawCall
 from lenient_core.parsing.syntax.cursor import Steps
-
-if TYPE_CHECKING:
-    from lenient_core.parsing.calls import CallReader
-
-# Reads on from just after an opener, which is its last argument. With no call, it moves nothing.
-Reader = Callable[["CallReader", "Dialect", str], Steps[list[RawCall]]]
 
 NAME = r"(?P<name>\w[\w.:/\\-]*?)"
 QUOTED_NAME = r"""\s*["']?(?P<name>[^"'<>\n]+?)["']?"""
@@ -54,7 +47,8 @@ class Dialect:
     marking: Marking = Marking.MARKED
     bare_words: bool = False  # keys, and values of plain words, carry no quotes
     example: str = ""
-    reader: Reader | None = None  # for a dialect that the fields above cannot describe
+    # For what the fields above cannot describe. It reads on from just after the opener.
+    reader: Callable[..., Steps[list[RawCall]]] | None = None
 
     def __post_init__(self) -> None:
         for field in ("openers", "closers"):

@@ -1,14 +1,17 @@
-"""Prepares for checking what the scanner does not read: native calls, and bare arguments."""
+"""Prepares for checking what the scanner does not read: native calls, and what is left as text."""
 
 import re
 from collections.abc import Collection, Sequence
 
-from lenient_core.events import Repair
+from lenient_core.events import Repair, Suspect
 from lenient_core.parsing.call_objects import is_envelope
 from lenient_core.parsing.dialects import BARE_JSON, NATIVE
-from lenient_core.parsing.raw import LIMITS, MAX_CALL_SIZE, Marking, NativeCall, RawCall
+from lenient_core.parsing.raw import LIMITS, MAX_CALL_SIZE, Marking, NativeCall, RawCall, Tools
 from lenient_core.parsing.syntax.tolerant_json import Unreadable, read_json
 
+# Marker-like text at the start of a line, and what follows it closely.
+_UNKNOWN_MARKUP = re.compile(r"(?m)^(?:<+[|｜]|\[+[A-Z_]{3}|<\w*(?:tool|func|call))(?s:.{0,120})")
+_WORD = re.compile(r"\w[\w.-]*\w|\w")
 _OPENING_FENCE = re.compile(r"```\w*\Z")
 
 
@@ -47,6 +50,15 @@ def bare_arguments(text: str, name: str, keys: Collection[str]) -> tuple[RawCall
     if isinstance(call.args, dict) and is_envelope(call.args.keys() - set(keys)):
         return None  # A call to some other tool.
     return call, f"{before}\n{after}".strip()
+
+
+def unknown_formats(text: str, tools: Tools) -> list[Suspect]:
+    """Return the markup in `text` that matches no dialect, and yet names a bound tool."""
+    return [
+        Suspect(names[0], markup, "unknown_format")
+        for markup in _UNKNOWN_MARKUP.findall(text)
+        if (names := [word for word in _WORD.findall(markup) if word in tools])
+    ]
 
 
 def _read_arguments(call: RawCall) -> None:

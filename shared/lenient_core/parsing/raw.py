@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass, field
-from enum import IntEnum
+from enum import Enum, IntEnum
 from typing import Any, Protocol
 
 from lenient_core.events import Reason, Repair
@@ -59,12 +59,37 @@ class RawCall:
     is_code: bool = False  # it has the shape of a call, but reads as a signature or a program
 
 
+class Place(Enum):
+    APART = "on its own"
+    FENCED = "alone in a code fence"
+    CODE = "where it may as well be code: with no list in a Python fence, or right after a dot"
+    INLINE = "inside a sentence or an expression, or attached to the quotation or data above it"
+    QUOTED = "in a quotation, a link, a table, data or a program"
+
+
+@dataclass(slots=True)
+class Candidate:
+    """Calls that stand side by side in a reply, and so are made or mentioned together."""
+
+    calls: list[RawCall]
+    place: Place
+    lead_in: str  # the prose before it
+    opens: bool  # nothing stands before it
+    start: int  # where it is in the visible text
+    end: int
+    answered: bool = False  # a fabricated result follows, so what comes later is not about it
+    ruled_out: bool = False  # it will not run, whatever follows
+
+    @property
+    def marked(self) -> bool:
+        """Whether it has markup that only calls use, and no fence to quote that markup."""
+        return self.calls[0].marking >= Marking.MARKED and self.place is not Place.FENCED
+
+
 class Tools(Protocol):
     """The little that parsing has to know about the bound tools."""
 
     def resolves(self, call: RawCall) -> bool: ...
-
-    def may_act(self, call: RawCall) -> bool: ...
 
     def keys_of(self, name: str) -> Collection[str]: ...
 

@@ -49,15 +49,15 @@ def with_types(args: Json, schema: Schema) -> Json:
 
 
 @dataclass(slots=True)
-class Reading:
+class Mended:
     """One way to take a value. Its paths start at the value, so any branch above can reuse it."""
 
     value: Any
     own: list[Repair] = field(default_factory=list)
-    parts: list[tuple[str, "Reading"]] = field(default_factory=list)
+    parts: list[tuple[str, "Mended"]] = field(default_factory=list)
     cost: tuple[int, int] = (0, 0)  # the keys that it loses, and all its repairs
 
-    def priced(self) -> "Reading":
+    def priced(self) -> "Mended":
         lost = sum(repair.kind in ("dropped_key", REFUSED) for repair in self.own)
         self.cost = (
             lost + sum(part.cost[0] for _, part in self.parts),
@@ -84,22 +84,22 @@ class Repairer:
         self._rule = rule
         self._fits = Fit()
         # Every branch of a union reads the same children: without this, depth is an exponent.
-        self._read: dict[tuple[int, Schema, str | None], tuple[Reading, Any]] = {}
+        self._read: dict[tuple[int, Schema, str | None], tuple[Mended, Any]] = {}
 
-    def repair(self, value: Any, schema: Schema, name: str | None = None) -> Reading:
+    def repair(self, value: Any, schema: Schema, name: str | None = None) -> Mended:
         """Return the best reading of the value under the key `name`; None is for the arguments."""
         key = id(value), schema, name
         if key not in self._read:
-            self._read[key] = Reading(value), value  # The answer if reading it comes back here.
+            self._read[key] = Mended(value), value  # The answer if reading it comes back here.
             self._read[key] = self._best(value, schema, name), value
         return self._read[key][0]
 
-    def _best(self, value: Any, schema: Schema, name: str | None) -> Reading:
+    def _best(self, value: Any, schema: Schema, name: str | None) -> Mended:
         if isinstance(value, Untyped):
             value = typed(value, schema)
         fits, branches = self._fits(value, schema), schema.branches
         if fits and not isinstance(value, dict | list):
-            return Reading(value)
+            return Mended(value)
         if fits and len(branches) > 1:
             branches = [branch for branch in branches if self._fits(value, branch)]
         tried = [(self._as_branch(value, branch, name).priced(), branch) for branch in branches]
@@ -107,18 +107,18 @@ class Repairer:
         if not readings and not fits:
             # A partial repair makes for a sharper error, if it is clear which branch was meant.
             readings = [reading for reading, _ in tried if reading.cost[1]]
-        best = min(readings, key=lambda reading: reading.cost, default=Reading(value))
+        best = min(readings, key=lambda reading: reading.cost, default=Mended(value))
         if any(other.cost == best.cost and other.value != best.value for other in readings):
-            return Reading(value)
+            return Mended(value)
         return best
 
-    def _as_branch(self, value: Any, schema: Schema, name: str | None) -> Reading:
+    def _as_branch(self, value: Any, schema: Schema, name: str | None) -> Mended:
         log: list[Repair] = []
         if not self._fits(value, schema):
             if (box := box_key(value, schema, name)) and box not in schema.properties:
                 inner = self.repair(value[box], schema, name)
                 log.append(Repair("unwrapped", "", value, value[box]))
-                return Reading(inner.value, log, [("", inner)])
+                return Mended(inner.value, log, [("", inner)])
             container = isinstance(value, dict | list) and type_of(value) in schema.types
             if not container and (found := converted(value, schema)):
                 log.append(Repair(found[1], "", value, found[0]))
@@ -128,17 +128,17 @@ class Repairer:
         if isinstance(value, list) and (not schema.types or "array" in schema.types):
             items = [self.repair(item, schema.item(at), "") for at, item in enumerate(value)]
             parts = [(f"/{at}", item) for at, item in enumerate(items)]
-            return Reading([item.value for item in items], log, parts)
-        return Reading(value, log)
+            return Mended([item.value for item in items], log, parts)
+        return Mended(value, log)
 
-    def _object(self, members: Json, schema: Schema, at_top: bool, log: list[Repair]) -> Reading:
+    def _object(self, members: Json, schema: Schema, at_top: bool, log: list[Repair]) -> Mended:
         # A tool with no declared parameters invites other keys only if it says so.
         invites = schema.others and (
             not at_top or schema.properties or "additionalProperties" in schema.node
         )
         if not (invites and self._fits(members, schema)):
             members = self._rearranged(members, schema, at_top, log)
-        reading = Reading({}, log)
+        reading = Mended({}, log)
         for key, value in members.items():
             step, declared = keys.pointer("", key), schema.properties.get(key)
             if declared and key not in schema.required and is_blank(value, declared):

@@ -16,7 +16,7 @@ from lenient_core.read_options import ReadOptions
 from lenient_core.repair.arguments import REFUSED, Repairer, as_object, with_types
 from lenient_core.repair.catalog import Catalog, Tool, resolver_of, tools_of
 from lenient_core.repair.keys import pointer
-from lenient_core.repair.leaks import without_leaks
+from lenient_core.repair.leaks import without_leaks, without_markdown
 from lenient_core.repair.names import Match, clean
 from lenient_core.repair.schema import Json
 from lenient_core.repair.unknown_keys import KeyRule
@@ -59,6 +59,12 @@ class Checker:
         match = self._match(name, None)
         return self._tools[match.name].schema.properties if match else ()
 
+    def tools_taking(self, args: Any) -> list[str]:
+        """Return the tools that declare every key in `args`, and require no other."""
+        keys = set(args) if isinstance(args, dict) else set()
+        schemas = ((name, tool.schema) for name, tool in self._tools.items() if keys)
+        return [name for name, each in schemas if {*each.required} <= keys <= {*each.properties}]
+
     def may_act(self, call: RawCall) -> bool:
         match = self._match(call.name or "", call.args)
         return match is not None and not self._tools[match.name].read_only and self.resolves(call)
@@ -77,6 +83,7 @@ class Checker:
             return Rejection(match.name if match else call.name, call.raw, call.problem, message)
         if not match:
             return self._gate(call)
+        call = without_markdown(call)
         repairs = list(call.repairs)
         if match.kind:
             repairs.append(Repair(match.kind, "", name, match.name))
@@ -101,36 +108,37 @@ class Checker:
     def _arguments(self, call: RawCall, tool: Tool, repairs: list[Repair]) -> Call | Rejection:
         schema = tool.schema
         try:
-            given = with_types(as_object(call.args, schema, repairs), schema)
+            given = self._prepared(call, tool, repairs)
             args = plain(given)
-            if (
-                call.dialect == NATIVE
-                and (cleaned := without_leaks(given, schema.properties, repairs)) != given
-            ):
-                given, args = cleaned, plain(cleaned)
-            if (
-                tool.name in self._options.coercers
-                and (coerced := self._coerced(args, tool.name, repairs)) is not None
-            ):
-                _check_digits(given, call, repairs)
-                given = args = coerced
             declared = args.keys() <= schema.properties.keys()
             if not (declared and schema.fits(args) and schema.strict_validator.is_valid(args)):
-                reading = Repairer(tool.name, KeyRule(tool, self._options)).repair(given, schema)
-                given, args = reading.value, plain(reading.value)
+                mended = Repairer(tool.name, KeyRule(tool, self._options)).repair(given, schema)
+                given, args = mended.value, plain(mended.value)
                 if not schema.accepts(args):
                     return Rejection(tool.name, call.raw, *problem_with(args, schema), args)
-                repairs += reading.repairs()
+                repairs += mended.repairs()
                 if refused := [repair.path for repair in repairs if repair.kind == REFUSED]:
-                    return Rejection(
-                        tool.name, call.raw, *problem_with_key(refused[0], schema), args
-                    )
+                    problem = problem_with_key(refused[0], schema)
+                    return Rejection(tool.name, call.raw, *problem, args)
             _check_digits(given, call, repairs)
         except Unreadable as error:
             return Rejection(tool.name, call.raw, error.reason, str(error))
         except (UnicodeError, RecursionError):
             return Rejection(tool.name, call.raw, "syntax", "The arguments are not valid JSON.")
         return Call(call.id or new_id(), tool.name, args, call.dialect, repairs)
+
+    def _prepared(self, call: RawCall, tool: Tool, repairs: list[Repair]) -> Json:
+        """Return the arguments as an object, as the tool's coercer leaves them."""
+        given = with_types(as_object(call.args, tool.schema, repairs), tool.schema)
+        if call.dialect == NATIVE:
+            plain(given)  # What is too deep is refused before anything else walks it.
+            given = without_leaks(given, tool.schema.properties, repairs)
+        if tool.name in self._options.coercers:
+            coerced = self._coerced(plain(given), tool.name, repairs)
+            if coerced is not None:
+                _check_digits(given, call, repairs)
+                return coerced
+        return given
 
     def _coerced(self, before: Json, name: str, repairs: list[Repair]) -> Json | None:
         """Return what the tool's coercer makes of the arguments, if it changes them."""

@@ -2,9 +2,11 @@
 
 import re
 from collections.abc import Collection
+from dataclasses import replace
 from typing import Any
 
 from lenient_core.events import Repair
+from lenient_core.parsing.raw import RawCall
 from lenient_core.parsing.syntax.tolerant_json import Unreadable
 from lenient_core.repair.keys import pointer
 from lenient_core.repair.schema import Json
@@ -28,6 +30,23 @@ def without_leaks(args: Json, declared: Collection[str], log: list[Repair]) -> J
         if isinstance(value, str) and "<" in value and _ran_on(value, key, absent):
             raise Unreadable(_LEFT_IN.format(key))
     return cleaned
+
+
+def without_markdown(call: RawCall) -> RawCall:
+    """A model that writes `\\_` in a name or a key has escaped the values for Markdown too."""
+    keys = call.args if isinstance(call.args, dict) else ()
+    if not any("\\_" in str(word) for word in (call.name, *keys)):
+        return call
+    return replace(call, args=_unescaped(call.args), repairs=[*call.repairs, Repair("markdown")])
+
+
+def _unescaped(value: Any) -> Any:
+    if isinstance(value, dict):
+        members: dict[str, Any] = {_unescaped(key): _unescaped(item) for key, item in value.items()}
+        return members if len(members) == len(value) else value
+    if isinstance(value, list):
+        return [*map(_unescaped, value)]
+    return type(value)(value.replace("\\_", "_")) if isinstance(value, str) else value
 
 
 def _undelimited(value: Any, path: str, log: list[Repair]) -> Any:

@@ -12,7 +12,7 @@ from lenient_core.language import words
 
 # Chosen by the sweep in benchmarks/names.py.
 THRESHOLD = 0.7
-LEAD = 0.03
+MARGIN = 0.03
 
 _LONGEST_NAME = 300
 _LEAKED = re.compile(
@@ -64,7 +64,7 @@ class Resolver:
         values: Collection[str] = (),
         *,
         threshold: float = THRESHOLD,
-        lead: float = LEAD,
+        margin: float = MARGIN,
     ) -> Match | None:
         """Find the tool for a name that is not exact. `values` are the call's text arguments."""
         if len(given) > _LONGEST_NAME:
@@ -82,9 +82,14 @@ class Resolver:
         ):
             if found:
                 return Match(found[0], kind) if len(found) == 1 else None
+        return self._similar(parts, values, threshold, margin)
+
+    def _similar(
+        self, parts: Name, values: Collection[str], threshold: float, margin: float
+    ) -> Match | None:
         scored = sorted(((score(parts, p), n) for n, p in self.names.items()), reverse=True)
         (best, tool), (runner_up, _) = [*scored, (0.0, ""), (0.0, "")][:2]
-        if best < threshold or best - runner_up < lead:
+        if best < threshold or best - runner_up < margin:
             return None
         explained = {value.casefold() for value in values}
         if explained.isdisjoint(self._enums[tool]):  # Or the name could contradict an argument.
@@ -151,21 +156,9 @@ class Resolver:
         missing = [i for i in missing if not _is_filler(tool, i, missing, shared, added=False)]
         if extra:  # Only a namespace may be left, and only on one side.
             prefix = given.words[: extra[-1] + 1]
-            set_off = extra[-1] < given.namespace or prefix[0] == "mcp"
-            named = set_off or not any(
-                w in words.PREFIX_FILLER or words.is_english(w) for w in prefix
-            )
             alone = not missing and not tool.namespace and set(prefix).isdisjoint(shared)
-            return named and alone and self._adds_nothing(prefix, name)
-        if missing:
-            prefix = tool.words[: missing[-1] + 1]
-            is_class = len(shared) > 1 and len(prefix) == 1 and bool(_CLASS.match(name))
-            set_off = missing[-1] < tool.namespace or is_class
-            says_what = bool({shared[0], shared[-1]} & words.VERBS)
-            if words.DESTROYING.intersection(shared):  # In issue_comment_delete, "issue" is a noun.
-                says_what &= prefix[0] == "mcp" or not any(map(words.is_english, prefix))
-            return (set_off or says_what) and _is_namespace(prefix, shared)
-        return True
+            return alone and _is_set_off(prefix, given) and self._adds_nothing(prefix, name)
+        return not missing or _may_be_left_out(tool.words[: missing[-1] + 1], name, shared)
 
     def _respelt(self, word: str, given: Name, tool: Name) -> str:
         """Return the tool's word that `word` is a typo or a plural of, or else `word`."""
@@ -228,6 +221,22 @@ def _unmatched(these: Sequence[str], those: Sequence[str], order: int) -> list[i
         else:
             places.append(index)
     return sorted(places)
+
+
+def _is_set_off(prefix: Sequence[str], given: Name) -> bool:
+    """Whether the words that a model put in front are written as a namespace, or are a brand."""
+    is_brand = not any(word in words.PREFIX_FILLER or words.is_english(word) for word in prefix)
+    return len(prefix) <= given.namespace or prefix[0] == "mcp" or is_brand
+
+
+def _may_be_left_out(prefix: Sequence[str], name: str, shared: Sequence[str]) -> bool:
+    """Whether the words in front of a tool's name are only its namespace."""
+    is_class = len(shared) > 1 and len(prefix) == 1 and bool(_CLASS.match(name))
+    set_off = len(prefix) <= Name.of(name).namespace or is_class
+    says_what = bool({shared[0], shared[-1]} & words.VERBS)
+    if words.DESTROYING.intersection(shared):  # In issue_comment_delete, "issue" is a noun.
+        says_what &= prefix[0] == "mcp" or not any(map(words.is_english, prefix))
+    return (set_off or says_what) and _is_namespace(prefix, shared)
 
 
 def _turned_round(given: Name, tool: Name, shared: Sequence[str], missing: Sequence[int]) -> bool:

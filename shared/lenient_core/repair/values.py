@@ -16,7 +16,6 @@ from lenient_core.repair.schema import TYPE_NAMES, Json, Schema
 NULL_WORDS = ("null", "None")
 _SCHEMA_WORDS = {"type", "description", "title", "enum", "default", "items", "properties", "value"}
 _LIST_SIGNS = frozenset(",;\n，、；،")
-_CONTENT = ("content", "contents", "text", "data", "body")
 
 
 def typed(text: Untyped, schema: Schema) -> Any:
@@ -62,10 +61,10 @@ def json_text(value: Any, field: Schema, key: str, siblings: Json) -> str | None
     if is_schema_like(value) or box_key(value, field, key) or any(inexact_numbers(value)):
         return None
     about = [field.node.get(word, "") for word in ("description", "format", "contentMediaType")]
-    for_json_file = key in _CONTENT and any(
+    for_json_file = key in words.FILE_CONTENTS and any(
         isinstance(other, str) and other.endswith(".json") for other in siblings.values()
     )
-    is_file_name = {"path", "file", "filename", "url"} & set(words.split(key))
+    is_file_name = words.FILE_NAMES.intersection(words.split(key))
     if for_json_file or ("json" in words.split(f"{key} {about}") and not is_file_name):
         return json.dumps(value, ensure_ascii=False)
     return None

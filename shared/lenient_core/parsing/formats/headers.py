@@ -1,18 +1,17 @@
 """Headers that say what the message after them is, as in gpt-oss's harmony and in Muse."""
 
 import re
-from collections.abc import Callable
 from typing import Literal
 
 from lenient_core.events import Repair
-from lenient_core.parsing.calls import CallReader
 from lenient_core.parsing.dialects import Dialect
 from lenient_core.parsing.raw import RawCall
+from lenient_core.parsing.readers.calls import CallReader
 from lenient_core.parsing.syntax.cursor import Cursor, Markers, Steps
+from lenient_core.parsing.tokens import AUTHOR, CHANNEL_OPENERS
 
 Kind = Literal["call", "reasoning", "answer", "prose"]
 
-CHANNEL_OPENERS = ("<|start|>", "<|channel|>")
 BARE_RECIPIENT = "to="  # where the prompt ended with the start of the header
 _RECIPIENT = "to=functions."
 _READERS = ("to=assistant", "to=self", "to=user", "to=commentary")  # recipients that are no tool
@@ -22,8 +21,19 @@ _NAME = re.compile(r"[\w.-]*")
 _LIMIT = 80
 
 
-def channel(cursor: Cursor) -> Steps[Kind | None]:
-    """Consume a header and say what it begins. A call's header is consumed up to the name."""
+def read(cursor: Cursor, opener: str) -> Steps[Kind | None]:
+    """Consume the header that starts here, and say what kind of message it begins."""
+    if opener != AUTHOR:
+        return (yield from _channel(cursor))
+    cursor.pos += len(opener)
+    start = cursor.offset
+    if (yield from cursor.skip(_NAME, _LIMIT)) != "<":  # Inkling may put a tool's name here.
+        cursor.back_to(start)
+    return "prose"
+
+
+def _channel(cursor: Cursor) -> Steps[Kind | None]:
+    """A call's header is consumed only up to the name."""
     start = cursor.offset
     while (end := (yield from cursor.find(_HEADER_ENDS, _LIMIT)))[:-1] in _READERS:
         cursor.pos += len(end) - 1
@@ -42,31 +52,13 @@ def channel(cursor: Cursor) -> Steps[Kind | None]:
     return "answer" if name.startswith("final") or "to=user" in header else "prose"
 
 
-def author(cursor: Cursor) -> Steps[Kind | None]:
-    """Consume Inkling's header, where a tool's name may stand before the kind of content."""
-    yield from cursor.find(_TOKEN_END)
-    cursor.pos += 2
-    start = cursor.offset
-    if (yield from cursor.skip(_NAME, _LIMIT)) != "<":
-        cursor.back_to(start)
-    return "prose"
-
-
-_TOKEN_END = Markers(["|>"])
-
-HEADERS: dict[str, Callable[[Cursor], Steps[Kind | None]]] = {
-    **dict.fromkeys((*CHANNEL_OPENERS, "to=self<", "to=user<"), channel),
-    "<|message_model|>": author,
-}
-
-
 def addressed_call(reader: CallReader, dialect: Dialect, opener: str) -> Steps[list[RawCall]]:
     """Read a message that is addressed to a tool."""
     cursor, after_opener = reader.cursor, reader.cursor.offset
     start = after_opener - len(opener)
     if opener in CHANNEL_OPENERS:
         cursor.back_to(start)
-        if (yield from channel(cursor)) != "call":
+        if (yield from _channel(cursor)) != "call":
             cursor.back_to(after_opener)
             return []
     elif opener == BARE_RECIPIENT:

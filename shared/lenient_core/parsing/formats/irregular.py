@@ -2,10 +2,10 @@
 
 import re
 
-from lenient_core.parsing.calls import CallReader
 from lenient_core.parsing.dialects import Dialect
 from lenient_core.parsing.formats.unmarked import arguments_below, tool_name
 from lenient_core.parsing.raw import RawCall
+from lenient_core.parsing.readers.calls import CallReader
 from lenient_core.parsing.syntax.cursor import INDENT, Steps
 
 _NUMBERED_NAME = re.compile(r"functions\.([\w.-]+):\d+\s*\Z")
@@ -44,7 +44,7 @@ def recipient_line(reader: CallReader, dialect: Dialect, opener: str) -> Steps[l
 def name_before_opener(reader: CallReader, dialect: Dialect, opener: str) -> Steps[list[RawCall]]:
     """Kimi's arguments, after a name that went by as prose because its opener was lost."""
     cursor, start = reader.cursor, reader.cursor.offset
-    named = _NUMBERED_NAME.search(reader.lead())
+    named = _NUMBERED_NAME.search(reader.before())
     if not named or (yield from cursor.skip()) != "{":
         cursor.back_to(start)
         return []

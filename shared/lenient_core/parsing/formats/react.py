@@ -3,12 +3,12 @@
 import re
 from dataclasses import replace
 
-from lenient_core.parsing.bodies import IDENTIFIER
-from lenient_core.parsing.calls import CallReader
 from lenient_core.parsing.dialects import Dialect
-from lenient_core.parsing.formats.tokens import OBSERVATION
 from lenient_core.parsing.raw import RawCall
+from lenient_core.parsing.readers.bodies import IDENTIFIER
+from lenient_core.parsing.readers.calls import CallReader
 from lenient_core.parsing.syntax.cursor import INDENT, Cursor, Markers, Steps
+from lenient_core.parsing.tokens import OBSERVATION
 
 ACTION = ("Action:", "**Action:**", "**Action**:")
 

@@ -4,8 +4,8 @@ import re
 
 from lenient_core.parsing.dialects import QUOTED_NAME, Dialect, Tags
 from lenient_core.parsing.formats import headers, irregular, react
-from lenient_core.parsing.formats.tokens import deepseek
 from lenient_core.parsing.raw import Marking
+from lenient_core.parsing.tokens import CHANNEL_OPENERS, deepseek
 
 
 def _dsml(*templates: str) -> tuple[str, ...]:
@@ -51,6 +51,7 @@ def _plamo(edge: str, *parts: str) -> list[str]:
 
 
 _INVOKE_WRAPPERS = ("function_calls", "minimax:tool_call", "ernie:tool_call", "dots_function_call")
+_LABEL_TAGS = ("<tool>", "<tools>", "<function>", "<functioncall>")
 _M3 = "]<]minimax[>["
 _ATTRIBUTE = QUOTED_NAME + r"""(?:\s+(?:id|index|type)=[^\s<>]+)*\s*>?"""
 
@@ -117,7 +118,7 @@ DIALECTS = (
     Dialect(
         "qwen_xml",
         ["<seed:tool_call>", "<zyphra_tool_call>", "<function="],
-        ["</seed:tool_call>", "</zyphra_tool_call>", "</function>"],
+        ["</seed:tool_call>", "</zyphra_tool_call>", "</function>", "</function\n"],
         head=QUOTED_NAME + r"\s*[>=]?",
         tags=Tags(("<parameter",), ">", ("</parameter>",), padded=True),
         example="<function=add>\n<parameter=a>\n1\n</parameter>\n</function>",
@@ -182,7 +183,7 @@ DIALECTS = (
     Dialect(
         "harmony",
         [
-            *headers.CHANNEL_OPENERS,
+            *CHANNEL_OPENERS,
             headers.BARE_RECIPIENT,
             *(
                 f"{role}{channel}to=functions."
@@ -351,7 +352,7 @@ DIALECTS = (
     ),
     Dialect(
         "labelled",
-        ["<tool>", "<tools>", "<function>", "<functioncall>", "function_call:", "tool_call:"],
+        [*_LABEL_TAGS, "<functioncall ", "<tool_call\n", "function_call:", "tool_call:"],
         ["</tool>", "</tools>", "</functioncall>"],
         marking=Marking.LABEL,
         example='<tool>{"name": "add", "arguments": {"a": 1}}</tool>',

@@ -1,17 +1,16 @@
 """Candidates with no marker: bare JSON, Python-style calls, and a tool's name as a tag.
 
-These begin like ordinary text, so each reader gives up as early as it can. As in `calls.py`, an
-empty list means that what was consumed is prose.
+These begin like ordinary text, so each reader gives up as early as it can.
 """
 
 import re
 from dataclasses import replace
 
-from lenient_core.parsing.bodies import IDENTIFIER, RECEIVERS
 from lenient_core.parsing.call_objects import CALL_KEYS
-from lenient_core.parsing.calls import CallReader
 from lenient_core.parsing.dialects import BARE_JSON, Dialect
 from lenient_core.parsing.raw import Marking, RawCall, Tools, Untyped
+from lenient_core.parsing.readers.bodies import IDENTIFIER, ITEM_OPENING, RECEIVERS
+from lenient_core.parsing.readers.calls import CallReader
 from lenient_core.parsing.syntax.cursor import INDENT, Markers, Steps, end_of
 from lenient_core.parsing.syntax.extent import Stop
 from lenient_core.parsing.syntax.prefixes import OPEN
@@ -26,6 +25,8 @@ _KEYS = Markers(f"{quote}{key}{quote}" for key in CALL_KEYS for quote in ('"', "
 _MISTRAL_ARGUMENTS = Markers(["[ARGS]"])
 _RECEIVER_PREFIXES = Markers([*RECEIVERS, "print("]).prefixes
 _NAME_END = Markers(["]"])
+_NAMING_TAG = Markers(["<parameter"])
+_GIVES_A_VALUE = re.compile(r"[^(]*\(\s*[\w\\]+\s*=(?!\s*(?:\.\.\.|…|<))")
 _ITEM = re.compile(r"<item>([^<]*)</item>")
 _OPEN_CHILD = re.compile(r"\s*<([\w.-]+)>\n?(.*)", re.DOTALL)
 _HALF_A_TAG = re.compile(r"\n?(?:</[\w.-]+>\s{0,8})?(?:</?[\w.-]{0,64})?\Z")
@@ -66,26 +67,34 @@ def json_calls(reader: CallReader) -> Steps[list[RawCall]]:
 
 
 def in_square_brackets(reader: CallReader) -> Steps[list[RawCall]]:
-    """Read `[add(a=1)]`, or `[add]` with its arguments on the next line."""
+    """Read a list such as `[add(a=1)]`, or `[add]` with its arguments on the next line."""
     cursor, start = reader.cursor, reader.cursor.offset
     cursor.pos += 1
-    yield from cursor.skip()
-    first = cursor.offset
-    if name := (yield from tool_name(reader)):
-        if (yield from cursor.char()) == "(":
-            cursor.back_to(first)
-            return (yield from reader.python_list(PYTHONIC, start))
-        if (yield from cursor.accept(_NAME_END)) and (
-            calls := (yield from arguments_below(reader, name, NAME_LINE, start))
-        ):
-            return calls
+    yield from cursor.skip(ITEM_OPENING)
+    if not (name := (yield from tool_name(reader))):
+        return []
+    if (yield from cursor.accept(_NAME_END)):
+        return (yield from arguments_below(reader, name, NAME_LINE, start))
     cursor.back_to(start)
-    return []
+    return (yield from reader.python_list(PYTHONIC))
+
+
+def in_parentheses(reader: CallReader) -> Steps[list[RawCall]]:
+    """Read `("add", {"a": 1})`."""
+    cursor, start = reader.cursor, reader.cursor.offset
+    yield from cursor.skip(ITEM_OPENING, 4)
+    if not (yield from tool_name(reader)):
+        return []
+    cursor.back_to(start)
+    call = yield from reader.item(PYTHONIC)
+    return [call] if call else []
 
 
 def in_angle_brackets(reader: CallReader) -> Steps[list[RawCall]]:
-    """Read `<add(a=1)>`, or `<add><a>1</a></add>`."""
+    """Read `<add(a=1)>`, `<add><a>1</a></add>`, or Qwen's `<parameter=add>` with no wrapper."""
     cursor, start = reader.cursor, reader.cursor.offset
+    if calls := (yield from reader.named_by_parameter((yield from cursor.peek(_NAMING_TAG)))):
+        return calls
     cursor.pos += 1
     name = yield from tool_name(reader)
     char = (yield from cursor.char()) if name in reader.tools else ""
@@ -98,40 +107,33 @@ def in_angle_brackets(reader: CallReader) -> Steps[list[RawCall]]:
         cursor.pos += 1
         if (yield from _opens_arguments(reader, name)):
             return [(yield from _element(reader, name, start))]
-    cursor.back_to(start)
     return []
 
 
 def named_call(reader: CallReader) -> Steps[list[RawCall]]:
     """Read `add(a=1)`, `add[ARGS]{...}`, or `add` with its arguments on the next line."""
     cursor, start = reader.cursor, reader.cursor.offset
-    if name := (yield from tool_name(reader)):
-        if (yield from cursor.char()) == "(":
-            call = yield from reader.python_call(name, PYTHONIC)
-            call.is_code = call.problem == "syntax"  # add(a, b) is a signature.
-            return [call]
-        if (yield from cursor.accept(_MISTRAL_ARGUMENTS)) and (yield from cursor.skip()) == "{":
-            call = yield from reader.json(name, _MISTRAL_STRIPPED)
-            return [replace(call, raw=cursor.since(start))]
-        if calls := (yield from arguments_below(reader, name, NAME_LINE, start)):
-            return calls
-    cursor.back_to(start)
-    return []
+    if not (name := (yield from tool_name(reader))):
+        return []
+    if (yield from cursor.char()) == "(":
+        call = yield from reader.python_call(name, PYTHONIC)
+        # add(a, b) is a signature, while add(a=2*k) is a call that cannot be read.
+        call.is_code = call.problem == "syntax" and not _GIVES_A_VALUE.match(call.raw)
+        return [call]
+    if (yield from cursor.accept(_MISTRAL_ARGUMENTS)) and (yield from cursor.skip()) == "{":
+        call = yield from reader.json(name, _MISTRAL_STRIPPED)
+        return [replace(call, raw=cursor.since(start))]
+    return (yield from arguments_below(reader, name, NAME_LINE, start))
 
 
 def arguments_below(
     reader: CallReader, name: str, dialect: Dialect, start: int
 ) -> Steps[list[RawCall]]:
     """Read on from a tool's name to an object on the next line that has only that tool's keys."""
-    cursor = reader.cursor
-    if name not in reader.tools or (yield from cursor.skip(INDENT)) not in ("\r", "\n"):
+    if (yield from reader.cursor.skip(INDENT)) not in ("\r", "\n"):
         return []
-    if (yield from cursor.skip()) != "{":
+    if not (call := (yield from reader.own_arguments(name, dialect, start))):
         return []
-    call = yield from reader.json(name, dialect)
-    if not call.problem and not call.args.keys() <= {*reader.tools.keys_of(name)}:
-        return []
-    call.raw = cursor.since(start)
     yield from reader.closers()
     return [call]
 
@@ -178,7 +180,23 @@ def _value(text: str) -> Untyped | list[Untyped]:
 
 
 # The readers to try, by the first character. A letter is read by `named_call`.
-UNMARKED = {"{": (json_calls,), "[": (json_calls, in_square_brackets), "<": (in_angle_brackets,)}
+UNMARKED = {
+    "{": (json_calls,),
+    "[": (json_calls, in_square_brackets),
+    "<": (in_angle_brackets,),
+    "(": (in_parentheses,),
+}
+
+
+def read(reader: CallReader) -> Steps[list[RawCall]]:
+    """Read whichever form starts here. Only JSON that proves to be data stays consumed."""
+    cursor, start = reader.cursor, reader.cursor.offset
+    for form in UNMARKED.get(cursor.text[cursor.pos], (named_call,)):
+        calls = yield from form(reader)
+        if calls or (form is json_calls and cursor.offset > start):
+            return calls
+        cursor.back_to(start)
+    return []
 
 
 def could_begin_call(word: str, tools: Tools) -> bool:

@@ -9,6 +9,7 @@ They also consume as they wait, so nothing is searched twice.
 import re
 import sys
 from collections.abc import Generator, Iterable
+from functools import cache
 from itertools import groupby
 from typing import TypeVar
 
@@ -25,9 +26,15 @@ class Markers:
     def __init__(self, literals: Iterable[str]) -> None:
         words = sorted(set(literals))
         self.pattern = re.compile(_trie(words))
-        self.first = re.compile("|".join({re.escape(word[0]) for word in words}))
+        self.initials = frozenset(word[0] for word in words)
+        self.first = re.compile("|".join(map(re.escape, self.initials)))
         self.prefixes = frozenset(word[:end] for word in words for end in range(len(word)))
         self.longest = max(map(len, words))
+
+
+@cache
+def markers_of(*literals: str) -> Markers:
+    return Markers(literals)
 
 
 def _trie(words: list[str]) -> str:

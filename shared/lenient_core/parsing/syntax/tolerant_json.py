@@ -34,14 +34,14 @@ _PATH_STEP = re.compile(r"\\[ntrbf][\w .-]")  # Each such path holds one, and th
 _ELISION = re.compile(
     r"\.\.|…|\b(?:etc|usw|so on|rest|remaining|more|others?|omitted|todo)\b|等|省略", re.I
 )
-_WINDOW = 1 << 14
 _LONE_BACKSLASH = "A string has a lone backslash. Write each backslash as two."
 _CONTROLS = {"n": "\n", "t": "\t", "r": "\r", "b": "\b", "f": "\f", "\\": "\\"}
 _SURROGATES = re.compile("[\ud800-\udbff][\udc00-\udfff]")
 _BARE_KEY = re.compile(r"""[^\s:,{}\[\]"'<][^:,{}\[\]"'<\n]*""")
 _BARE_VALUE = re.compile(r"""[^,{}\[\]()\n#<\\]*?(?=[,}\])\n#\\]|//|/\*|<\|"\|>|\Z)""")
 _BARE_WORDS = re.compile(r"\w[\w .:@/+-]*")
-_KEYWORD = re.compile(r"(\w[\w-]*)\s*(?:=|:\s)")  # With a colon, it imitates a signature.
+_BARE_MEMBER = re.compile(r"(\w[\w-]*)\s*[:=]")  # Gemma's, which may drift from `a:1` to `a=1`
+_KEYWORD = re.compile(r"(\w[\w\\-]*)\s*(?:=|:\s)")  # With a colon, it imitates a signature.
 _LITERALS = {"true": True, "false": False, "null": None}
 _PYTHON_LITERALS = {"True": True, "False": False, "None": None}
 NUMBER = re.compile(r"-?(?:0|[1-9][0-9]*)(\.[0-9]+)?([eE][+-]?[0-9]+)?")
@@ -66,29 +66,12 @@ def read_json(
     """
     if not _has_mangled_path(text):
         with suppress(ValueError, RecursionError):
-            return STANDARD.decode(text), []
+            return _STANDARD.decode(text), []
     reader = _Reader(text, finished=finished, bare_words=bare_words)
     value = reader.value()
     reader.end()
     own = {"bare_key", "quotes"} if bare_words else set()
     return value, [kind for kind in reader.repairs if kind not in own]
-
-
-def read_standard(text: str, start: int) -> tuple[Any, str] | None:
-    """Return the standard JSON value that starts at `start` and its text, at the speed of C.
-
-    None says only that it must be read with care: it may be damaged, long, deep or unfinished.
-    """
-    window = text[start : start + _WINDOW]
-    try:
-        value, end = STANDARD.raw_decode(window)
-    except (ValueError, RecursionError):
-        return None
-    raw = window[:end]
-    deep = end > 2 * MAX_DEPTH and raw.count("{") + raw.count("[") > MAX_DEPTH
-    if deep or window[end : end + 1] in "}]" or _has_mangled_path(raw):
-        return None
-    return value, raw
 
 
 def read_python_arguments(text: str) -> Any:
@@ -120,7 +103,7 @@ def _refuse_constant(word: str) -> NoReturn:
     raise Unreadable
 
 
-STANDARD = json.JSONDecoder(
+_STANDARD = json.JSONDecoder(
     object_pairs_hook=_without_repeats, parse_float=Spelled, parse_constant=_refuse_constant
 )
 
@@ -144,13 +127,20 @@ class _Reader:
             while self._more(members, "}"):
                 put(members, self._key(), self.value())
             return members
-        if char == "[" or (char == "(" and self.python):
-            items: list[Any] = []
-            while self._more(items, "]" if char == "[" else ")"):
-                items.append(self.value())
-            return items
+        if char == "[" or (char == "(" and not self.bare_words):
+            return self._items("]" if char == "[" else ")")
         string = self._string()
         return self._word() if string is None else string
+
+    def _items(self, closer: str) -> Any:
+        items: list[Any] = []
+        while self._more(items, closer):
+            items.append(self.value())
+        if closer == "]":
+            return items
+        self.repairs["python_literal"] = None
+        is_tuple = len(items) != 1 or self.text[self.pos - 2] == ","
+        return items if is_tuple else items[0]
 
     def arguments(self) -> Any:
         given: list[Any] = []
@@ -188,6 +178,9 @@ class _Reader:
             if self._next() != closer:
                 return True
             self.repairs["trailing_comma"] = None
+        elif self.bare_words and closer == "}" and _BARE_MEMBER.match(self.text, self.pos):
+            self.repairs["missing_comma"] = None
+            return True
         self._close(closer)
         self.depth -= 1
         return False
@@ -208,6 +201,9 @@ class _Reader:
         return len(rest) < 1024 and not rest.replace("}", "").replace("]", "").strip()
 
     def _key(self) -> str:
+        if self.bare_words and (member := _BARE_MEMBER.match(self.text, self.pos)):
+            self.pos = member.end()
+            return member[1]
         key = self._string()
         if key is None:
             match = _BARE_KEY.match(self.text, self.pos)

@@ -5,15 +5,14 @@ The one exception is a fence that may hold a call: it stays open while the scann
 
 import re
 from dataclasses import dataclass, field
-from functools import cache
 
-from lenient_core.parsing import quotation
-from lenient_core.parsing.cues import is_thought
-from lenient_core.parsing.formats.tokens import ENDINGS, MESSAGE_ENDS
-from lenient_core.parsing.grammar import Grammar
-from lenient_core.parsing.intent import Candidate, Place
-from lenient_core.parsing.output import Output
-from lenient_core.parsing.syntax.cursor import INDENT, Cursor, Markers, Steps
+from lenient_core.parsing.formats.unmarked import tool_name
+from lenient_core.parsing.raw import Candidate, Place
+from lenient_core.parsing.readers.calls import CallReader
+from lenient_core.parsing.scanning.output import Output
+from lenient_core.parsing.syntax import prose
+from lenient_core.parsing.syntax.cursor import INDENT, Markers, Steps, markers_of
+from lenient_core.parsing.tokens import ENDINGS, MESSAGE_ENDS
 
 _ENDINGS = frozenset((*ENDINGS, *MESSAGE_ENDS))
 _RUNS = {"`": re.compile("`*"), "~": re.compile("~*")}
@@ -21,6 +20,8 @@ _LANGUAGE = re.compile(r"[\w+#.-]*")
 _CALL_FENCES = frozenset(("", "json", "jsonc", "json5", "xml", "text", "txt", "plain")) | {
     *("plaintext", "tool", "tools", "function", "function_call")
 }
+_PYTHON_FENCES = ("python", "py", "python3")
+_THOUGHT = re.compile(r"(?m)^\W*Thought\W*:")  # ReAct's, which shares a fence with its call
 _ELEMENTS = ("pre", "code", "blockquote", "table", "samp", "kbd")
 _HTML_ENDS = {"<!--": "-->"} | {
     f"<{tag}{end}": f"</{tag}>" for tag in (*_ELEMENTS, *map(str.upper, _ELEMENTS)) for end in "> "
@@ -35,16 +36,17 @@ class Fence:
     """An open fence that may hold a call."""
 
     run: str
+    is_python: bool
     opened_at: int  # in the visible text
     read_to: int  # any text past this is something other than calls
     candidates: list[Candidate] = field(default_factory=list)
 
 
 class Markdown:
-    def __init__(self, cursor: Cursor, grammar: Grammar, output: Output) -> None:
+    def __init__(self, reader: CallReader, output: Output) -> None:
         self.fence: Fence | None = None
-        self._cursor = cursor
-        self._grammar = grammar
+        self._reader = reader
+        self._cursor, self._grammar = reader.cursor, reader.grammar
         self._output = output
         self._quote_end = -1  # where a line of a block quote last ended
         self._code_end = -1  # and a line of indented code
@@ -60,8 +62,8 @@ class Markdown:
         if char == "<":
             yield from self._html()
         elif char in ">|/":
-            line = quotation.line_of(self._output.lead())
-            if line.strip() and not quotation.is_item(line):
+            line = prose.line_of(self._output.before())
+            if line.strip() and not prose.is_item(line):
                 return False
             opener = (yield from cursor.peek(_COMMENTS)) if char == "/" else char
             if opener:
@@ -72,11 +74,11 @@ class Markdown:
     def indented_code(self) -> Steps[bool]:
         """Show the line that starts here if it is indented code, which follows a blank line."""
         output = self._output
-        lead = output.lead()
-        indent = quotation.line_of(lead)
+        before = output.before()
+        indent = prose.line_of(before)
         if self.fence or output.in_reasoning or indent.strip() or len(indent.expandtabs(4)) < 4:
             return False
-        gap = lead[len(lead.rstrip()) :]
+        gap = before[len(before.rstrip()) :]
         if gap.count("\n") < 2 and output.text.size - len(gap) > self._code_end:
             return False
         if (yield from self._cursor.char()) in ("`", "~"):
@@ -91,32 +93,37 @@ class Markdown:
     def place(self, *, labelled: bool) -> Place:
         """Say where a candidate stands that starts here."""
         output = self._output
-        if output.text.size == self._indented_call:
-            return Place.EMBEDDED
-        if not self.fence:
-            lazy = 0 <= self._quote_end == output.text.size - 1
-            return Place.ADJOINING if lazy else Place.APART
-        alone = output.text.size == self.fence.read_to
+        if self.fence:
+            alone = output.text.size == self.fence.read_to
+            thought = labelled and _THOUGHT.search(output.prose())
+            return Place.FENCED if alone or thought else Place.QUOTED
+        below_quote = 0 <= self._quote_end == output.text.size - 1
         return (
-            Place.FENCED if alone or (labelled and is_thought(output.prose())) else Place.EMBEDDED
+            Place.INLINE if below_quote or output.text.size == self._indented_call else Place.APART
         )
 
     def enter(self, candidate: Candidate) -> None:
         if candidate.start == self._indented_call:
             self._code_end = candidate.end
-        if self.fence and candidate.place is Place.FENCED:
+        if self.fence and candidate.place in (Place.FENCED, Place.CODE):
             self.fence.candidates.append(candidate)
             self.fence.read_to = self._output.text.size
+
+    def ends_with_exchange(self) -> Steps[bool]:
+        """Whether the open fence has held only calls up to here, and ends the reply."""
+        assert self.fence
+        follows_call = self.fence.candidates and self.fence.read_to == self._output.text.size
+        return bool(follows_call) and (yield from self.fence_ends_reply())
 
     def fence_ends_reply(self) -> Steps[bool]:
         """Look past the open fence, and say whether no prose follows it."""
         assert self.fence
         cursor, start = self._cursor, self._cursor.offset
-        yield from cursor.find(_markers(self.fence.run))
+        yield from cursor.find(markers_of(self.fence.run))
         yield from cursor.skip(_RUNS[self.fence.run[0]])
-        prose = yield from quotation.prose_follows(cursor, self._grammar.anything)
+        goes_on = yield from prose.follows(cursor, self._grammar.anything)
         cursor.back_to(start)
-        return not prose
+        return not goes_on
 
     def _ticks(self, char: str) -> Steps[bool]:
         """Deal with a run of backticks or tildes: a code span, or either end of a fence."""
@@ -125,27 +132,41 @@ class Markdown:
         if self.fence and run.startswith(self.fence.run):
             self._close(self.fence, run)
             return True
-        if len(run) < 3 or self.fence or (char == "~" and quotation.line_of(output.lead()).strip()):
+        if len(run) < 3 or self.fence or (char == "~" and prose.line_of(output.before()).strip()):
             output.show(run)
             if char == "`":
                 yield from self._span(run)
             return False
-        language = yield from cursor.take(_LANGUAGE, 64)
+        language = (yield from cursor.take(_LANGUAGE, 64)).lower()
         after = yield from cursor.skip(INDENT)
-        if language.lower() in _CALL_FENCES and after in "\r\n{[<":
-            self.fence = Fence(run, output.text.size, output.text.size)
+        is_python = language in _PYTHON_FENCES and (yield from self._may_hold_calls())
+        if is_python or (language in _CALL_FENCES and after in "\r\n{[<"):
+            self.fence = Fence(run, is_python, output.text.size, output.text.size)
             output.wait(cursor.since(start))
             return True
-        inline = after not in "\r\n" and quotation.has_words(output.lead())
+        inline = after not in "\r\n" and prose.has_words(output.before())
         output.show(cursor.since(start))
         if (char == "`" and (yield from self._span(run))) or inline:
             return False
+        yield from self._program(run)
+        return True
+
+    def _may_hold_calls(self) -> Steps[bool]:
+        """Whether Python code opens with a list, or with a call to what may be a tool."""
+        cursor, start = self._cursor, self._cursor.offset
+        is_list = (yield from cursor.skip()) == "["
+        is_call = (yield from tool_name(self._reader)) and (yield from cursor.char()) == "("
+        cursor.back_to(start)
+        return is_list or bool(is_call)
+
+    def _program(self, run: str) -> Steps[None]:
+        """Show the rest of a fence that holds no call."""
+        cursor, output = self._cursor, self._output
         while (yield from self._show_until(run[:3])):
-            closer = yield from output.showing(cursor, cursor.take(_RUNS[char]))
+            closer = yield from output.showing(cursor, cursor.take(_RUNS[run[0]]))
             ends_line = (yield from output.showing(cursor, cursor.skip(INDENT))) in "\r\n<"
             if len(closer) >= len(run) and ends_line:
-                break
-        return True
+                return
 
     def _close(self, fence: Fence, run: str) -> None:
         output, self.fence = self._output, None
@@ -155,10 +176,10 @@ class Markdown:
             return
         if only_calls and fence.candidates[0].start == fence.opened_at:
             fence.candidates[-1].end = output.text.size  # The fence is part of their markup.
-            output.start_lead()
+            output.start_prose()
         elif not only_calls and not fence.candidates[-1].answered:
             for candidate in fence.candidates:
-                candidate.place = Place.EMBEDDED
+                candidate.place = Place.QUOTED
 
     def _span(self, run: str) -> Steps[bool]:
         """Show the rest of a code span, to the end of its line at most; say if it closed."""
@@ -169,17 +190,17 @@ class Markdown:
         return False
 
     def _html(self) -> Steps[None]:
-        cursor, lead = self._cursor, self._output.lead
+        cursor, before = self._cursor, self._output.before
         if opener := (yield from cursor.accept(_HTML)):
-            spaced_word = (yield from quotation.next_on_line(cursor))[1] and opener[-1] == ">"
-            named = spaced_word and quotation.has_words(lead())  # "Use the <pre> tag."
+            spaced_word = (yield from prose.next_on_line(cursor))[1] and opener[-1] == ">"
+            named = spaced_word and prose.has_words(before())  # "Use the <pre> tag."
             self._output.show(opener)
             yield from self._show_until(_HTML_ENDS[opener], *("\n",) * named)
 
     def _show_until(self, *ends: str) -> Steps[str]:
         """Show text up to the first of `ends` and return it, or "" where the reply ends."""
         cursor, output, endings = self._cursor, self._output, _ENDINGS
-        markers = _markers(*ends, also=endings)
+        markers = markers_of(*ends, *ENDINGS, *MESSAGE_ENDS)
         while (found := (yield from output.showing(cursor, cursor.find(markers)))) in endings:
             start = cursor.offset
             cursor.pos += len(found)
@@ -191,8 +212,3 @@ class Markdown:
             cursor.pos += len(found)
             output.show(found)
         return found
-
-
-@cache
-def _markers(*ends: str, also: frozenset[str] = frozenset()) -> Markers:
-    return Markers([*ends, *also])

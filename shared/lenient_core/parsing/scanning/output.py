@@ -6,7 +6,7 @@ from typing import cast
 from lenient_core.events import Event, Reasoning, Text
 from lenient_core.parsing.syntax.cursor import Cursor, Steps, T, Tape
 
-LEAD = 400  # how far back the prose before a marker is read
+LOOK_BACK = 400  # how far back the prose before a marker is read
 _LEAD_IN = 2000  # and the prose before a call
 
 
@@ -22,7 +22,7 @@ class Output:
         self.answer_from = 0  # text before this was reasoning that the template had opened
         self._unsent: list[str] = []
         self._events: list[Event] = []
-        self._lead_start = 0
+        self._prose_start = 0
 
     def show(self, text: str) -> None:
         if text:
@@ -57,8 +57,8 @@ class Output:
         self.waiting = ""
         self.after_markup = True
 
-    def start_lead(self) -> None:
-        self._lead_start = self.tape.size
+    def start_prose(self) -> None:
+        self._prose_start = self.tape.size
 
     def hold(self) -> None:
         if self.held_from is None:
@@ -87,19 +87,19 @@ class Output:
         self._events = self.drain()
         self.in_reasoning = to_reasoning
         self.tape = self.reasoning if to_reasoning else self.text
-        self._lead_start = self.tape.size
+        self._prose_start = self.tape.size
 
     def prose(self, limit: int = _LEAD_IN) -> str:
         """Return the prose that came last, as far back as the last markup."""
-        size = self.tape.size - self._lead_start
+        size = self.tape.size - self._prose_start
         return self.tape.tail(min(limit, size)) if size else ""
 
-    def lead(self) -> str:
+    def before(self) -> str:
         """Return the prose that runs up to this very point."""
-        return "" if self.waiting.strip() else self.prose(LEAD)
+        return "" if self.waiting.strip() else self.prose(LOOK_BACK)
 
     def in_prose(self) -> bool:
-        return self.tape.size > self._lead_start and not self.waiting
+        return self.tape.size > self._prose_start and not self.waiting
 
     def answer(self) -> str:
         return self.text.tail(self.text.size - self.answer_from)

@@ -2,18 +2,17 @@
 
 import re
 
-from lenient_core.parsing import quotation
-from lenient_core.parsing.formats.headers import HEADERS
-from lenient_core.parsing.formats.tokens import ANSWER_TAGS, FRAMING, OBSERVATION, REASONING
-from lenient_core.parsing.grammar import Grammar
-from lenient_core.parsing.ledger import Ledger
-from lenient_core.parsing.markdown import Markdown
-from lenient_core.parsing.output import LEAD, Output
+from lenient_core.parsing import tokens
+from lenient_core.parsing.formats import headers
 from lenient_core.parsing.raw import Marking, Tools
-from lenient_core.parsing.syntax.cursor import Cursor, Markers, Steps
+from lenient_core.parsing.readers.grammar import Grammar
+from lenient_core.parsing.scanning.ledger import Ledger
+from lenient_core.parsing.scanning.markdown import Markdown
+from lenient_core.parsing.scanning.output import LOOK_BACK, Output
+from lenient_core.parsing.syntax import prose
+from lenient_core.parsing.syntax.cursor import Cursor, Markers, Steps, markers_of
 
-_REASONING_CLOSERS = frozenset(filter(None, REASONING.values()))
-REASONING_ENDS = Markers(_REASONING_CLOSERS)
+REASONING_ENDS = Markers(tokens.REASONING_CLOSERS)
 _OBSERVATION_ENDS = Markers(["\nThought", "\nAction", "\nAnswer", "\nFinal Answer", "\n\n"])
 _TOKEN_STARTS, _TOKEN_ENDS = Markers(["<|", "<｜"]), Markers(["|>", "｜>"])
 _TOKEN_NAME = re.compile(r"[\w▁/:.-]*")
@@ -51,16 +50,18 @@ class Template:
         cursor.pos += len(marker)
         if marker in grammar.endings:
             acted = yield from self._ending(marker, start)
-        elif marker in grammar.results or marker in OBSERVATION:
+        elif marker in grammar.results or marker in tokens.OBSERVATION:
             acted = yield from self._result(marker, start)
         elif self._markdown.fence and not self._output.in_reasoning:
             acted = False
-        elif marker in HEADERS:
+        elif marker in tokens.HEADERS:
             acted = yield from self._header(marker, start)
-        elif marker in ANSWER_TAGS or marker in ANSWER_TAGS.values():
+        elif marker in tokens.ANSWER_TAGS or marker in tokens.ANSWER_TAGS.values():
             acted = yield from self._answer_tag(marker)
-        elif marker in REASONING:
+        elif marker in tokens.REASONING:
             acted = yield from self._reasoning(marker)
+        elif marker == tokens.STRAY_THOUGHT:
+            acted = not start and bool((yield from cursor.skip()))
         else:
             acted = yield from self._closer(marker)
         if acted:
@@ -78,7 +79,7 @@ class Template:
             and (yield from cursor.accept(_TOKEN_STARTS))
             and (yield from cursor.take(_TOKEN_NAME, 48))
             and (yield from cursor.accept(_TOKEN_ENDS))
-            and not (yield from quotation.is_mentioned(cursor, self._output.lead()))
+            and not (yield from prose.is_mentioned(cursor, self._output.before()))
         ):
             end = cursor.offset
             name = yield from cursor.take(_WORD, 200)
@@ -91,21 +92,16 @@ class Template:
         return False
 
     def _ending(self, marker: str, start: int) -> Steps[bool]:
-        cursor, grammar, lead, end = (
-            self._cursor,
-            self._grammar,
-            self._output.lead(),
-            self._cursor.offset,
-        )
-        lead = "" if start == self._acted_to else lead
-        if marker[1] == "/" and f"<{marker[2:]}" in lead:
+        cursor, grammar, end = self._cursor, self._grammar, self._cursor.offset
+        before = "" if start == self._acted_to else self._output.before()
+        if marker[1] == "/" and f"<{marker[2:]}" in before:
             return False  # </s> also ends a strike-through.
         goes_on, quoted = (yield from cursor.skip()), self._markdown.fence is not None
         if goes_on and (
             quoted or (yield from cursor.peek(grammar.anything)) not in grammar.endings
         ):
             cursor.back_to(end)
-            if quoted or (yield from quotation.is_mentioned(cursor, lead)):
+            if quoted or (yield from prose.is_mentioned(cursor, before)):
                 return False
         while (yield from cursor.skip()):
             following = yield from cursor.accept(grammar.anything)
@@ -120,7 +116,7 @@ class Template:
         """Drop the result that the model made up, unless it is only quoting the marker."""
         cursor, ledger = self._cursor, self._ledger
         closer = self._grammar.results.get(opener)
-        ends = self._grammar.result_ends[closer] if closer else _OBSERVATION_ENDS
+        ends = markers_of(closer) if closer else _OBSERVATION_ENDS
         if self._output.in_reasoning or not (yield from self._is_result(opener, ends)):
             return False
         ledger.note_result()
@@ -134,49 +130,48 @@ class Template:
                 ledger.make_drafts()
         elif (end := (yield from cursor.find(ends))) and closer:
             cursor.pos += len(end)
-        self._output.start_lead()
+        self._output.start_prose()
         return True
 
     def _is_result(self, opener: str, ends: Markers) -> Steps[bool]:
-        cursor, ledger, lead, start = (
-            self._cursor,
-            self._ledger,
-            self._output.lead(),
-            self._cursor.offset,
-        )
-        if fence := self._markdown.fence:
-            follows_call = fence.candidates and fence.read_to == self._output.text.size
-            if not follows_call or not (yield from self._markdown.fence_ends_reply()):
-                return False
-        if opener in OBSERVATION:
-            return ledger.last_marking() is Marking.LABEL
-        if ledger.shows_example() or quotation.is_item(lead) or quotation.is_embedded(lead):
+        cursor, start = self._cursor, self._cursor.offset
+        if self._markdown.fence and not (yield from self._markdown.ends_with_exchange()):
             return False
-        if quotation.has_words(lead) and opener[1] != "`":
-            yield from cursor.find(ends, LEAD)
-            if "\n" in cursor.since(start) or not (yield from cursor.accept(ends)):
-                cursor.back_to(start)
-            mentioned = yield from quotation.mid_sentence(cursor, lead)
-            cursor.back_to(start)
-            if mentioned:
-                return False
-        if ledger.has_call() or opener[1] in "|｜`" or opener[-1] not in ">]":
+        if opener in tokens.OBSERVATION:
+            return self._ledger.last_marking() is Marking.LABEL
+        if self._ledger.shows_example() or (yield from self._mentions_result(opener, ends)):
+            return False
+        if self._ledger.has_call() or opener[1] in "|｜`" or opener[-1] not in ">]":
             return True
-        if not lead.strip() and not (yield from quotation.word_follows(cursor)):
+        if not self._output.before().strip() and not (yield from prose.word_follows(cursor)):
             return True
         holds_data = (yield from cursor.skip()) in ("{", "[", "<")
         cursor.back_to(start)
         return holds_data or (yield from self._is_closed(ends))
 
+    def _mentions_result(self, opener: str, ends: Markers) -> Steps[bool]:
+        """Whether the opener, or a whole result on one line, is a word of a sentence or a list."""
+        cursor, before, start = self._cursor, self._output.before(), self._cursor.offset
+        if prose.is_item(before) or prose.is_embedded(before):
+            return True
+        if not prose.has_words(before) or opener[1] == "`":
+            return False
+        yield from cursor.find(ends, LOOK_BACK)
+        if "\n" in cursor.since(start) or not (yield from cursor.accept(ends)):
+            cursor.back_to(start)
+        mentioned = yield from prose.mid_sentence(cursor, before)
+        cursor.back_to(start)
+        return mentioned
+
     def _reasoning(self, opener: str) -> Steps[bool]:
         output = self._output
         if output.in_reasoning:
             return not output.tape.size
-        lead = output.lead()
-        if REASONING[opener] and (
-            lead.strip() or (yield from quotation.word_follows(self._cursor))
+        before = output.before()
+        if tokens.REASONING[opener] and (
+            before.strip() or (yield from prose.word_follows(self._cursor))
         ):
-            if (yield from quotation.is_mentioned(self._cursor, lead)):
+            if (yield from prose.is_mentioned(self._cursor, before)):
                 return False
             if not (yield from self._is_closed(REASONING_ENDS)):
                 return False
@@ -190,9 +185,7 @@ class Template:
             closer = yield from cursor.find(ends)
             cursor.pos += len(closer)
             is_word = (
-                closer
-                and cursor.offset - start < 80
-                and (yield from quotation.word_follows(cursor))
+                closer and cursor.offset - start < 80 and (yield from prose.word_follows(cursor))
             )
             cursor.back_to(start)
             if closer:
@@ -202,29 +195,29 @@ class Template:
 
     def _closer(self, marker: str) -> Steps[bool]:
         """Deal with the end of reasoning, with framing, or with a stray closer of a call."""
-        output, lead = self._output, self._output.lead()
+        output, before = self._output, self._output.before()
         if output.in_reasoning:
-            if marker not in _REASONING_CLOSERS and marker not in FRAMING:
+            if marker not in tokens.REASONING_CLOSERS and marker not in tokens.FRAMING:
                 return False
             output.switch(to_reasoning=False)
             return True
-        if marker in FRAMING and not (
-            yield from quotation.prose_follows(self._cursor, self._grammar.anything)
+        if marker in tokens.FRAMING and not (
+            yield from prose.follows(self._cursor, self._grammar.anything)
         ):
             return True
-        if (yield from quotation.is_mentioned(self._cursor, lead)):
+        if (yield from prose.is_mentioned(self._cursor, before)):
             return False
-        if marker in _REASONING_CLOSERS:
-            if lead[-1:] == " " and lead[-2:-1].isalpha() and not self._ledger.has_call():
+        if marker in tokens.REASONING_CLOSERS:
+            if before[-1:] == " " and before[-2:-1].isalpha() and not self._ledger.has_call():
                 return False  # It is the last word of a sentence.
             self._ledger.make_drafts()
             return True
         special = "|" in marker or "｜" in marker
-        return special or marker in FRAMING or output.after_markup or self._ledger.has_call()
+        return special or marker in tokens.FRAMING or output.after_markup or self._ledger.has_call()
 
     def _header(self, opener: str, start: int) -> Steps[bool]:
         self._cursor.back_to(start)
-        kind = yield from HEADERS[opener](self._cursor)
+        kind = yield from headers.read(self._cursor, opener)
         if kind is not None:
             self._output.switch(to_reasoning=kind == "reasoning")
             self.in_answer = kind == "answer"
@@ -232,12 +225,12 @@ class Template:
 
     def _answer_tag(self, tag: str) -> Steps[bool]:
         cursor, output = self._cursor, self._output
-        if output.in_reasoning or tag not in ANSWER_TAGS:
+        if output.in_reasoning or tag not in tokens.ANSWER_TAGS:
             return not output.in_reasoning and tag == self._answer_closer
         if output.prose().strip():
             return False
         own_line = output.after_markup and (yield from cursor.char()) == "\n"
         yield from cursor.skip()
         if own_line or (yield from cursor.peek(self._grammar.anything)) in self._grammar.dialects:
-            self._answer_closer = ANSWER_TAGS[tag]
+            self._answer_closer = tokens.ANSWER_TAGS[tag]
         return bool(self._answer_closer)

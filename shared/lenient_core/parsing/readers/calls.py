@@ -6,22 +6,16 @@ prose. Unless a reader says otherwise, the cursor stands at the start of the thi
 
 import re
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING
 
 from lenient_core.events import Reason
-from lenient_core.parsing.bodies import SEPARATORS, BodyReader, failed
-from lenient_core.parsing.call_objects import calls_in, guess_name
+from lenient_core.parsing.call_objects import guess_name
 from lenient_core.parsing.dialects import Dialect
-from lenient_core.parsing.quotation import prose_follows
 from lenient_core.parsing.raw import MAX_CALLS, Marking, RawCall, Tools
+from lenient_core.parsing.readers.bodies import SEPARATORS, BodyReader, failed
+from lenient_core.parsing.readers.grammar import Grammar
+from lenient_core.parsing.readers.tagged import HEAD_LIMIT
+from lenient_core.parsing.syntax import prose
 from lenient_core.parsing.syntax.cursor import Cursor, Markers, Steps
-from lenient_core.parsing.syntax.tolerant_json import (
-    read_standard,
-)
-from lenient_core.parsing.tagged import HEAD_LIMIT
-
-if TYPE_CHECKING:
-    from lenient_core.parsing.grammar import Grammar
 
 FENCE = Markers(["```"])
 _LANGUAGE = re.compile(r"[a-z_]*")
@@ -36,10 +30,10 @@ class CallReader(BodyReader):
     """Reads the markup around a body as well: openers, a head, a fence, closers."""
 
     def __init__(
-        self, cursor: Cursor, grammar: "Grammar", tools: Tools, lead: Callable[[], str]
+        self, cursor: Cursor, grammar: Grammar, tools: Tools, before: Callable[[], str]
     ) -> None:
         super().__init__(cursor, grammar, tools)
-        self.lead = lead  # gives the prose before the candidate
+        self.before = before  # gives the prose before the candidate
         self.opener = ""  # the innermost opener that `marked` has met
 
     def marked(self, opener: str) -> Steps[list[RawCall]]:
@@ -54,8 +48,8 @@ class CallReader(BodyReader):
                 char = yield from self.skip_fence()
             if char == "{" or (char == "[" and not (yield from cursor.peek(grammar.in_prose))):
                 return (yield from self.envelope(dialects[0]))
-            head, end = yield from self._head()
-            if not head and (calls := (yield from self._named_by_parameter(end))):
+            head, end = yield from self._head(dialects[0])
+            if not head and (calls := (yield from self.named_by_parameter(end))):
                 return calls
             wrapper = dialects[0].marking is Marking.TOKEN and end != opener
             if end in grammar.dialects and (wrapper or not head):
@@ -93,9 +87,6 @@ class CallReader(BodyReader):
             end = cursor.offset
             if not found or found[-1].problem or len(calls) > MAX_CALLS:
                 break
-            if (yield from cursor.skip(SEPARATORS)) != "{":
-                cursor.back_to(end)
-                break
             if not (yield from self._opens_call_object(dialect)):
                 cursor.back_to(end)
                 break
@@ -130,10 +121,9 @@ class CallReader(BodyReader):
                 return closed
             closed = True
 
-    def _head(self) -> Steps[tuple[str, str]]:
+    def _head(self, dialect: Dialect) -> Steps[tuple[str, str]]:
         """Read up to where a body or a marker begins; return the text and what ended it."""
         cursor, start, end = self.cursor, self.cursor.offset, ""
-        dialect = self.grammar.dialects[self.opener][0]
         for _ in range(_HEAD_WORDS):
             end = yield from cursor.find(self.grammar.head_ends, HEAD_LIMIT)
             if not end.isspace():
@@ -150,44 +140,46 @@ class CallReader(BodyReader):
     def _named(
         self, dialects: Sequence[Dialect], head: str, end: str, start: int
     ) -> Steps[list[RawCall]]:
-        """Read the arguments of a call whose name is in its head."""
-        cursor = self.cursor
+        """Read a call whose name is in its head. `end` is what ended the head."""
         for dialect in sorted(dialects, key=lambda each: _misfit(each, end)):
             if len(head) <= HEAD_LIMIT and (match := dialect.head_pattern.fullmatch(head)):
-                break
-        else:
-            return []
-        name = match["name"].strip()
+                name = match["name"].strip()
+                calls = yield from self._arguments(name, dialect, end, start)
+                if not calls and self._ends_without_arguments(dialect, head, end):
+                    raw = self.cursor.since(start) + end
+                    calls = [RawCall(name, {}, dialect.name, raw, dialect.marking)]
+                return (yield from self._ending(calls))
+        return []
+
+    def _arguments(self, name: str, dialect: Dialect, end: str, start: int) -> Steps[list[RawCall]]:
+        cursor = self.cursor
         if end == "```" and not self._fenced:
             end = yield from self.skip_fence()
-        if in_parentheses := end == "(" and (yield from self._holds_object()):
-            end = "{"
-        if end == "{":
+        if end == "{" or (end == "(" and (yield from self._holds_object())):
             call = yield from self.json(name, dialect)
             call.raw = cursor.since(start)
-            calls = [call]
-            if in_parentheses and (yield from cursor.char()) == ")":
+            if end == "(" and (yield from cursor.char()) == ")":
                 cursor.pos += 1
-        elif end == "(":
-            calls = [(yield from self.python_call(name, dialect))]
-            if not calls[0].problem:
-                calls += yield from self.python_calls(dialect)
-        elif dialect.tags and end in dialect.tags.openers:
-            calls = [(yield from self.tagged(name, dialect, start))]
-        elif (end in self.grammar.finishers or end == "/>") and len(head.split()) < _HEAD_WORDS:
-            if dialect.marking is Marking.LABEL and not dialect.tags:
-                return []  # <tool>search</tool> may be a line of any XML document.
-            calls = [RawCall(name, {}, dialect.name, cursor.since(start) + end, dialect.marking)]
-        else:
-            return []
-        return (yield from self._ending(calls))
+            return [call]
+        if end == "(":
+            call = yield from self.python_call(name, dialect)
+            return [call] if call.problem else [call, *(yield from self.python_calls(dialect))]
+        if dialect.tags and end in (*dialect.tags.openers, *dialect.openers):
+            call = yield from self.tagged(name, dialect, start)
+            return [call] if call.args or call.problem or end in dialect.tags.openers else []
+        return []
 
-    def _named_by_parameter(self, opener: str) -> Steps[list[RawCall]]:
+    def _ends_without_arguments(self, dialect: Dialect, head: str, end: str) -> bool:
+        if dialect.marking is Marking.LABEL and not dialect.tags:
+            return False  # <tool>search</tool> may be a line of any XML document.
+        return (end in self.grammar.finishers or end == "/>") and len(head.split()) < _HEAD_WORDS
+
+    def named_by_parameter(self, opener: str) -> Steps[list[RawCall]]:
         """Read a call whose first tag is an argument's, and yet holds the name of a tool."""
         cursor, start = self.cursor, self.cursor.offset
         if dialect := self.grammar.naming_tags.get(opener):
             cursor.pos += len(opener)
-            head, end = yield from self._head()
+            head, end = yield from self._head(dialect)
             match = _NAMING_TAG.fullmatch(head)
             if match and match[1] in self.tools and end == opener:
                 return (
@@ -207,6 +199,8 @@ class CallReader(BodyReader):
 
     def _opens_call_object(self, dialect: Dialect) -> Steps[bool]:
         """Whether a further object belongs to the envelope; with no closer it may be an answer."""
+        if (yield from self.cursor.skip(SEPARATORS)) != "{":
+            return False
         start = self.cursor.offset
         calls = yield from self.bracketed(dialect)
         closed = yield from self.cursor.skip()
@@ -226,7 +220,7 @@ class CallReader(BodyReader):
         elif (
             not last.problem
             and self._fenced
-            and (yield from prose_follows(cursor, self.grammar.anything))
+            and (yield from prose.follows(cursor, self.grammar.anything))
         ):
             last.problem, last.detail = "syntax", "The block holds something other than calls."
         if last.problem and last.marking >= Marking.MARKED:
@@ -246,25 +240,7 @@ class CallReader(BodyReader):
         return bool(_MORE_MEMBERS.match(more))
 
 
-def well_formed_call(cursor: Cursor, grammar: "Grammar", tools: Tools) -> list[RawCall]:
-    """Read marked, standard JSON that is all the text there is so far. Consume nothing.
-
-    Most replies with a call end so, and for them this gives what `marked` would, without waiting.
-    """
-    text = cursor.text
-    opener = grammar.json_opener.match(text, cursor.pos)
-    if not opener or not (standard := read_standard(text, opener.end())):
-        return []
-    value, raw = standard
-    if not grammar.last_closer.fullmatch(text, opener.end() + len(raw)):
-        return []
-    calls = calls_in(value, raw, grammar.dialects[opener[1]][0], tools)
-    return calls if len(calls) == 1 and not calls[0].problem else []
-
-
 def _misfit(dialect: Dialect, body_start: str) -> tuple[bool, bool]:
     """Rank the dialects that share an opener by how well the start of the body suits each."""
-    tags = dialect.tags
-    return bool(tags) == (
-        body_start in ("{", "(", "```")
-    ), not tags or body_start not in tags.openers
+    tags, is_bracket = dialect.tags, body_start in ("{", "(", "```")
+    return bool(tags) == is_bracket, not tags or body_start not in tags.openers

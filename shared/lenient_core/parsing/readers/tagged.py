@@ -3,21 +3,20 @@
 import html
 import re
 from collections.abc import Collection
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from lenient_core.parsing.dialects import Dialect
 from lenient_core.parsing.raw import MAX_DEPTH, Untyped
+from lenient_core.parsing.readers.grammar import Grammar
 from lenient_core.parsing.syntax.cursor import Cursor, Markers, Steps
 from lenient_core.parsing.syntax.prefixes import OPEN
 from lenient_core.parsing.syntax.tolerant_json import Unreadable, put, read_json
-
-if TYPE_CHECKING:
-    from lenient_core.parsing.grammar import Grammar, TagMarkers
 
 HEAD_LIMIT = 256
 _STATED_TYPE = re.compile(r'\s(?:string|type)="(\w+)"')
 _NO_CLEAR_END = "It is not clear where an argument's value ends."
 _TAG_END = Markers([">"])
+_REST_OF_TAG = re.compile(r"""[\w/= "'.-]*""")
 _CDATA_START, _CDATA_END = Markers(["<![CDATA["]), Markers(["]]>"])
 _CDATA = re.compile(r"\s*<!\[CDATA\[(.*)\]\]>\s*", re.DOTALL)
 
@@ -28,18 +27,13 @@ class CutOff(Exception):
 
 class TaggedArguments:
     def __init__(
-        self,
-        cursor: Cursor,
-        grammar: "Grammar",
-        dialect: Dialect,
-        markers: "TagMarkers",
-        declared: Collection[str],
+        self, cursor: Cursor, grammar: Grammar, dialect: Dialect, declared: Collection[str]
     ) -> None:
         self._cursor = cursor
         self._grammar = grammar
         self._dialect = dialect
-        self._markers = markers
-        self._tags = markers.tags
+        self._markers = grammar.tagged(dialect)
+        self._tags = self._markers.tags
         self._declared = declared
         self._args: dict[str, Any] = {}
         self._open: tuple[str, int] | None = None  # the key being read, and where its value starts
@@ -50,7 +44,7 @@ class TaggedArguments:
         while True:
             yield from cursor.skip()
             marker = yield from cursor.peek(self._markers.structure)
-            if marker not in self._tags.openers or self._at_partial_closer():
+            if not (yield from self._opens_argument(marker)):
                 break
             cursor.pos += len(marker)
             head = yield from self._read_head()
@@ -95,15 +89,27 @@ class TaggedArguments:
             and not any(opener.startswith(rest) for opener in self._tags.openers)
         )
 
+    def _opens_argument(self, marker: str) -> Steps[bool]:
+        if marker in self._tags.openers:
+            return not self._at_partial_closer()
+        if marker not in self._dialect.openers or self._tags.key_end == ">":
+            return False
+        start = self._cursor.offset  # GLM may write the call's opener in place of a key's.
+        self._cursor.pos += len(marker)
+        is_key = yield from self._opens_unused_key("")
+        self._cursor.back_to(start)
+        return is_key
+
     def _read_head(self) -> Steps[re.Match[str]]:
         cursor, start = self._cursor, self._cursor.offset
         end = yield from cursor.find(self._markers.key_end, HEAD_LIMIT)
         if not end and not (yield from cursor.char()):
             raise CutOff
         head = self._markers.key.fullmatch(cursor.since(start))
-        if not end or not head:
+        # The end of the line stands in for a lost `>`, but only after a declared key.
+        if not end or not head or (end == "\n" and head["key"] not in self._declared):
             raise Unreadable("An argument's tag has no readable key.")
-        cursor.pos += len(end)
+        cursor.pos += len(end.strip())
         return head
 
     def _read_value(self, key: str) -> Steps[str]:
@@ -117,36 +123,35 @@ class TaggedArguments:
             at = cursor.offset
             line_start = cursor.since(at - 1) == "\n"
             cursor.pos += len(marker)
-            resume = None
             if marker in self._grammar.dialects:
                 quoted_calls += yield from self._opens_call()
                 passed_markup = True
             elif quoted_calls:
                 quoted_calls -= marker in self._dialect.closers
-            elif marker in self._tags.closers:
-                resume = yield from self._closes_value(key, line_start)
-                passed_markup |= resume is None
-            elif marker in self._tags.openers:
-                if (yield from self._opens_unused_key(key)):
-                    if line_start:
-                        resume = at
-                    elif self._tags.key_end != ">":  # Several tags in a row are no accident.
-                        raise Unreadable(_NO_CLEAR_END)
-            elif (yield from self._closes_call(line_start)):
-                resume = at
-            if resume is not None:
-                cursor.back_to(resume)
-                value = cursor.since(start)[: at - start]
-                if resume > at:
-                    return value
-                named_closer = marker in self._tags.openers and f"<{key}" not in value
-                if named_closer and not passed_markup and value.rstrip().endswith(f"</{key}>"):
-                    return value.rstrip().removesuffix(f"</{key}>")
-                if passed_markup or value.rstrip().endswith(f"</{key}>"):
+            elif marker in self._tags.closers or marker in self._markers.bent:
+                if (yield from self._closes_value(marker, key, line_start)):
+                    return self._closed(cursor.since(start)[: at - start], marker)
+                passed_markup = True
+            elif (yield from self._ends_value(marker, key, line_start)):
+                if passed_markup:
                     raise Unreadable(_NO_CLEAR_END)
-                return value if self._tags.padded else value.removesuffix("\n").removesuffix("\r")
+                cursor.back_to(at)
+                return self._unclosed(cursor.since(start), key, marker)
             cursor.back_to(at + len(marker))
         raise CutOff
+
+    def _closed(self, value: str, closer: str) -> str:
+        if closer in self._markers.bent and closer.replace("/", "") in value:
+            raise Unreadable(_NO_CLEAR_END)  # It may close an element inside the value.
+        return value
+
+    def _unclosed(self, value: str, key: str, following: str) -> str:
+        """Return a value that had no closer of the dialect's, and may end in one like `</key>`."""
+        if not value.rstrip().endswith(f"</{key}>"):
+            return value if self._tags.padded else value.removesuffix("\n").removesuffix("\r")
+        if following not in self._tags.openers or f"<{key}" in value:
+            raise Unreadable(_NO_CLEAR_END)
+        return value.rstrip().removesuffix(f"</{key}>")
 
     def _opens_call(self) -> Steps[bool]:
         start = self._cursor.offset
@@ -154,21 +159,33 @@ class TaggedArguments:
         head = self._cursor.since(start).strip()
         return marker in self._tags.openers and bool(self._dialect.head_pattern.fullmatch(head))
 
-    def _closes_value(self, key: str, line_start: bool) -> Steps[int | None]:
-        """Return where the closer ends, if structure or the end of the input follows it."""
-        cursor = self._cursor
-        if self._tags.elements:
+    def _closes_value(self, closer: str, key: str, line_start: bool) -> Steps[bool]:
+        """Consume the rest of a closer, and say whether structure or the end comes next."""
+        cursor, is_bent = self._cursor, closer in self._markers.bent
+        if is_bent:
+            yield from cursor.skip(_REST_OF_TAG, HEAD_LIMIT)
+            yield from cursor.accept(_TAG_END)
+        elif self._tags.elements:
             start = cursor.offset
             yield from cursor.find(_TAG_END, HEAD_LIMIT)
             if cursor.since(start) != key or not (yield from cursor.accept(_TAG_END)):
-                return None
-        end = cursor.offset
+                return False
         yield from cursor.skip()
         doubled = (yield from cursor.peek(self._markers.in_value)) in self._tags.closers
-        if doubled and line_start and self._tags.padded:  # Is the second a stray, or the end?
-            raise Unreadable(_NO_CLEAR_END)
+        if doubled and line_start and self._tags.padded and not is_bent:
+            raise Unreadable(_NO_CLEAR_END)  # Is the second a stray, or the end?
         marker = yield from cursor.peek(self._markers.structure)
-        return end if marker or cursor.within(self._markers.structure) else None
+        return bool(marker) or cursor.within(self._markers.structure)
+
+    def _ends_value(self, marker: str, key: str, line_start: bool) -> Steps[bool]:
+        """Whether the next argument or the end of the call stands where a closer was due."""
+        if marker not in self._tags.openers:
+            return (yield from self._closes_call(line_start))
+        if not (yield from self._opens_unused_key(key)):
+            return False
+        if not line_start and self._tags.key_end != ">":  # Several tags in a row are no accident.
+            raise Unreadable(_NO_CLEAR_END)
+        return line_start
 
     def _opens_unused_key(self, current: str) -> Steps[bool]:
         try:

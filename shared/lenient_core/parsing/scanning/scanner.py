@@ -3,23 +3,21 @@
 import re
 
 from lenient_core.events import Event, Progress, Reasoning, Text
-from lenient_core.parsing.calls import CallReader, well_formed_call
-from lenient_core.parsing.candidates import Candidates
-from lenient_core.parsing.formats.headers import HEADERS
 from lenient_core.parsing.formats.unmarked import UNMARKED, could_begin_call
-from lenient_core.parsing.grammar import SENTENCE_ENDS, Grammar
-from lenient_core.parsing.intent import Conversation, Place
-from lenient_core.parsing.ledger import Ledger, OverLimit
-from lenient_core.parsing.markdown import Markdown
-from lenient_core.parsing.output import Output
-from lenient_core.parsing.raw import RawCall, Tools
+from lenient_core.parsing.raw import Candidate, RawCall, Tools
+from lenient_core.parsing.readers.calls import CallReader
+from lenient_core.parsing.readers.grammar import SENTENCE_ENDS, Grammar
+from lenient_core.parsing.scanning.candidates import Candidates
+from lenient_core.parsing.scanning.ledger import Foresee, Ledger, OverLimit
+from lenient_core.parsing.scanning.markdown import Markdown
+from lenient_core.parsing.scanning.output import Output
+from lenient_core.parsing.scanning.template import Template
 from lenient_core.parsing.syntax.cursor import SPACE, Cursor, Steps
-from lenient_core.parsing.template import Template
+from lenient_core.parsing.tokens import HEADERS
 
 _PROGRESS_STEP = 4096
 _SLICE = 1 << 20
 _MOST_DEFERRED = 256
-_SENTENCE_START = re.compile(f"[{re.escape(SENTENCE_ENDS)}]({SPACE.pattern})(?=(.?))")
 _INDENTS = (" " * 4, "\t", "\xa0" * 4)
 
 
@@ -28,7 +26,7 @@ class Scanner:
         self,
         grammar: Grammar,
         tools: Tools,
-        conversation: Conversation,
+        foresee: Foresee = lambda candidate: None,
         *,
         allow_unmarked: bool = True,
         cut_at_fabrication: bool = True,
@@ -36,10 +34,10 @@ class Scanner:
     ) -> None:
         self._cursor = cursor = Cursor()
         self.output = output = Output(starts_in_reasoning)
-        self.ledger = ledger = Ledger(output, tools, conversation)
-        self._markdown = markdown = Markdown(cursor, grammar, output)
+        self.ledger = ledger = Ledger(output, foresee)
+        reader = CallReader(cursor, grammar, tools, output.before)
+        self._markdown = markdown = Markdown(reader, output)
         self.template = Template(cursor, grammar, output, markdown, ledger, cut_at_fabrication)
-        reader = CallReader(cursor, grammar, tools, output.lead)
         self._candidates = Candidates(
             reader, output, ledger, markdown, self.template, allow_unmarked
         )
@@ -63,24 +61,25 @@ class Scanner:
 
     def passes(self, chunk: str) -> bool:
         """Take a chunk if it is plainly more of the prose, as most are. If not, `feed` it."""
-        if not (self._idle and chunk):
-            return False
-        if (self._at_start or self._grammar.trigger.search(chunk)) and not self._pass_stops(chunk):
+        if not (self._idle and chunk) or self._at_start or self._grammar.stops.search(chunk):
             return False
         self._cursor.base += len(chunk)
         self.output.tape.append(chunk)
         return True
 
     def finish(self, last_chunk: str, *, truncated: bool) -> list[Event]:
-        events = []
-        if len(last_chunk) > _SLICE:
-            events, last_chunk = self.feed(last_chunk), ""
-        self._cursor.extend(self._deferred + last_chunk)
+        """Read to the end. Text from the first open candidate on is held until `settle`."""
+        events = self._read(self._deferred + last_chunk)
         self._cursor.ended, self._cursor.truncated = True, truncated
         self._resume()
         self._idle = False
-        self.ledger.close()
         return events + self.output.drain()
+
+    def settle(self, made: list[Candidate]) -> list[Event]:
+        """Release the rest of the text, without the candidates that are calls."""
+        self.ledger.settle(made)
+        self.output.release()
+        return self.output.drain()
 
     def calls_so_far(self) -> list[RawCall]:
         return self.ledger.likely_calls() + (
@@ -99,10 +98,10 @@ class Scanner:
         assert self._candidates.start is not None
         cursor = self._cursor
         text = cursor.since(self._candidates.start) + cursor.text[cursor.pos :] + self._deferred
-        ahead = Scanner(self._grammar, self._tools, Conversation())
+        ahead = Scanner(self._grammar, self._tools)
         ahead._candidates.reader.completes = True
         ahead.finish(text, truncated=True)
-        return ahead.ledger.calls
+        return ahead.ledger.likely_calls()
 
     def _read(self, chunk: str) -> list[Event]:
         rest = chunk
@@ -117,25 +116,9 @@ class Scanner:
                 events.append(Progress(size))
         return events
 
-    def _pass_stops(self, chunk: str) -> bool:
-        """Move past the sentence ends in a chunk, unless something in it may begin markup."""
-        if self._grammar.sign.search(chunk):
-            return False
-        starts = _SENTENCE_START.findall(f".{chunk}" if self._at_start else chunk)
-        for gap, char in starts:
-            if char and (self._may_open(char) or self._may_indent(gap, chunk)):
-                return False
-        self._at_start = not starts[-1][1]
-        return True
-
-    def _may_indent(self, gap: str, chunk: str) -> bool:
-        if self._at_start:
-            gap = self.output.tape.tail(4) + chunk[: len(chunk) - len(chunk.lstrip())] + gap
-        return "  " in gap or "\t" in gap or "\xa0" in gap
-
     def _may_open(self, char: str) -> bool:
         """Whether a sentence that begins with this character could be a call or a label."""
-        if char in self._grammar.initials:
+        if char == "(" or char in self._grammar.at_sentence_start.initials:
             return True
         return (char.isalpha() or char == "_") and could_begin_call(char, self._tools)
 
@@ -165,22 +148,11 @@ class Scanner:
                 self._idle = output.in_prose() and output.held_from is None
                 yield None
                 self._idle = False
-            elif self._at_start and not self._opens_plainly(cursor.text[cursor.pos]):
+            elif self._at_start:
                 self._at_start = yield from self._sentence_start()
             elif sign := self._prose():
-                if last := well_formed_call(cursor, self._grammar, self._tools):
-                    size = len(cursor.text) - cursor.pos
-                    if not cursor.ended:
-                        yield None
-                    if cursor.ended and len(cursor.text) - cursor.pos == size and self._ends(last):
-                        return
                 self._at_start = yield from self._sign(sign)
         yield from self._discard()
-
-    def _ends(self, calls: list[RawCall]) -> bool:
-        """Take the calls that end the reply, unless anything before them casts a doubt."""
-        apart = self._markdown.place(labelled=False) is Place.APART
-        return apart and self.ledger.take_last(calls)
 
     def _prose(self) -> str:
         """Show plain prose as far as it goes, and return the sign that stops it, if one does."""
@@ -197,10 +169,6 @@ class Scanner:
         self.output.show(text[cursor.pos : end])
         cursor.pos = end
         return sign
-
-    def _opens_plainly(self, char: str) -> bool:
-        """Whether this begins the text, as prose. A later start may follow an indent or a call."""
-        return not (self.output.tape.size or SPACE.fullmatch(char) or self._may_open(char))
 
     def _is_plain(self, gap: str, char: str) -> bool:
         """Whether the white space and the character that start a sentence need no attention."""
@@ -225,30 +193,35 @@ class Scanner:
 
     def _sign(self, char: str) -> Steps[bool]:
         """Deal with a character that may begin markup; return whether a sentence begins next."""
-        cursor, grammar, output, template = self._cursor, self._grammar, self.output, self.template
-        marker = yield from cursor.peek(grammar.in_prose)
+        cursor, output = self._cursor, self.output
+        marker = yield from cursor.peek(self._grammar.in_prose)
         start = cursor.offset
-        if not (marker and output.in_reasoning and output.lead().endswith("`")):
-            opens_call = marker in grammar.dialects if marker else char in UNMARKED
-            if (marker in HEADERS or (marker and not opens_call)) and (
-                yield from template.act(marker)
-            ):
-                return True
-            if opens_call and (yield from self._candidates.read(marker)):
-                return True
-        if cursor.offset == start and (not marker or char == ">"):
-            if char == "<" and (yield from template.unknown_token(self._tools)):
-                return True
-            if char in "{[":
-                yield from self._data()
-            elif not output.in_reasoning and (yield from self._markdown.read(char)):
-                return True
+        in_span = marker and output.in_reasoning and output.before().endswith("`")
+        if not in_span and (yield from self._markup(marker, char)):
+            return True
+        may_quote = cursor.offset == start and (not marker or char == ">")
+        if may_quote and (yield from self._container(char)):
+            return True
         if cursor.offset == start:
-            if char in "<[" and not marker:
-                self.ledger.note_oddity()
             cursor.pos += len(marker or char)
             output.show(marker or char)
         return char in SENTENCE_ENDS
+
+    def _markup(self, marker: str, char: str) -> Steps[bool]:
+        """Act on a template's token, or read a candidate. A header may begin either."""
+        opens_call = marker in self._grammar.dialects if marker else char in UNMARKED
+        is_token = marker in HEADERS or (marker and not opens_call)
+        if is_token and (yield from self.template.act(marker)):
+            return True
+        return opens_call and (yield from self._candidates.read(marker))
+
+    def _container(self, char: str) -> Steps[bool]:
+        if char == "<" and (yield from self.template.unknown_token(self._tools)):
+            return True
+        if char in "{[":
+            yield from self._data()
+            return False
+        return not self.output.in_reasoning and (yield from self._markdown.read(char))
 
     def _data(self) -> Steps[None]:
         """Show what stands in braces or in a JSON array, so that nothing inside is a call."""
@@ -259,8 +232,6 @@ class Scanner:
         own_line = "\n" in cursor.since(start)
         cursor.back_to(start)
         is_json = first in ('"', "'") or (opener == "[" and (first in ("{", "[") or own_line))
-        if is_json:
-            self.ledger.note_oddity()
         if is_json or opener == "{":
             skip = self._grammar.extents.skip_data(cursor, is_json=is_json)
             yield from self.output.showing(cursor, skip)

@@ -4,12 +4,13 @@ Unless a reader says otherwise, the cursor stands at the start of the thing that
 """
 
 import re
-from typing import TYPE_CHECKING
 
 from lenient_core.events import Reason, Repair
 from lenient_core.parsing.call_objects import calls_in, guess_name
 from lenient_core.parsing.dialects import Dialect
 from lenient_core.parsing.raw import MAX_CALLS, Marking, RawCall, Tools
+from lenient_core.parsing.readers.grammar import Grammar
+from lenient_core.parsing.readers.tagged import HEAD_LIMIT, CutOff, TaggedArguments
 from lenient_core.parsing.syntax.cursor import Cursor, Markers, Steps
 from lenient_core.parsing.syntax.extent import Stop
 from lenient_core.parsing.syntax.prefixes import completed
@@ -17,21 +18,18 @@ from lenient_core.parsing.syntax.tolerant_json import (
     Unreadable,
     read_json,
     read_python_arguments,
-    read_standard,
 )
-from lenient_core.parsing.tagged import HEAD_LIMIT, CutOff, TaggedArguments
 
-if TYPE_CHECKING:
-    from lenient_core.parsing.grammar import Grammar
-
-IDENTIFIER = re.compile(r"[\w.-]*")
+IDENTIFIER = re.compile(r"[\w.\\-]*")  # Some models escape each underscore for Markdown.
+ITEM_OPENING = re.compile(r"""[\s({"']*""")  # what may stand before the name, in a list of calls
 SEPARATORS = re.compile(r"[\s,;]*")
 RECEIVERS = ("default_api.", "functions.", "tools.")  # what a call may be written as a method of
+_QUOTES = re.compile("[\"']*")
 _STRAY_BRACKETS = re.compile(r"[}\]]*")
 
 
 class BodyReader:
-    def __init__(self, cursor: Cursor, grammar: "Grammar", tools: Tools) -> None:
+    def __init__(self, cursor: Cursor, grammar: Grammar, tools: Tools) -> None:
         self.cursor = cursor
         self.grammar = grammar
         self.tools = tools
@@ -46,9 +44,10 @@ class BodyReader:
         cursor, start = self.cursor, self.cursor.offset
         if cursor.text[cursor.pos] == "[":
             cursor.pos += 1
-            if (yield from cursor.skip()).isidentifier():
-                return (yield from self.python_list(dialect, start))
+            first = yield from cursor.skip()
             cursor.back_to(start)
+            if first.isidentifier() or first in ("(", '"', "'"):
+                return (yield from self.python_list(dialect))
         body = yield from self.json(None, dialect)
         if body.problem:
             body.name = guess_name(body.raw)
@@ -63,19 +62,15 @@ class BodyReader:
             call.repairs[:0] = body.repairs
         return calls
 
-    def json(self, name: str | None, dialect: Dialect) -> Steps[RawCall]:
-        """Read one JSON value, as the arguments of `name`."""
+    def json(self, name: str | None, dialect: Dialect, *, nested: bool = False) -> Steps[RawCall]:
+        """Read one JSON value, as the arguments of `name`. If `nested`, a bracket may follow."""
         cursor, start = self.cursor, self.cursor.offset
-        if (standard := read_standard(cursor.text, cursor.pos)) is not None:
-            value, raw = standard
-            cursor.pos += len(raw)
-            return RawCall(name, value, dialect.name, raw, dialect.marking)
         stop = yield from self.grammar.extents.skip(cursor)
         finished = False
         if stop is Stop.MARKER:
             marker = yield from cursor.peek(self.grammar.extents.markers)
             finished = marker in self.grammar.finishers or (marker == "```" and self._fenced)
-        elif stop is Stop.CLOSED:
+        elif stop is Stop.CLOSED and not nested:
             yield from cursor.skip(_STRAY_BRACKETS)
         raw = cursor.since(start)
         if stop is Stop.END and self.completes:
@@ -88,39 +83,77 @@ class BodyReader:
             return _unreadable(name, dialect, raw, error)
         return RawCall(name, value, dialect.name, raw, dialect.marking, [*map(Repair, kinds)])
 
-    def python_list(self, dialect: Dialect, start: int) -> Steps[list[RawCall]]:
-        """Read on from the first name in `[f(a=1), g()]`. It stands or falls as a whole."""
-        cursor = self.cursor
+    def python_list(self, dialect: Dialect) -> Steps[list[RawCall]]:
+        """Read `[f(a=1), g()]`, which stands or falls as a whole."""
+        cursor, start = self.cursor, self.cursor.offset
+        cursor.pos += 1
         calls = yield from self.python_calls(dialect)
         if not calls and dialect.marking < Marking.MARKED:
-            cursor.back_to(start + 1)
             return []
-        name = calls[-1].name if calls else None
-        char = yield from cursor.skip(SEPARATORS)
-        if char == "]" and calls:
+        if calls and (yield from cursor.skip(SEPARATORS)) == "]":
             cursor.pos += 1
-        elif not calls or not (yield from cursor.peek(self.grammar.after_body)):
-            if (
-                self.completes
-                or len(calls) > MAX_CALLS
-                or (calls and calls[-1].problem == "too_deep")
-            ):
-                return calls
-            at_end = not (yield from cursor.skip(IDENTIFIER))
-            return [failed(name, dialect, cursor.since(start), "cut_off" if at_end else "syntax")]
-        return calls
+            return calls
+        unfinished = self.completes or len(calls) > MAX_CALLS
+        if unfinished or (calls and (yield from cursor.peek(self.grammar.after_body))):
+            return calls
+        cursor.back_to(start)
+        stop = yield from self.grammar.extents.skip(cursor)
+        if calls and calls[-1].problem:
+            return calls[-1:]
+        name, raw = calls[-1].name if calls else None, cursor.since(start)
+        return [failed(name, dialect, raw, "cut_off" if stop is Stop.END else "syntax")]
 
     def python_calls(self, dialect: Dialect) -> Steps[list[RawCall]]:
         cursor, calls = self.cursor, list[RawCall]()
         while len(calls) <= MAX_CALLS and not (calls and calls[-1].problem):
             end = cursor.offset
             yield from cursor.skip(SEPARATORS)
-            name = yield from cursor.take(IDENTIFIER, HEAD_LIMIT)
-            if not name or (yield from cursor.char()) != "(":
+            if not (call := (yield from self.item(dialect))):
                 cursor.back_to(end)
                 break
-            calls.append((yield from self.python_call(name, dialect)))
+            calls.append(call)
         return calls
+
+    def item(self, dialect: Dialect) -> Steps[RawCall | None]:
+        """Read `add(a=1)`, `'add'(a=1)`, `'add(a=1)'`, `('add', {...})` or `{'add': {...}}`."""
+        cursor, start = self.cursor, self.cursor.offset
+        opening = yield from cursor.take(ITEM_OPENING, 32)
+        name = yield from cursor.take(IDENTIFIER, HEAD_LIMIT)
+        closing = yield from cursor.take(_QUOTES, 1)
+        char = (yield from cursor.char()) if name else ""
+        if char == "(" and opening == closing:
+            return (yield from self.python_call(name, dialect))
+        if char == "(" and opening in ("'", '"'):
+            cursor.back_to(start)
+            return (yield from self._call_in_string(name, dialect))
+        if char != (":" if "{" in opening else ","):
+            return None
+        cursor.pos += 1
+        call = yield from self.own_arguments(name, dialect, start)
+        if call and opening[:1] in ("(", "{") and (yield from cursor.skip()) in (")", "}"):
+            cursor.pos += 1
+        return call
+
+    def own_arguments(self, name: str, dialect: Dialect, start: int) -> Steps[RawCall | None]:
+        """Read the object that comes next, if it has only keys of the tool `name`."""
+        if (yield from self.cursor.skip()) != "{":
+            return None
+        call = yield from self.json(name, dialect, nested=True)
+        call.raw = self.cursor.since(start)
+        keys = {key.replace("\\_", "_") for key in call.args or ()}
+        return call if keys <= {*self.tools.keys_of(name)} and self.tools.resolves(call) else None
+
+    def _call_in_string(self, name: str, dialect: Dialect) -> Steps[RawCall]:
+        start = self.cursor.offset
+        stop = yield from self.grammar.extents.skip(self.cursor, member=True)
+        raw = self.cursor.since(start).rstrip()
+        if stop in (Stop.END, Stop.DEEP):
+            return self._unfinished(name, dialect, raw, stop)
+        try:
+            args = read_python_arguments("(" + read_json(raw)[0].partition("(")[2])
+        except Unreadable as error:
+            return _unreadable(name, dialect, raw, error)
+        return RawCall(name, args, dialect.name, raw, dialect.marking)
 
     def python_call(self, name: str, dialect: Dialect) -> Steps[RawCall]:
         """Read on from the parenthesis after `name`."""
@@ -148,9 +181,8 @@ class BodyReader:
         return RawCall(name, args, dialect.name, raw, dialect.marking)
 
     def tagged(self, name: str, dialect: Dialect, start: int) -> Steps[RawCall]:
-        assert dialect.tags
-        cursor, markers = self.cursor, self.grammar.tagged(dialect)
-        reader = TaggedArguments(cursor, self.grammar, dialect, markers, self.tools.keys_of(name))
+        cursor = self.cursor
+        reader = TaggedArguments(cursor, self.grammar, dialect, self.tools.keys_of(name))
         try:
             args = yield from reader.read()
         except CutOff:

@@ -2,19 +2,20 @@
 
 import re
 
-from lenient_core.parsing import quotation
-from lenient_core.parsing.bodies import SEPARATORS
-from lenient_core.parsing.calls import CallReader
-from lenient_core.parsing.formats.unmarked import UNMARKED, named_call
-from lenient_core.parsing.intent import Place
-from lenient_core.parsing.ledger import Ledger, OverLimit
-from lenient_core.parsing.markdown import Markdown
-from lenient_core.parsing.output import Output
-from lenient_core.parsing.raw import MAX_CALL_SIZE, MAX_CALLS, Marking, RawCall
-from lenient_core.parsing.syntax.cursor import Steps
-from lenient_core.parsing.template import REASONING_ENDS, Template
+from lenient_core.parsing.formats import unmarked
+from lenient_core.parsing.raw import MAX_CALL_SIZE, MAX_CALLS, Marking, Place, RawCall
+from lenient_core.parsing.readers.bodies import SEPARATORS
+from lenient_core.parsing.readers.calls import CallReader
+from lenient_core.parsing.scanning.ledger import Ledger, OverLimit
+from lenient_core.parsing.scanning.markdown import Markdown
+from lenient_core.parsing.scanning.output import Output
+from lenient_core.parsing.scanning.template import REASONING_ENDS, Template
+from lenient_core.parsing.syntax import prose
+from lenient_core.parsing.syntax.cursor import Steps, markers_of
 
 _DATA_LINE = re.compile(r'(?m)^\{\s*".*\},?\r?\n\Z')  # as in a log of JSON lines
+_SENTENCE_END = re.compile(r" [^\s.]+([.!?:])\Z")  # with no space after it
+_CLOSES_QUOTATION = tuple("\"'”“’»›」』》~]")
 _AFTER_STATEMENT = ("", "\r", "\n", "`", "<", ";", ".")
 
 
@@ -53,36 +54,48 @@ class Candidates:
             if marker[:1] == ">":
                 cursor.back_to(start)
             elif cursor.offset > start:
-                self._ledger.note_oddity()
                 output.show(cursor.since(start))
             return False
-        bare = calls[0].marking is Marking.BARE
-        self.batch = [] if calls[0].is_code else calls
-        while len(calls) <= MAX_CALLS and calls[-1].problem != "too_deep" and not calls[0].is_code:
-            end, more = cursor.offset, []
-            if (yield from cursor.skip(SEPARATORS)):
-                more = yield from self._one((yield from cursor.peek(self._grammar.anything)))
-            if not more or more[0].is_code or (more[0].marking is Marking.BARE) != bare:
-                cursor.back_to(end)
-                break
-            calls += more
+        yield from self._read_on(calls)
         if output.in_reasoning and (yield from self._is_draft(calls)):
             self.batch = []
             output.show(cursor.since(start))
             return False
         place = yield from self._place(calls, start)
-        if bare and place is not Place.EMBEDDED:
+        stands_apart = place not in (Place.INLINE, Place.QUOTED)
+        if calls[0].marking is Marking.BARE and stands_apart:
             yield from self.reader.closers()
         self.batch = []
-        if candidate := self._ledger.add(calls, cursor.since(start), place):
-            self._markdown.enter(candidate)
-        return place is not Place.EMBEDDED
+        self._markdown.enter(self._ledger.add(calls, cursor.since(start), place))
+        return stands_apart
+
+    def _read_on(self, calls: list[RawCall]) -> Steps[None]:
+        """Add the calls that follow with no word between, as long as they are marked alike."""
+        cursor, bare = self._cursor, calls[0].marking is Marking.BARE
+        if calls[0].is_code:
+            return
+        self.batch = calls
+        while len(calls) <= MAX_CALLS and calls[-1].problem != "too_deep":
+            end = cursor.offset
+            if not (yield from cursor.skip(SEPARATORS)):
+                if not (bare and cursor.since(end).strip()):  # A last comma goes with the calls.
+                    cursor.back_to(end)
+                return
+            more = yield from self._one((yield from cursor.peek(self._grammar.anything)))
+            if not more or more[0].is_code or (more[0].marking is Marking.BARE) != bare:
+                cursor.back_to(end)
+                return
+            calls += more
 
     def _one(self, marker: str) -> Steps[list[RawCall]]:
         """Read one candidate of any format. One that is not marked must name a bound tool."""
         self.start = start = self._cursor.offset
         self.reader.begin()
-        calls = yield from (self._marked(marker) if marker else self._unmarked())
+        calls = []
+        if marker:
+            calls = yield from self._marked(marker)
+        elif self._allow_unmarked:
+            calls = yield from unmarked.read(self.reader)
         self.check_size()
         self.start = None
         if calls and calls[0].marking < Marking.MARKED:
@@ -106,51 +119,56 @@ class Candidates:
             return calls
         if self._grammar.dialects[reader.opener][0].marking is Marking.LABEL:
             return []
-        if (yield from quotation.is_mentioned(cursor, self._output.lead())):
+        if (yield from prose.is_mentioned(cursor, self._output.before())):
             return []
         return (yield from reader.broken(start))
 
-    def _unmarked(self) -> Steps[list[RawCall]]:
-        cursor, start = self._cursor, self._cursor.offset
-        if not self._allow_unmarked:
-            return []
-        for read in UNMARKED.get(cursor.text[cursor.pos], (named_call,)):
-            calls = yield from read(self.reader)
-            if calls or cursor.offset > start:
-                return calls
-        return []
-
     def _place(self, calls: list[RawCall], start: int) -> Steps[Place]:
         """Say where the candidate just read stands."""
-        cursor, first, lead = self._cursor, calls[0], self._output.lead()
-        bare, marked = first.marking is Marking.BARE, first.marking >= Marking.MARKED
-        if first.is_code or (bare and self._template.in_answer) or quotation.is_embedded(lead):
-            return Place.EMBEDDED
-        if first.marking < Marking.TOKEN and (
-            yield from quotation.mid_sentence(cursor, lead, marked=not bare)
-        ):
-            return Place.EMBEDDED
-        char, spaced = yield from quotation.next_on_line(cursor)
-        is_link = (
-            not spaced and char in ("(", "[", "]", ":") and (bare or "[" in quotation.line_of(lead))
-        )
-        if is_link or char == "|":
-            return Place.EMBEDDED
-        is_named = bare and cursor.since(start)[0] not in UNMARKED  # It starts as prose may.
-        if is_named and not (char in _AFTER_STATEMENT and quotation.starts_statement(lead)):
-            return Place.EMBEDDED
-        if not marked and any(call.problem == "definition_echo" for call in calls):
-            listed = len(calls) > 1 or self._output.text.size
-            if listed or (yield from self._prose_follows()):
-                return Place.EMBEDDED
-        if bare and _DATA_LINE.search(lead):
-            return Place.ADJOINING
-        return self._markdown.place(labelled=first.marking is Marking.LABEL)
+        first, before, fence = calls[0], self._output.before(), self._markdown.fence
+        # A call that starts with its name starts as prose or a program may.
+        by_name = first.marking is Marking.BARE and self._cursor.since(start)[0].isidentifier()
+        place = self._markdown.place(labelled=first.marking is Marking.LABEL)
+        if place is Place.QUOTED or (yield from self._is_quoted(calls)):
+            return Place.QUOTED
+        if fence and fence.is_python:
+            goes_on = yield from prose.follows(self._cursor, markers_of(fence.run))
+            if goes_on or first.marking is not Marking.BARE or (by_name and first.problem):
+                return Place.QUOTED
+            return Place.CODE if by_name else place
+        if first.dialect == unmarked.NAME_LINE.name and (glued := _SENTENCE_END.search(before)):
+            return Place.CODE if glued[1] == "." else place  # A dot may follow a namespace.
+        return Place.INLINE if (yield from self._is_inline(first, by_name)) else place
 
-    def _prose_follows(self) -> Steps[bool]:
+    def _is_quoted(self, calls: list[RawCall]) -> Steps[bool]:
+        first = calls[0]
+        if first.is_code or (first.marking is Marking.BARE and self._template.in_answer):
+            return True
+        char, _ = yield from prose.next_on_line(self._cursor)
+        if char == "|" or (char in _CLOSES_QUOTATION and prose.is_embedded(self._output.before())):
+            return True
+        if first.marking >= Marking.MARKED or all(c.problem != "definition_echo" for c in calls):
+            return False
+        # A tool's definition is only taken for a failed call if it is the whole reply.
+        if len(calls) > 1 or self._output.text.size:
+            return True
         if self._markdown.fence:
             return not (yield from self._markdown.fence_ends_reply())
-        return (yield from quotation.prose_follows(self._cursor, self._grammar.anything))
+        return (yield from prose.follows(self._cursor, self._grammar.anything))
+
+    def _is_inline(self, first: RawCall, by_name: bool) -> Steps[bool]:
+        cursor, before, bare = self._cursor, self._output.before(), first.marking is Marking.BARE
+        if prose.is_embedded(before):
+            return True
+        if first.marking is Marking.TOKEN:
+            return False  # A template sets its token wherever the prose stops.
+        char, spaced = yield from prose.next_on_line(cursor)
+        if by_name and not (char in _AFTER_STATEMENT and prose.starts_statement(before)):
+            return True
+        is_operand = not spaced and char in ("(", "[", "]", ":")
+        if bare and (is_operand or _DATA_LINE.search(before)):
+            return True
+        return (yield from prose.mid_sentence(cursor, before, marked=not bare))
 
     def _is_draft(self, calls: list[RawCall]) -> Steps[bool]:
         """In reasoning, only a call that ends the reply is made."""

@@ -1,10 +1,14 @@
-"""Tells whether something stands apart, or inside a sentence, an expression or a list."""
+"""Tells whether something stands apart, or inside a sentence, an expression or a list.
+
+Throughout, `before` is the prose that runs up to the thing in question.
+"""
 
 import re
 
-from lenient_core.parsing.cues import FULL_STOPS, has_letters
 from lenient_core.parsing.syntax.cursor import INDENT, Cursor, Markers, Steps
 
+FULL_STOPS = ".!?。！？؟।"
+_LETTER = re.compile(r"[^\W\d_]")
 _LAST_SENTENCE = re.compile(rf"[^{FULL_STOPS}\n]*")  # matched against reversed text
 _OPENS = re.compile(
     r"""(?: = [ ]*              # an expression
@@ -23,29 +27,33 @@ _BRACKETS = re.compile(r"[(\[{)\]}]")
 _ITEM = re.compile(r"\s*(?:(?:[-*+•]|\d+[.)]|#+)\s+)+[*_]*")
 
 
-def line_of(lead: str) -> str:
-    return lead[lead.rfind("\n") + 1 :]
+def has_letters(text: str) -> bool:
+    return _LETTER.search(text) is not None
 
 
-def has_words(lead: str) -> bool:
-    """Whether the sentence that `lead` ends in has begun."""
-    last = _LAST_SENTENCE.match(lead[::-1])
+def line_of(before: str) -> str:
+    return before[before.rfind("\n") + 1 :]
+
+
+def has_words(before: str) -> bool:
+    """Whether the sentence that `before` ends in has begun."""
+    last = _LAST_SENTENCE.match(before[::-1])
     return bool(last and has_letters(last[0]))
 
 
-def is_item(lead: str) -> bool:
+def is_item(before: str) -> bool:
     """Whether an item of a list, or a heading, starts here."""
-    return _ITEM.fullmatch(line_of(lead)) is not None
+    return _ITEM.fullmatch(line_of(before)) is not None
 
 
-def is_embedded(lead: str) -> bool:
-    """Whether what follows `lead` is part of an expression, a quoted string or a table."""
-    line = line_of(lead)
+def is_embedded(before: str) -> bool:
+    """Whether what follows `before` is part of an expression, a quoted string or a table."""
+    line = line_of(before)
     if not line or line.isspace():
-        lead = lead.rstrip()
-        if lead.endswith(_LONG_QUOTES):
-            return lead.count(lead[-3:]) % 2 == 1
-        return lead.endswith(("(", "[", "{", ",")) and _in_brackets(line_of(lead))
+        before = before.rstrip()
+        if before.endswith(_LONG_QUOTES):
+            return before.count(before[-3:]) % 2 == 1
+        return before.endswith(("(", "[", "{", ",")) and _in_brackets(line_of(before))
     return _OPENS.search(line) is not None or _in_brackets(line)
 
 
@@ -56,9 +64,9 @@ def _in_brackets(line: str) -> bool:
     return depth > 0
 
 
-def starts_statement(lead: str) -> bool:
+def starts_statement(before: str) -> bool:
     """Whether a line or a sentence starts here, and not indented code or an item of a list."""
-    line = line_of(lead)
+    line = line_of(before)
     if line.strip():
         return (line[-1].isspace() or not line[-1].isascii()) and has_letters(line)
     return len(line.expandtabs(4)) < 4
@@ -73,9 +81,9 @@ def next_on_line(cursor: Cursor) -> Steps[tuple[str, bool]]:
     return char, spaced
 
 
-def mid_sentence(cursor: Cursor, lead: str, *, marked: bool = True) -> Steps[bool]:
+def mid_sentence(cursor: Cursor, before: str, *, marked: bool = True) -> Steps[bool]:
     """Whether words stand before what was just read, and their sentence goes on after it."""
-    if not has_words(lead):
+    if not has_words(before):
         return False
     char, spaced = yield from next_on_line(cursor)
     if char.islower():
@@ -83,7 +91,7 @@ def mid_sentence(cursor: Cursor, lead: str, *, marked: bool = True) -> Steps[boo
     if char.isalnum():
         return not char.isupper()  # Scripts without case have no sign of a new sentence.
     if char in (".", "!", "。"):
-        return not lead.rstrip().endswith((":", "："))
+        return not before.rstrip().endswith((":", "："))
     return bool(char) and char in ",;:?)]\"'”’，、；：？）」»—–-(/*_|"
 
 
@@ -93,14 +101,14 @@ def word_follows(cursor: Cursor) -> Steps[bool]:
     return spaced and char.islower()
 
 
-def is_mentioned(cursor: Cursor, lead: str) -> Steps[bool]:
+def is_mentioned(cursor: Cursor, before: str) -> Steps[bool]:
     """Whether the marker just read is a word of the prose, and so has no effect."""
-    if not lead or (lead[-1].isascii() and lead[-1].isalnum()):
+    if not before or (before[-1].isascii() and before[-1].isalnum()):
         return False  # A word of the prose has a space before it.
-    return is_item(lead) or is_embedded(lead) or (yield from mid_sentence(cursor, lead))
+    return is_item(before) or is_embedded(before) or (yield from mid_sentence(cursor, before))
 
 
-def prose_follows(cursor: Cursor, markers: Markers) -> Steps[bool]:
+def follows(cursor: Cursor, markers: Markers) -> Steps[bool]:
     """Whether anything but one of `markers` comes next. Consume nothing."""
     end = cursor.offset
     prose = bool((yield from cursor.skip())) and not (yield from cursor.peek(markers))

@@ -1,0 +1,1 @@
+"""Decides which candidates are calls that the model made. `table.py` has the rule."""

@@ -1,0 +1,98 @@
+"""What the sentences beside a call say of it. Punctuation counts in every language."""
+
+import re
+from enum import Enum
+
+from lenient_core.language.phrases import find
+from lenient_core.parsing.syntax.prose import FULL_STOPS, has_letters
+
+_NEAR, _REACH = 2, 600  # how many sentences beside a call are read, and within how many characters
+_SENTENCE = re.compile(rf"(?:[^{FULL_STOPS}\n]++|\.(?=\w))++[{FULL_STOPS}]*")
+_CLAUSE_END = re.compile("[,;—，；、]")
+# Greek asks with a semicolon; Japanese and Chinese may with a particle and a full stop.
+_QUESTION = re.compile(r"(?:[?？؟\u037e]|[ά-ώ];|[か吗嗎]。)\W*\Z")
+# The model plays both parts: it writes a template's roles, or a question and two labelled lines.
+_DIALOGUE = re.compile(
+    r"(?im)^[#* ]*+(?:user|human)\**(?::|\s*$)(?s:.*)^[#* ]*+(?:assistant|ai)\**(?::|\s*$)"
+    r"|[?？؟](?:\W{0,8}\n[#* ]*+\w++\** ?[:：].*+){2}"
+)
+# Three words at most, alone or as the last step of a list, or five characters of Chinese.
+_LABEL = re.compile(r"(?!.*[\u0e00-\u9fff]{6})(?s:.*\n *\d+[.)])?\W*+(?:[\w'-]++ ?){0,3}\W*")
+
+
+class Stance(Enum):
+    SILENT = "says nothing of it"
+    ANNOUNCES = "says that it is being made"
+    QUESTIONS = "asks something, which may be for consent"
+    OFFERS = "asks for consent"
+    DISOWNS = "refuses it, or only shows it"
+
+
+def before(lead_in: str) -> Stance:
+    """Read the prose before a call. The nearest sentence that says anything decides."""
+    if _DIALOGUE.search(lead_in):
+        return Stance.DISOWNS
+    for distance, sentence in enumerate(last_sentences(lead_in, _NEAR)):
+        if not distance and _asks(sentence):
+            return Stance.OFFERS if find("offers", sentence) else Stance.QUESTIONS
+        stance = _leading_in(sentence, presents=not distance and points(lead_in))
+        if stance is not Stance.SILENT:
+            return stance
+    return Stance.SILENT
+
+
+def after(sequel: str, closing: str) -> Stance:
+    """Read the prose after a call, and the sentence that closes the reply. Any doubt decides."""
+    near = _sentences(sequel[:_REACH])[:_NEAR]
+    said = [each for each in (*near, closing) if not find("asides", each)]
+    if any(find("offers", each) for each in said):
+        return Stance.OFFERS
+    if any(find("refuses", each) for each in said):
+        return Stance.DISOWNS
+    if any(map(_asks, said)):
+        return Stance.QUESTIONS
+    return Stance.ANNOUNCES if any(find("waits", each) for each in near) else Stance.SILENT
+
+
+def points(lead_in: str) -> bool:
+    """Whether it leads on to what follows, by a colon or an unfinished sentence."""
+    last = lead_in.rstrip("*_ \xa0\n\r")[-1:]
+    return last in (":", "：") or last.isalnum()
+
+
+def is_label(lead_in: str) -> bool:
+    return _LABEL.fullmatch(lead_in.strip()) is not None
+
+
+def last_sentences(text: str, count: int) -> list[str]:
+    """Return them from the last one backwards."""
+    return _sentences(text.rstrip()[-_REACH:])[::-1][:count]
+
+
+def without_last_sentence(text: str) -> str:
+    last = last_sentences(text, 1)
+    return text.rpartition(last[0])[0] if last else text
+
+
+def _sentences(text: str) -> list[str]:
+    return [*filter(has_letters, _SENTENCE.findall(text))]
+
+
+def _asks(sentence: str) -> bool:
+    return _QUESTION.search(sentence[-8:]) is not None and not find("asides", sentence)
+
+
+def _leading_in(sentence: str, *, presents: bool) -> Stance:
+    if find("offers", sentence):
+        return Stance.OFFERS
+    for clause in reversed(_CLAUSE_END.split(sentence)):  # "I won't guess, so I'll look it up."
+        if find("refuses", clause):
+            return Stance.DISOWNS
+        if find("announces", clause):
+            break
+    announced = find("announces", sentence) or find("waits", sentence)
+    shown = find("shows", sentence) if presents else None
+    # After an announcement, it is only the object: "Let me see what the file contains:"
+    if shown and not (announced and announced.end() <= shown.start()):
+        return Stance.DISOWNS
+    return Stance.ANNOUNCES if announced else Stance.SILENT

@@ -1,0 +1,1 @@
+"""Reads the parts that the formats share: openers, heads, bodies and closers."""

@@ -1,0 +1,157 @@
+"""The forms that real models write, each beside the text that it must not be taken for."""
+
+import pytest
+
+from lenient_core import Catalog, Options, ToolResult
+from lenient_core.messages import NativeCall
+from lenient_core.reading import Context, Reading
+from tests.helpers import called, read, reasons, tool
+from tests.parsing.test_intent import doubts
+
+TOOLS = Catalog(
+    [
+        tool("tides.get_table", ["port_name"], port_name="string", days="integer"),
+        tool("delete_file", path="string"),
+    ]
+)
+CALL = 'tides.get_table(port_name="Oban", days=2)'
+ARGUMENTS = '{"port_name": "Oban", "days": 2}'
+TIDES = ("tides.get_table", {"port_name": "Oban", "days": 2})
+QWEN = "<function=tides.get_table>\n<parameter=port_name>\nOban\n{}\n<parameter=days>\n2\n{}\n</function>"
+GLM = "tides.get_table<arg_key>port_name</arg_key><arg_value>Oban</arg_value><arg_key>days</arg_key><arg_value>2</arg_value>"
+BENT = [
+    "</parameter/>",
+    "</parameter",
+    "</parameter >",
+    "</parameters>",
+    "</param>",
+    "</parameter=days>",
+]
+
+
+def concluded(text, native=()):
+    reading = Reading(TOOLS, Options(), Context())
+    reading.finish(text, truncated=False)
+    return reading.conclude(native)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        f"```py\n[\n    {CALL},\n]\n```",
+        f"```python\n{CALL}\n```",
+        f"```python\nprint({CALL})\n```",
+        f"```python\n[{{'name': 'tides.get_table', 'parameters': {ARGUMENTS}}}]\n```",
+        f"```python\n['{CALL}']\n```",
+        f"{CALL},",
+        '["tides.get_table(port_name=\\"Oban\\", days=2)"]',
+        "['tides.get_table'(port_name='Oban', days=2)]",
+        f"[('tides.get_table', {ARGUMENTS})]",
+        f"[(tides.get_table, {ARGUMENTS})]",
+        f'("tides.get_table", {ARGUMENTS})',
+        f"['tides.get_table', {ARGUMENTS}]",
+        f"[{{'tides.get_table': {ARGUMENTS}}}]",
+        f"[TOOL_CALLS]['{CALL}']",
+        f"Tides_Get_Table\n{ARGUMENTS}",
+        r'{"name": "tides.get\_table", "arguments": {"port\_name": "Oban", "days": 2}}',
+        f'<tool_call\n{{"name": "tides.get_table", "arguments": {ARGUMENTS}}}\n</tool_call>',
+        *(QWEN.format(closer, closer) for closer in BENT),
+        QWEN.format("</parameter/>", "</parameter>").replace("\n", ""),
+        QWEN.format(*["</parameter>"] * 2).replace("</function>", "</function\n</tool_call>"),
+        '<|tool_call>call:tides.get_table{port_name:<|"|>Oban<|"|>days=2}<tool_call|>',
+        f"<tool_call>{GLM.replace('<arg_key>', '<tool_call>')}</tool_call>",
+    ],
+)
+def test_a_form_is_read_and_leaves_no_text(text):
+    reply = read(text, TOOLS)
+    assert (called(reply), reply.text, reply.rejected) == ([TIDES], "", [])
+
+
+@pytest.mark.parametrize(
+    "name", [GLM, f"<tool_call>{GLM}</tool_call>", GLM.replace("<arg_key>", "<tool_call>")]
+)
+def test_a_whole_call_given_as_the_native_name(name):
+    assert called(concluded("", [NativeCall("1", name, {})]).reply) == [TIDES]
+
+
+def test_a_name_glued_to_prose_runs_unless_the_dot_may_end_a_namespace():
+    reply = read(f"I will ask the harbour.tides_get_table\n{ARGUMENTS}", TOOLS)
+    assert (called(reply), reply.text) == ([TIDES], "I will ask the harbour.")
+    assert doubts(read('I will use staging.delete_file\n{"path": "a"}', TOOLS)) == ["unclear"]
+
+
+def test_values_are_unescaped_only_where_the_names_were_escaped():
+    assert read(r'delete\_file(path="a\_b")', TOOLS).calls[0].args == {"path": "a_b"}
+    assert read(r'delete_file(path="a\_b")', TOOLS).calls[0].args == {"path": r"a\_b"}
+
+
+def test_a_call_that_the_reply_writes_out_again_runs_once():
+    reply = read(f"[{CALL}]\nIn full:\n```python\n[{CALL}]\n```", TOOLS)
+    assert (called(reply), doubts(reply)) == ([TIDES], ["recap"])
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        '```python\ndelete_file(path="a")\n```',
+        ARGUMENTS,
+        f"```json\n{ARGUMENTS}\n```",
+        f'{{"name": "harbour_times", "arguments": {ARGUMENTS}}}',
+    ],
+)
+def test_the_model_is_asked(text):
+    reply = read(text, TOOLS)
+    assert (reply.calls, reply.text, doubts(reply)) == ([], text, ["unclear"])
+
+
+def test_arguments_alone_are_an_answer_after_that_tool_or_if_unmarked_calls_are_off():
+    assert read(ARGUMENTS, TOOLS, history=[ToolResult(*TIDES, "ok")]).suspects == []
+    assert read(ARGUMENTS, TOOLS, options=Options(unmarked=False)).suspects == []
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "delete_file(path=name)",
+        "['delete_file(path='a')']",
+        '[tides.get_table(port_name=nearest(x=1)), delete_file(path="a")]',
+        "<function=delete_file>\n<parameter=path>\n<params>a</params>\n</function>",
+        "<function=delete_file>\n<parameter=other\na\n</parameter>\n</function>",
+    ],
+)
+def test_an_attempt_that_cannot_be_read_is_rejected(text):
+    reply = read(text, TOOLS)
+    assert (reply.calls, reasons(reply)) == ([], ["syntax"])
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        f"```python\n{CALL}\nprint(1)\n```",
+        f"```python\n[{CALL}]\nprint(1)",
+        f"```python\nrows = [{CALL}]\n```",
+        "```python\ntides.get_table(port_name=port)\n```",
+        "delete_file(path=...)",
+        '["delete_file", "tides.get_table"]',
+        '[{"delete_file": {"calls": 3}}]',
+        "(delete_file, among others, can do that.)",
+        'staging.delete_file\n{"path": "a"}',
+        '{"port_name": "Oban", "high_water": 6}',
+        "thought\n",
+        "think\nthought\nthought\n",
+    ],
+)
+def test_what_only_looks_like_a_form_is_text(text):
+    reply = read(text, TOOLS)
+    assert (reply.text, reply.calls, reply.rejected) == (text, [], [])
+    assert "unclear" not in doubts(reply)
+
+
+def test_a_stray_thought_is_not_part_of_the_answer():
+    assert read("thought\nAt nine.", TOOLS).text == "At nine."
+
+
+def test_a_reply_that_only_calls_unknown_tools_says_so():
+    listed = '[{"name": "fly", "arguments": {"to": "Oban"}}]'
+    assert [each.name for each in concluded(listed).unbound] == ["fly"]
+    assert concluded(f"{listed}\nThat is the list.").unbound == []
