@@ -18,12 +18,12 @@ from benchmarks.limits import OVER_LIMIT, refuse
 from lenient_core import Catalog, Options, StreamParser, parse
 from lenient_core.read_options import DEFAULTS, ReadOptions
 
-FIELDS: dict[str, Any] = {
+FIELDS = {
     "path": {"type": "string"},
     "text": {"type": "string"},
     "mode": {"type": "integer"},
+    "rows": {"type": "array", "items": {"type": "object"}},
 }
-FIELDS["rows"] = {"type": "array", "items": {"type": "object"}}
 TOOL = {"name": "write_file", "parameters": {"type": "object", "properties": FIELDS}}
 TOOLS = [{"type": "function", "function": TOOL}]
 CATALOG = Catalog(TOOLS)
@@ -40,7 +40,6 @@ SHAPES: dict[str, Callable[[int], str]] = {
     "Tagged argument": lambda n: (
         f"<function=write_file><parameter=text>{fill(CODE, n)}</parameter></function>"
     ),
-    "Rows": lambda n: CALL.replace('"mode"', f'"rows": [{fill(ROW, n)}{{}}], "mode"'),
     "Prose": lambda n: fill(PROSE, n),
     "Code block": lambda n: f"```python\n{fill(CODE, n)}\n```",
     "Openers": lambda n: fill("<tool_call>", n),
@@ -126,11 +125,11 @@ def scaling() -> None:
 
 def previews() -> None:
     print("| With previews, in 4-character chunks | 100 KB | 1 MB | Ratio |")
-    for name in ("JSON argument", "Tagged argument", "Rows"):
+    for name in ("JSON argument", "Tagged argument"):
         pieces = (list(chunks(SHAPES[name](size))) for size in (100_000, 1_000_000))
         small, large = cpu(*(partial(stream, p, Options(previews=True)) for p in pieces), rounds=2)
         row(name, f"{small * 1e3:.0f} ms", f"{large * 1e3:.0f} ms", large / small)
-    rows = list(chunks(SHAPES["Rows"](47_000)))
+    rows = list(chunks(CALL.replace('"mode"', f'"rows": [{fill(ROW, 47_000)}{{}}], "mode"')))
     plain, shown = cpu(partial(stream, rows), partial(stream, rows, Options(previews=True)))
     print("| 47 KB of rows | Without previews | With | Ratio |")
     row("Rows", f"{plain * 1e3:.0f} ms", f"{shown * 1e3:.0f} ms", shown / plain)

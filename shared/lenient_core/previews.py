@@ -1,6 +1,6 @@
 """Shows calls while they are written: under their resolved names, repaired, and only growing."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -8,6 +8,7 @@ from typing import Any
 from lenient_core.events import Call, Discard, Event, Preview, Rejection
 from lenient_core.parsing.dialects import NATIVE
 from lenient_core.parsing.raw import MAX_CALL_SIZE, MAX_CALLS, Marking, RawCall, Untyped
+from lenient_core.parsing.scanning.output import Output
 from lenient_core.parsing.scanning.scanner import Scanner
 from lenient_core.parsing.syntax.cursor import Tape
 from lenient_core.parsing.syntax.json_values import plain
@@ -16,19 +17,22 @@ from lenient_core.parsing.syntax.tolerant_json import Unreadable, read_json
 from lenient_core.repair.catalog import Catalog, tools_of
 from lenient_core.repair.check import Checker
 
-# A preview holds all the arguments so far. Making one only when they have grown by this fraction
-# keeps the cost of them all linear.
-_GROWTH = 1 / 32
+# A preview holds all the arguments so far. Making one only when they have grown by a fraction keeps
+# the cost of them all linear. A value costs as much as many characters, so rows wait for longer.
+_LEAST_GROWTH, _MOST_GROWTH = 1 / 32, 1 / 2
+_FREE_VALUES, _CHARACTERS_A_VALUE = 32, 8
 
 
 @dataclass(slots=True)
 class _Pace:
-    size: int = 0
+    due: float = 0  # the size from which the next preview is made
 
     def is_due(self, size: int) -> bool:
-        due = self.size * (1 + _GROWTH) < size <= MAX_CALL_SIZE
-        self.size = size if due else self.size
-        return due
+        return self.due < size <= MAX_CALL_SIZE
+
+    def advance(self, size: int, shown: Iterable[Preview]) -> None:
+        cost = (sum(_count(each.args) for each in shown) - _FREE_VALUES) * _CHARACTERS_A_VALUE
+        self.due = size + min(max(cost, size * _LEAST_GROWTH), size * _MOST_GROWTH)
 
 
 @dataclass(slots=True)
@@ -64,10 +68,18 @@ class Previews:
         if self._pace.is_due(size):
             for index, call in enumerate(scanner.read_ahead(), len(calls)):
                 events += self._show(index, call)
-        elif only_tool and not calls and self._answer_pace.is_due(scanner.output.text.size):
-            _, brace, rest = scanner.output.answer().partition("{")
-            if brace:
-                events += self._show(0, RawCall(only_tool, brace + rest, "", ""))
+            self._pace.advance(size, [each for at, each in self.shown.items() if at >= len(calls)])
+        elif only_tool and not calls:
+            events += self._of_answer(scanner.output, only_tool)
+        return events
+
+    def _of_answer(self, output: Output, name: str) -> list[Event]:
+        """Preview the bare JSON that a forced choice takes as the arguments of `name`."""
+        if not self._answer_pace.is_due(output.text.size):
+            return []
+        _, brace, rest = output.answer().partition("{")
+        events = self._show(0, RawCall(name, brace + rest, "", "")) if brace else []
+        self._answer_pace.advance(output.text.size, self.shown.values())
         return events
 
     def of_native(self, index: int, name: str, fragment: str) -> list[Event]:
@@ -79,7 +91,9 @@ class Previews:
         if not call.name or not call.pace.is_due(call.arguments.size + 1):
             return []
         position = len(self._whole) + list(self._native).index(index)
-        return self._show(position, RawCall(call.name, str(call.arguments), NATIVE, ""))
+        events = self._show(position, RawCall(call.name, str(call.arguments), NATIVE, ""))
+        call.pace.advance(call.arguments.size + 1, self.shown.values())
+        return events
 
     def closing(self, verdicts: Sequence[Call | Rejection]) -> list[Event]:
         """Bring the previews in line with the verdicts: complete them, or withdraw them."""
@@ -150,6 +164,12 @@ def _read_prefix(text: str) -> Any:
     return {}
 
 
+def _count(value: Any) -> int:
+    if isinstance(value, dict | list):
+        return sum(map(_count, value.values() if isinstance(value, dict) else value))
+    return 1
+
+
 def _closed(value: Any) -> Any:
     if isinstance(value, dict):
         return {key: _closed(item) for key, item in value.items()}
@@ -160,6 +180,8 @@ def _closed(value: Any) -> Any:
 
 def _grown(old: Any, new: Any) -> Any:
     """Return `old` with all that `new` adds to it. What `new` would change waits for the end."""
+    if old == new:
+        return old
     if isinstance(old, dict) and isinstance(new, dict):
         return old | {key: _grown(old.get(key, item), item) for key, item in new.items()}
     if isinstance(old, list) and isinstance(new, list):

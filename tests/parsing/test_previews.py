@@ -140,3 +140,14 @@ def test_a_bare_answer_grows_as_the_arguments_of_its_schema():
 def test_the_previews_of_a_long_call_add_up_to_a_multiple_of_its_size():
     early, _, _ = events_of(sentinel("save", text="word " * 20_000), 50)
     assert 10 < sum(len(each.args.get("text", "")) for each in previews(early)) / 100_000 < 40
+
+
+def test_many_small_values_are_previewed_less_often():
+    args = {"data": {"rows": [{"id": n, "on": True} for n in range(1000)]}}
+    early, late, _ = events_of(sentinel("save", **args), 20)
+    assert_only_grow(previews(early + late), args)
+    assert (
+        1000
+        < sum(len(each.args.get("data", {}).get("rows", ())) for each in previews(early))
+        < 4000
+    )

@@ -2,10 +2,11 @@
 
 import copy
 import json
+import re
 
 import jsonschema
 import pytest
-from hypothesis import given
+from hypothesis import assume, given
 from hypothesis import strategies as st
 
 from lenient_core import Catalog, Options, parse
@@ -299,6 +300,7 @@ UNQUOTED = [
     st.sampled_from([d.example for d in DIALECTS if d.example[:1] == "<" and d.marking > 1]),
 )
 def test_no_prose_makes_a_marked_call_vanish(prose, gap, call):
+    assume(not re.search(r"""[{\[]\s*["'{\[\n]| {4}""", prose + gap))  # data, or indented code
     reply = parse(prose + gap + call, CATALOG)
     asked = reply.rejected or [each for each in reply.suspects if each.reason == "unclear"]
     assert ("add", {"a": 1}) in called(reply) or asked

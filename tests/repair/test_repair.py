@@ -335,3 +335,7 @@ def test_ids_are_given_only_to_the_names_that_results_gave():
         ToolResult("make", {}, '{"id": 2}'),
     ]
     assert ids_from("make", "x")({"x": ["c++", "C#", "none"]}, history) == {"x": [1, "C#", "none"]}
+
+
+def test_a_call_to_an_unknown_tool_keeps_its_arguments():
+    assert read(sentinel("fly", to="Oban"), [tool("ping")]).rejected[0].args == {"to": "Oban"}

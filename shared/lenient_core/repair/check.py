@@ -3,6 +3,7 @@
 import json
 import os
 from collections.abc import Collection, Sequence
+from contextlib import suppress
 from functools import reduce
 from typing import Any
 
@@ -82,14 +83,14 @@ class Checker:
             message = f"{_EXPLANATIONS.get(call.problem, '')} {call.detail}".strip()
             return Rejection(match.name if match else call.name, call.raw, call.problem, message)
         if not match:
-            return self._gate(call)
+            return self._unknown_tool(call)
         call = without_markdown(call)
         repairs = list(call.repairs)
         if match.kind:
             repairs.append(Repair(match.kind, "", name, match.name))
         verdict = self._arguments(call, self._tools[match.name], repairs)
         if match.kind == "name_fuzzy" and not self._fits_well(verdict):
-            return self._gate(call)
+            return self._unknown_tool(call)
         if self._options.exact and isinstance(verdict, Call) and not self._is_exact(verdict, call):
             message = f"{match.name} takes only a marked call, with exactly its name and arguments."
             return Rejection(match.name, call.raw, "not_exact", message, verdict.args)
@@ -171,7 +172,7 @@ class Checker:
         )
         return call.marking >= Marking.MARKED and not reshaped
 
-    def _gate(self, call: RawCall) -> Rejection:
+    def _unknown_tool(self, call: RawCall) -> Rejection:
         name = clean(call.name or "")
         correction = {
             "error": f"There is no tool named {name[:80]!r}.",
@@ -179,7 +180,10 @@ class Checker:
             "hint": "Use one of these names exactly, or answer without a tool.",
         }
         message = json.dumps(correction, ensure_ascii=False)
-        return Rejection(call.name, call.raw, "unknown_tool", message)
+        args = None
+        with suppress(Unreadable):
+            args = plain(call.args)
+        return Rejection(call.name, call.raw, "unknown_tool", message, args)
 
 
 def _check_digits(args: Json, call: RawCall, repairs: list[Repair]) -> None:
