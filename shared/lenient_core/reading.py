@@ -71,7 +71,6 @@ class Reading:
     def __init__(self, catalog: Catalog, options: ReadOptions, context: Context) -> None:
         self._checker = Checker(catalog, options, context.results)
         self._setting = _setting(self._checker, context)
-        self._results = [Source(result.text) for result in context.results]
         self._grammar = grammar_with(options.dialects)
         self._scanner = Scanner(
             self._grammar,
@@ -258,8 +257,7 @@ class Reading:
         if call.dialect == NATIVE or not isinstance(verdict, Call):
             return verdict
         repaired = [replace(call, name=verdict.name, args=verdict.args)] if verdict.repairs else []
-        spellings = [call, *repaired]
-        if any(each.holds(c.name or "", c.args) for each in self._results for c in spellings):
+        if any(map(self._setting.result_holds, [call, *repaired])):
             return Rejection(verdict.name, call.raw, "quoted", _QUOTED)
         return verdict
 
@@ -270,9 +268,10 @@ def grammar_with(dialects: tuple[Dialect, ...] = ()) -> Grammar:
 
 
 def _setting(checker: Checker, context: Context) -> Setting:
+    results = [Source(result.text) for result in context.results]
     if context.confirming:  # Asked whether it meant a call, a model may well repeat one.
-        return Setting(checker)
-    return Setting(checker, context.ran, Source(context.user_text))
+        return Setting(checker, results=results)
+    return Setting(checker, context.ran, Source(context.user_text), results)
 
 
 def _canonical(verdict: Verdict) -> object:

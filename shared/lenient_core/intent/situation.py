@@ -31,6 +31,10 @@ class Setting:
     tools: Effects
     ran: frozenset[str] = frozenset()  # the tools that have run since the user last spoke
     user_message: Source | None = None
+    results: Sequence[Source] = ()
+
+    def result_holds(self, call: RawCall) -> bool:
+        return any(result.holds(call.name or "", call.args) for result in self.results)
 
 
 @dataclass
@@ -105,6 +109,9 @@ class Situation:
         if not message or (self.first.opens and self.ends):
             return False
         return any(message.holds(call.name or "", call.args) for call in self.calls)
+
+    def relays_a_result(self) -> bool:
+        return self.ends and all(map(self.setting.result_holds, self.calls))
 
     def restated(self) -> bool:
         """Whether the reply has written these very calls already."""

@@ -30,6 +30,7 @@ TABLE: Sequence[tuple[Fact, Action | None, Action | None]] = (
     (Situation.restated,              None,   TEXT),
     (Situation.echoes_the_user,       ASK,    ASK),
     (Situation.opens_the_reply,       RUN,    None),
+    (Situation.relays_a_result,       RUN,    None),  # on to the check, which rejects any echo
     (Situation.disowned,              ASK,    None),
     (Situation.precedes_a_question,   ASK,    ASK),
     (Situation.follows_a_question,    None,   ASK),
