@@ -3,6 +3,7 @@
 import base64
 import os
 import re
+import shlex
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -19,7 +20,7 @@ from langsmith import tracing_context
 from pydantic import SecretStr
 
 from lenient_cli import UserError, printable
-from lenient_core.wire import without_credentials
+from lenient_core.wire import url_of, without_credentials
 
 # What a client raises over one request. The last two mean a reply that it could not read.
 REQUEST_ERRORS = (ollama.ResponseError, openai.APIError, ValueError, TypeError)
@@ -56,8 +57,9 @@ class Connection:
             **more,
         )
 
-    def lines(self, options: str) -> dict[str, str]:
-        """Return the line that wraps this model, for each framework."""
+    def lines(self, *, prompted: bool) -> dict[str, str]:
+        """Return the line that wraps this model, for each framework, and the proxy's command."""
+        options, flags = (", tool_mode='prompt'", " --tool-mode prompt") if prompted else ("", "")
         model, url = f"model={self.model!r}", _shown(self.base_url or "")
         if self.is_ollama:
             given = f"{model}, base_url={url!r}" if url else model
@@ -70,6 +72,7 @@ class Connection:
         return {
             "langchain": f"llm = ChatLenient({langchain}{options})",
             "llamaindex": f"llm = LenientLLM({llamaindex}{options})",
+            "proxy": f"lenient serve --upstream {shlex.quote(url or self._ollama_url)}{flags}",
         }
 
     def said(self, error: Exception) -> str:
@@ -117,6 +120,10 @@ class Connection:
         keys = [os.environ.get(name, "").strip() for name in (self.key_env, "OLLAMA_API_KEY")]
         given = {*keys, url.password or url.username, basic.decode(), *url.params.values()} - {""}
         return given | {quote(each, safe="") for each in given}
+
+    @property
+    def _ollama_url(self) -> str:
+        return _shown(url_of(ollama.Client()) or "")
 
     @property
     def _where(self) -> str:

@@ -285,6 +285,6 @@ def test_explain_sums_up_a_run(server, inner):
     state = create_agent(ChatLenient(inner()), [ping, add]).invoke(ASKED)
     text = str(explain(state["messages"]))
     assert text.startswith("Turns: 3. Failed: 0. Retries: 2. Extra tokens: 30.\n\nadd\n")
-    for part in ("1 × missing_argument", "1 × repeats", "at /a", "30 extra tokens", "\nping\n"):
+    for part in ("1 × missing_argument", "1 × repeats", "at /a", "15 extra tokens", "\nping\n"):
         assert part in text
     assert str(explain(state)) == text

@@ -65,12 +65,15 @@ def test_a_model_that_is_helped_gets_lines_that_work(doctor, server):
         assert found[field] in printed
         exec(f"{imports}{found[field]}\nanswer = llm.{use}", names)
         assert names["answer"] == "Hello."
+    assert printed.strip().endswith(found["recommended_proxy"])
+    assert found["recommended_proxy"].startswith(f"lenient serve --upstream {server.url}")
 
 
 def test_a_model_that_needs_no_wrapper(doctor, server):
     server.script(capable(native=True))
     status, out, _ = doctor("--quick")
     assert (status, "needs no wrapper" in out, "ChatLenient" in out) == (0, True, False)
+    assert out.strip().endswith("neither a wrapper nor the proxy.")
 
 
 def test_a_hopeless_model_is_not_recommended(doctor, server):

@@ -33,6 +33,7 @@ def show(findings: Findings) -> None:
     if findings["recommended"]:
         print(f"\nLangChain:\n    {findings['recommended']}")
         print(f"LlamaIndex:\n    {findings['recommended_llamaindex']}")
+        print(f"Any other client, through the proxy:\n    {findings['recommended_proxy']}")
 
 
 def _worded(fact: Findings | None) -> str:

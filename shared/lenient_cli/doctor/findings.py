@@ -25,7 +25,7 @@ def findings_of(
     tasks = [row for row, trial in zip(rows, trials, strict=True) if trial.is_task]
     verdict, summary = _verdict(singles, tasks)
     prompted = sum(report["mode"] == "prompt" for report in reports) > len(reports) / 2
-    lines = connection.lines(", tool_mode='prompt'" * prompted) if verdict == "helps" else {}
+    lines = connection.lines(prompted=prompted) if verdict == "helps" else {}
     return {
         "model": connection.model,
         "learnt": {k: fact for report in reports for k, fact in report.get("learnt", {}).items()},
@@ -39,6 +39,7 @@ def findings_of(
         "summary": summary,
         "recommended": lines.get("langchain"),
         "recommended_llamaindex": lines.get("llamaindex"),
+        "recommended_proxy": lines.get("proxy"),
     }
 
 
@@ -76,4 +77,5 @@ def _verdict(singles: Sequence[Findings], tasks: Sequence[Findings]) -> tuple[st
     limit = " It finished no task of several steps: use it for single calls." * finished_none
     if better == "with":
         return "helps", f"The wrapper helps this model: {counts}.{limit}"
-    return "not_needed", f"This model needs no wrapper for these questions: {counts}.{limit}"
+    advice = "Use it as it is, with neither a wrapper nor the proxy."
+    return "not_needed", f"This model needs no wrapper for these questions: {counts}.{limit} {advice}"
