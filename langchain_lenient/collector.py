@@ -28,20 +28,14 @@ class Collector:
     def add(self, generation: ChatGeneration) -> tuple[Piece, ...]:
         """Most chunks hold text and nothing else, and take a short way."""
         outer = vars(generation)  # This runs for every token; pydantic's attributes are slow.
-        message = outer["message"]
+        message, heard = outer["message"], self.heard
         fields = vars(message)
         text, metadata = fields["content"], fields["response_metadata"]
         if (
-            type(message) is not AIMessageChunk
-            or type(text) is not str
-            or outer["generation_info"]
-            or self.heard.calls
-            or self.heard.reasoning
-            or fields["tool_call_chunks"]
-            or fields["additional_kwargs"]
-            or fields["usage_metadata"]
-            or fields["chunk_position"]
-            or (metadata and (len(metadata) > 1 or "model_provider" not in metadata))
+            outer["generation_info"]
+            or heard.calls
+            or heard.reasoning
+            or not _is_text(message, fields)
         ):
             return self._take_apart(generation)
         if fields["id"]:
@@ -79,6 +73,19 @@ class Collector:
         self.heard.reasoning.clear()
         calls, self.heard.calls = self.heard.calls or _calls_in(message), []
         return (*([Reasoning(reasoning)] if reasoning else []), text, *calls)
+
+
+def _is_text(message: BaseMessage, fields: dict[str, Any]) -> bool:
+    metadata = fields["response_metadata"]
+    return not (
+        type(message) is not AIMessageChunk
+        or type(fields["content"]) is not str
+        or fields["tool_call_chunks"]
+        or fields["additional_kwargs"]
+        or fields["usage_metadata"]
+        or fields["chunk_position"]
+        or (metadata and (len(metadata) > 1 or "model_provider" not in metadata))
+    )
 
 
 def _calls_in(message: BaseMessage) -> list[Any]:

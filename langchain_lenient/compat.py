@@ -56,6 +56,7 @@ def described(model: BaseChatModel) -> Client:
         takes_tools=type(model).bind_tools is not BaseChatModel.bind_tools,
         url=wire.url_of(sdk_of(model, asynchronous=False) or sdk_of(model, asynchronous=True)),
         context_size=context_size(model),
+        template_settings=wire.template_settings(fields.get("extra_body")),
     )
 
 

@@ -17,10 +17,7 @@ TOOLSET, OUTPUT, PREVIEWS = OUR_KEYWORDS = "lenient_tools", "lenient_output", "l
 
 class Toolset:
     def __init__(self, tools: Sequence[Any], memory: Memory, response_format: Any = None) -> None:
-        # A model and its own JSON schema are one tool given twice, not two with one name.
-        schemas = [_json_schema(tool) for tool in tools if is_basemodel_subclass(tool)]
-        originals = [t for t in tools if not (isinstance(t, dict) and t in schemas)]
-        self._pairs = [(_spec(tool), tool) for tool in originals]
+        self._pairs = [(_spec(tool), tool) for tool in _distinct(tools)]
         self.specs = [spec for spec, _ in self._pairs]
         # A provider's built-in tools have no "function". They are the server's business.
         functions = [(spec, tool) for spec, tool in self._pairs if "function" in spec]
@@ -48,6 +45,12 @@ class Toolset:
 
     def __repr__(self) -> str:  # Part of LangChain's cache key.
         return f"Toolset({self.catalog.fingerprint})"
+
+
+def _distinct(tools: Sequence[Any]) -> list[Any]:
+    """A model and its own JSON schema are one tool given twice, not two with one name."""
+    schemas = [_json_schema(tool) for tool in tools if is_basemodel_subclass(tool)]
+    return [tool for tool in tools if not (isinstance(tool, dict) and tool in schemas)]
 
 
 def _name(spec: dict[str, Any]) -> str:

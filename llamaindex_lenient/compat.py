@@ -43,6 +43,7 @@ def described(llm: LLM) -> Client:
     has_size = protocol is protocols.OLLAMA or about.context_window != DEFAULT_CONTEXT_WINDOW
     ollama = protocol is protocols.OLLAMA
     url = wire.url_of(sdk_of(llm, asynchronous=False)) if ollama else vars(llm).get("api_base")
+    settings = vars(llm).get("additional_kwargs")
     return Client(
         provider=("ollama" if ollama else "openai") if known else llm.class_name(),
         model=about.model_name,
@@ -50,6 +51,7 @@ def described(llm: LLM) -> Client:
         takes_tools=calls and (about.is_chat_model or not known),
         url=url if known else None,
         context_size=about.context_window if has_size else None,
+        template_settings=wire.template_settings(wire.part(settings, "extra_body")),
     )
 
 

@@ -156,8 +156,10 @@ class Run:
                 tool_required=toolset.required if as_given else bool(request.choice),
                 **settings,
             )
-        if not as_given:
-            listed = settings["tools"]
-            kept = [t for t in listed if "function" not in t or t["function"]["name"] in names]
-            settings |= {"tools": kept} | ({"tool_choice": "required"} if request.choice else {})
-        return settings
+        return settings if as_given else settings | _narrowed(settings["tools"], request)
+
+
+def _narrowed(tools: Sequence[Any], request: Request) -> dict[str, Any]:
+    names = request.tools or ()
+    kept = [tool for tool in tools if "function" not in tool or tool["function"]["name"] in names]
+    return {"tools": kept} | ({"tool_choice": "required"} if request.choice else {})

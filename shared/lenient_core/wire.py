@@ -1,5 +1,6 @@
 """What both frameworks' clients have in common: the Ollama and OpenAI libraries beneath them."""
 
+import json
 import re
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -65,6 +66,11 @@ def sets_format(client: object, settings: Mapping[str, Any]) -> bool:
     holders = [settings, settings.get("extra_body"), fields, *nested]
     keys = ("response_format", "format", "json_mode")
     return any(holder.get(key) for holder in holders if isinstance(holder, dict) for key in keys)
+
+
+def template_settings(body: Any) -> str:
+    """Return what a request's body, or a client's `extra_body`, hands to the chat template."""
+    return json.dumps(part(body, "chat_template_kwargs") or {}, default=str)
 
 
 def no_repeat_penalty(options: Mapping[str, Any]) -> dict[str, float]:

@@ -14,6 +14,8 @@ from pathlib import Path
 import httpx
 import pytest
 
+from lenient_core.profiles import template_source
+from lenient_core.profiles.findings import Findings
 from scripts.serving import free_port, running
 from tests.clients import OPENAIS, Wrapper
 from tests.helpers import sentinel, tool
@@ -214,3 +216,11 @@ def test_reasoning_is_shown_throughout_a_tool_loop(server, renderer, client):
     history = [*OPENING, first, ("tool", first.ids[0], "It is in Bergen.")]
     second, correction, *_ = rendered_turn(server, renderer, wrapper, history, thinking="Aha")
     assert ("Hmm" in second, "Hmm" in correction, "Aha" in correction) == (True, True, True)
+
+
+def test_a_templates_source_tells_whether_it_shows_tools(template):
+    """That is all there is to go by where Ollama uses a model's own template."""
+    renderer = Transformers(template)
+    prompt = prompt_of(renderer, {"messages": [{"role": "user", "content": "Hi."}], "tools": TOOLS})
+    found = template_source.read(Findings(template=renderer.template, shows_tools=True))
+    assert not prompt or found.shows_tools == ("Find a parcel" in prompt)

@@ -32,7 +32,8 @@ def rendered(request, quirk):
         "hides tools after a result": order[-1] == "tool",
     }
     lines = [] if hides.get(quirk) else [json.dumps(request.get("tools"))]
-    if order[0] != "system" and "default" in quirk:
+    thinks = request.get("chat_template_kwargs", {}).get("enable_thinking", True)
+    if order[0] != "system" and "default" in quirk and thinks:
         lines.append("<system>Think first.</>" if quirk == "has a default" else "Think first.")
     for number, message in enumerate(messages):
         role, text = message["role"], text_of(message)
@@ -99,6 +100,14 @@ def test_a_template_with_no_fault_gets_the_messages_as_they_are(server, wrap):
     wrap(probe=False).ask(TOOLS, history)
     assert server.requests[0] == server.requests[1]
     assert roles(server.requests[0]).count("system") == 2
+
+
+@pytest.mark.parametrize("client", OPENAIS)
+def test_the_template_is_seen_with_the_clients_own_settings(server, wrap, client):
+    body = {"extra_body": {"chat_template_kwargs": {"enable_thinking": False}}}
+    server.script("Found.", pages=pages_of("llama.cpp", "has a default"))
+    wrap(inner=body if "langchain" in client else {"additional_kwargs": body}, hint=True).ask(TOOLS)
+    assert text_of(server.requests[0]["messages"][0]).startswith("Call tools only")
 
 
 def test_a_late_system_message_that_is_refused_is_merged_and_the_tools_stay(server, wrap):

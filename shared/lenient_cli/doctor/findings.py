@@ -1,6 +1,6 @@
 """Sums the results up, and judges them. The outcome is what `--json` prints."""
 
-from collections import Counter
+from collections import ChainMap, Counter
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -21,14 +21,16 @@ def findings_of(
     """`results` has a list for each arm, shorter than `trials` if the run was interrupted."""
     reports = [report for result in results["with"] for report in result.reports]
     rows = [_row(trial, index, results) for index, trial in enumerate(trials)]
-    singles = [row for row, trial in zip(rows, trials, strict=True) if not trial.is_task]
-    tasks = [row for row, trial in zip(rows, trials, strict=True) if trial.is_task]
+    singles: list[Findings] = []
+    tasks: list[Findings] = []
+    for row, trial in zip(rows, trials, strict=True):
+        (tasks if trial.is_task else singles).append(row)
     verdict, summary = _verdict(singles, tasks)
     prompted = sum(report["mode"] == "prompt" for report in reports) > len(reports) / 2
     lines = connection.lines(prompted=prompted) if verdict == "helps" else {}
     return {
         "model": connection.model,
-        "learnt": {k: fact for report in reports for k, fact in report.get("learnt", {}).items()},
+        "learnt": dict(ChainMap(*(report.get("learnt", {}) for report in reversed(reports)))),
         "probes": singles,
         "passed": passed(singles),
         "tasks": tasks,
@@ -78,4 +80,7 @@ def _verdict(singles: Sequence[Findings], tasks: Sequence[Findings]) -> tuple[st
     if better == "with":
         return "helps", f"The wrapper helps this model: {counts}.{limit}"
     advice = "Use it as it is, with neither a wrapper nor the proxy."
-    return "not_needed", f"This model needs no wrapper for these questions: {counts}.{limit} {advice}"
+    return (
+        "not_needed",
+        f"This model needs no wrapper for these questions: {counts}.{limit} {advice}",
+    )

@@ -1,5 +1,6 @@
 """Asks a server about itself and its model. A driver carries each question."""
 
+import json
 import re
 from collections.abc import Callable, Generator, Mapping
 from dataclasses import replace
@@ -19,7 +20,7 @@ def ask(client: Client) -> Asking:
         return Findings()
     base = client.url.rstrip("/")
     if client.protocol is protocols.OLLAMA:
-        return (yield from _ollama(base, client.model, Findings()))
+        return (yield from _ollama(base, client, Findings()))
     listing = yield from page_at(f"{base}/models")
     found = _card(listing, client.model)
     if listing is None or not base.endswith("/v1"):
@@ -27,7 +28,7 @@ def ask(client: Client) -> Asking:
     # Behind a proxy or in an old version, a server may not sign its list of models.
     for server in [found.server] if found.server else [servers.LLAMA_CPP, servers.OLLAMA]:
         if more := _OWN_PAGES.get(server.name):
-            found = yield from more(base.removesuffix("/v1"), client.model, found)
+            found = yield from more(base.removesuffix("/v1"), client, found)
         if found.server:
             break
     return found
@@ -58,51 +59,65 @@ def _card(listing: Page | None, model: str) -> Findings:
     )
 
 
-def _ollama(root: str, model: str, found: Findings) -> Asking:
-    shown = yield from page_at(f"{root}/api/show", {"model": model})
+def _ollama(root: str, client: Client, found: Findings) -> Asking:
+    shown = yield from page_at(f"{root}/api/show", {"model": client.model})
     if not shown or not shown.keys() & {"modelfile", "template", "capabilities"}:
         return found
-    template, modelfile, settings = (
-        value_at(shown, str, key) or "" for key in ("template", "modelfile", "parameters")
-    )
-    parser = re.search(r"^PARSER\s+(\S+)", modelfile, re.MULTILINE)
-    capabilities = value_at(shown, list, "capabilities")
-    size = re.search(r"^num_ctx\s+(\d+)", settings, re.MULTILINE)
-    found = Findings(
-        servers.OLLAMA,
-        model=parser[1] if parser else value_at(shown, str, "model_info", "general.basename") or "",
-        architecture=value_at(shown, str, "details", "family") or "",
-        parameters=value_at(shown, int, "model_info", "general.parameter_count"),
-        template=template,
-        shows_tools=None if capabilities is None else "tools" in capabilities,
-        own_parser=bool(parser),
-        system_prompt=value_at(shown, str, "system") or None,
-        own_penalty=bool(re.search(r"^repeat_(?:penalty|last_n)\s", settings, re.MULTILINE)),
-        context_size=size and int(size[1]),
-    )
-    if shown.get("remote_host") or servers.is_cloud_tag(model):
+    found = _shown_by_ollama(shown)
+    if shown.get("remote_host") or servers.is_cloud_tag(client.model):
         about = value_at(shown, Mapping, "model_info") or {}
         lengths = (value_at(about, int, key) for key in about if key.endswith(".context_length"))
         return replace(found, remote=True, context_size=next(lengths, None))
-    if not re.search("^RENDERER", modelfile, re.MULTILINE):  # With one, the template is not used.
+    if not _setting(shown, "modelfile", "RENDERER"):  # With one, the template is not used.
         found = template_source.read(found)
-    return found if size else (yield from _context_in_use(root, model, found))
+    return found if found.context_size else (yield from _context_in_use(root, client.model, found))
 
 
-def _llama_cpp(root: str, model: str, found: Findings) -> Asking:
-    swapped = found.server is servers.LLAMA_SWAP
+def _shown_by_ollama(shown: Page) -> Findings:
+    parser, size = _setting(shown, "modelfile", "PARSER"), _setting(shown, "parameters", "num_ctx")
+    capabilities = value_at(shown, list, "capabilities")
+    return Findings(
+        servers.OLLAMA,
+        model=parser or value_at(shown, str, "model_info", "general.basename") or "",
+        architecture=value_at(shown, str, "details", "family") or "",
+        parameters=value_at(shown, int, "model_info", "general.parameter_count"),
+        template=value_at(shown, str, "template") or "",
+        shows_tools=None if capabilities is None else "tools" in capabilities,
+        own_parser=bool(parser),
+        system_prompt=value_at(shown, str, "system") or None,
+        own_penalty=bool(_setting(shown, "parameters", "repeat_(?:penalty|last_n)")),
+        context_size=int(size) if size.isdecimal() else None,
+    )
+
+
+def _setting(shown: Page, text: str, name: str) -> str:
+    """Read a line such as `num_ctx 8192` out of one of the page's texts."""
+    line = re.search(rf"^{name}\s+(\S+)", value_at(shown, str, text) or "", re.MULTILINE)
+    return line[1] if line else ""
+
+
+def _llama_cpp(root: str, client: Client, found: Findings) -> Asking:
+    model, swapped = client.model, found.server is servers.LLAMA_SWAP
     props = {} if swapped else (yield from page_at(f"{root}/props"))
     routed = found.server is not None and props is not None and not _has_template(props)
     if routed:  # Asked this way, llama.cpp's router does not load the model; llama-swap does.
-        props = yield from page_at(
-            f"{root}/props?{urlencode({'model': model, 'autoload': 'false'})}"
-        )
+        query = urlencode({"model": model, "autoload": "false"})
+        props = yield from page_at(f"{root}/props?{query}")
     if not props or not _has_template(props):
         return replace(found, loaded=not routed)
-    # The capabilities are those of the template for requests with no tools.
+    url = f"{root}/upstream/{quote(model)}/apply-template" if swapped else f"{root}/apply-template"
+
+    def render(request: Page) -> Generator[Probe, None, str | None]:
+        return _prompt_in((yield from page_at(url, _as_sent(request, client), refusable=True)))
+
+    return (yield from rendering.seen(render, template_source.read(_with_props(found, props))))
+
+
+def _with_props(found: Findings, props: Page) -> Findings:
     for_tools = value_at(props, str, "chat_template_tool_use")
-    caps = None if for_tools else props.get("chat_template_caps")
-    found = replace(
+    caps = None if for_tools else props.get("chat_template_caps")  # They describe the other one.
+    size = value_at(props, int, "default_generation_settings", "n_ctx")
+    return replace(
         found,
         server=servers.LLAMA_CPP,
         model=re.split(r"[/\\]", value_at(props, str, "model_path") or found.model)[-1],
@@ -110,41 +125,43 @@ def _llama_cpp(root: str, model: str, found: Findings) -> Asking:
         shows_tools=value_at(caps, bool, "supports_tools"),
         shows_calls=value_at(caps, bool, "supports_tool_calls"),
         system_role=value_at(caps, bool, "supports_system_role"),
-        context_size=value_at(props, int, "default_generation_settings", "n_ctx")
-        or found.context_size,
+        context_size=size or found.context_size,
     )
-    route = f"{root}/upstream/{quote(model)}" if swapped else root
-
-    def render(request: Page) -> Generator[Probe, None, str | None]:
-        page = yield from page_at(
-            f"{route}/apply-template", {"model": model, **request}, refusable=True
-        )
-        return None if page is None else value_at(page, str, "prompt") or ""
-
-    return (yield from rendering.seen(render, template_source.read(found)))
 
 
 def _has_template(props: Page) -> bool:
     return bool(props.get("chat_template")) or "chat_template_caps" in props
 
 
-def _vllm(root: str, model: str, found: Findings) -> Asking:
+def _vllm(root: str, client: Client, found: Findings) -> Asking:
     def render(request: Page) -> Generator[Probe, None, str | None]:
-        page = yield from page_at(f"{root}/tokenize", {"model": model, **request}, refusable=True)
+        page = yield from page_at(f"{root}/tokenize", _as_sent(request, client), refusable=True)
         if tokens := value_at(page, list, "tokens"):
-            page = yield from page_at(f"{root}/detokenize", {"model": model, "tokens": tokens})
-        return None if page is None else value_at(page, str, "prompt") or ""
+            page = yield from page_at(
+                f"{root}/detokenize", {"model": client.model, "tokens": tokens}
+            )
+        return _prompt_in(page)
 
     return rendering.seen(render, found)
 
 
-def _sglang(root: str, model: str, found: Findings) -> Asking:
+def _as_sent(request: Page, client: Client) -> Page:
+    """A setting such as `enable_thinking` can change the default system prompt."""
+    settings = json.loads(client.template_settings)
+    return {"model": client.model, "chat_template_kwargs": settings, **request}
+
+
+def _prompt_in(page: Page | None) -> str | None:
+    return None if page is None else value_at(page, str, "prompt") or ""
+
+
+def _sglang(root: str, client: Client, found: Findings) -> Asking:
     about = yield from page_at(f"{root}/model_info")
     return replace(found, model=value_at(about, str, "model_path") or found.model)
 
 
-def _lm_studio(root: str, model: str, found: Findings) -> Asking:
-    about = _entry((yield from page_at(f"{root}/api/v1/models")), "models", "key", model)
+def _lm_studio(root: str, client: Client, found: Findings) -> Asking:
+    about = _entry((yield from page_at(f"{root}/api/v1/models")), "models", "key", client.model)
     loaded = next(iter(value_at(about, list, "loaded_instances") or ()), None)
     return replace(
         found,
@@ -153,14 +170,14 @@ def _lm_studio(root: str, model: str, found: Findings) -> Asking:
     )
 
 
-def _tgi(root: str, model: str, found: Findings) -> Asking:
+def _tgi(root: str, client: Client, found: Findings) -> Asking:
     about = yield from page_at(f"{root}/info")
     if name := value_at(about, str, "model_id"):
         return replace(found, model=name, context_size=value_at(about, int, "max_input_tokens"))
     return replace(found, server=None)
 
 
-_OWN_PAGES: Mapping[str, Callable[[str, str, Findings], Asking]] = {
+_OWN_PAGES: Mapping[str, Callable[[str, Client, Findings], Asking]] = {
     servers.OLLAMA.name: _ollama,
     servers.LLAMA_CPP.name: _llama_cpp,
     servers.LLAMA_SWAP.name: _llama_cpp,

@@ -41,47 +41,59 @@ class Profile:
 
 
 def profile_of(client: Client, found: Findings, chosen: Family | None = None) -> Profile:
-    hosted = servers.hosted_at(urlsplit(client.url or "").hostname or "")
-    by_protocol = servers.OLLAMA if client.protocol is protocols.OLLAMA else servers.UNKNOWN
-    server = found.server or hosted or by_protocol
+    server, server_source = _server(client, found)
     family, source = _family(client, found, chosen)
-    lacks: dict[str, Any] = dict.fromkeys(found.lacks, False)
     trusted = server.own_template or source == "option"  # Other servers may bring a template.
-    has_own_form = family.call_format is not families.DEFAULT.call_format
-    users_form = has_own_form and all(
-        family.call_format != f.call_format for f in families.FAMILIES
-    )
-    learnt = {
-        "server": (found.server and server.name, "probe")
-        if not hosted
-        else (server.name, "client"),
-        "family": (source and family.name, source),
-        **{fact: (getattr(found, fact), "probe") for fact in _REPORTED},
-    }
+    lacks: dict[str, Any] = dict.fromkeys(found.lacks, False)
     remote = found.remote or (server is servers.OLLAMA and servers.is_cloud_tag(client.model))
     size = None if remote else client.context_size
+    learnt = {
+        "server": (server.name, server_source),
+        "family": (family.name, source),
+        **{fact: (getattr(found, fact), "probe") for fact in _REPORTED},
+    }
     if size and found.server:
         learnt["context_size"] = (size, "client")
     return Profile(
         client,
         found,
         server,
-        replace(family, **lacks) if lacks else family,
-        frontier=not (chosen or found.server) and _is_frontier(client, server),
+        replace(family, **lacks),
+        frontier=not chosen and _is_frontier(client, found, server),
         tiny=is_tiny(found, client.model),
         shows_tools=client.protocol.shows_tools
         and _first(found.shows_tools, family.shows_tools or not trusted),
         shows_calls=_first(found.shows_calls, family.shows_calls),
         system_role=_first(found.system_role, family.system_role or server is servers.OLLAMA),
-        own_parser=_first(found.own_parser, server.own_parsers and has_own_form) and not users_form,
+        own_parser=_has_own_parser(found, server, family),
         context_size=size or found.context_size,
         assumed_size=None if remote else server.default_context,
-        learnt={
-            fact: {"value": value, "source": origin}
-            for fact, (value, origin) in learnt.items()
-            if value is not None
-        },
+        learnt=_reported(learnt),
     )
+
+
+def _server(client: Client, found: Findings) -> tuple[Server, str | None]:
+    if hosted := servers.hosted_at(urlsplit(client.url or "").hostname or ""):
+        return hosted, "client"
+    if found.server:
+        return found.server, "probe"
+    return servers.OLLAMA if client.protocol is protocols.OLLAMA else servers.UNKNOWN, None
+
+
+def _has_own_parser(found: Findings, server: Server, family: Family) -> bool:
+    """No server knows a form that the user has made up."""
+    is_plain = family.call_format is families.DEFAULT.call_format
+    if not is_plain and all(family.call_format != f.call_format for f in families.FAMILIES):
+        return False
+    return _first(found.own_parser, server.own_parsers and not is_plain)
+
+
+def _reported(facts: Mapping[str, tuple[Any, str | None]]) -> dict[str, dict[str, Any]]:
+    return {
+        fact: {"value": value, "source": source}
+        for fact, (value, source) in facts.items()
+        if source and value is not None
+    }
 
 
 def is_tiny(found: Findings, name: str) -> bool:
@@ -109,8 +121,8 @@ def _family(client: Client, found: Findings, chosen: Family | None) -> tuple[Fam
     return family, source
 
 
-def _is_frontier(client: Client, server: Server) -> bool:
-    if client.protocol.local or not _FRONTIER.search(client.model.lower()):
+def _is_frontier(client: Client, found: Findings, server: Server) -> bool:
+    if found.server or client.protocol.local or not _FRONTIER.search(client.model.lower()):
         return False
     return server is servers.FRONTIER or not client.url or client.model != _CLIENTS_DEFAULT
 

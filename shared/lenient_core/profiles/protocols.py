@@ -74,3 +74,4 @@ class Client:
     takes_tools: bool
     url: str | None = None
     context_size: int | None = None  # only if the user or the provider has said so
+    template_settings: str = "{}"  # the `chat_template_kwargs` of its requests, as JSON

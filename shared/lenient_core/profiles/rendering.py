@@ -41,22 +41,33 @@ _VARIANTS = (
 
 def seen(render: Render, found: Findings) -> Asking:
     """What is seen overrides what the server has said of its template."""
-
-    def prompt(*messages: Page) -> Generator[Probe, None, str | None]:
-        return render(
-            {"messages": messages, "tools": [{"type": "function", "function": _FUNCTION}]}
-        )
-
     system, user = _said("system", _SYSTEM), _said("user", _ASKED)
-    bare = yield from prompt(user)
+    bare = yield from _prompt(render, user)
     if not bare or _ASKED not in bare:
         return found
-    first = yield from prompt(system, user)
+    first = yield from _prompt(render, system, user)
     opening = [system, user] if first else [user]
-    second = yield from prompt(*opening, *_step())
-    late = yield from prompt(*opening, _said("assistant", "Yes."), _said("system", _LATE), user)
+    second = yield from _prompt(render, *opening, *_step())
+    late = yield from _prompt(
+        render, *opening, _said("assistant", "Yes."), _said("system", _LATE), user
+    )
     if first is None or second is None or late is None:
         return found
+    found = _compared(found, bare, first, second, late)
+    for flag, rest, calls in _VARIANTS if found.shows_tools else ():
+        text = yield from _prompt(render, *opening, *rest)
+        parts = (_ARGUMENT, _RESULT)
+        if text is not None and any(text.count(p) < calls * second.count(p) for p in parts):
+            found = replace(found, lacks=(*found.lacks, flag))
+    return found
+
+
+def _prompt(render: Render, *messages: Page) -> Generator[Probe, None, str | None]:
+    return render({"messages": messages, "tools": [{"type": "function", "function": _FUNCTION}]})
+
+
+def _compared(found: Findings, bare: str, first: str, second: str, late: str) -> Findings:
+    """The prompts: with no system message, with one, after a result, and with a later one."""
     default = _default_system_prompt(bare, first)
     shows_tools = _TOOL in (first or bare) and _RESULT in second
     holds = {
@@ -64,16 +75,12 @@ def seen(render: Render, found: Findings) -> Asking:
         "late_system": _LATE in late and all(p in late for p in (_SYSTEM, _TOOL) if p in first),
         "system_is_free": default is not None,
     }
-    for flag, rest, calls in _VARIANTS if shows_tools else ():
-        text = yield from prompt(*opening, *rest)
-        parts = (_ARGUMENT, _RESULT)
-        holds[flag] = text is None or all(text.count(p) >= calls * second.count(p) for p in parts)
     return replace(
         found,
         template=found.template or second or bare,
         shows_tools=shows_tools,
         shows_calls=_ARGUMENT in second,
-        system_role=_SYSTEM in first and (not shows_tools or _SYSTEM in second),
+        system_role=_SYSTEM in (second if shows_tools else first),
         system_prompt=default,
         lacks=tuple(flag for flag, held in holds.items() if not held),
     )

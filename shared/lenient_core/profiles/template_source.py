@@ -14,7 +14,7 @@ def read(found: Findings) -> Findings:
     """Only what is missing counts: to mention the tools is not to show them."""
     template = found.template
     if "{%" in template:
-        code = _STRING.sub("", " ".join(_TAG.findall(template)))
+        code = " ".join(_STRING.sub("", tag) for tag in _TAG.findall(template))
         has_tools = re.search(r"(?<![\w.])tools\b", code)
         calls = found.shows_calls if "tool_calls" in template else False
         lacks = {"late_system": re.search(r"raise_exception\(.System message must", template)}

@@ -3,13 +3,13 @@
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
-from itertools import accumulate
+from itertools import accumulate, groupby
 
 from lenient_core.coercers import ToolResult
 from lenient_core.messages import Message, NativeCall
-from lenient_core.parsing.formats.tokens import OBSERVATION, RESULTS
 from lenient_core.parsing.syntax.json_values import plain
 from lenient_core.parsing.syntax.tolerant_json import Unreadable, read_json
+from lenient_core.parsing.tokens import OBSERVATION, RESULTS
 from lenient_core.prompting.call_formats import Called, CallFormat
 from lenient_core.prompting.escaping import inert
 from lenient_core.prompting.wording import Wording
@@ -47,29 +47,35 @@ def as_text(
 ) -> list[Message]:
     """Write the `wanted` batches of calls as text, and each one's results as one user message."""
     written: list[Message] = []
-    native: set[str | None] = set()
-    called: dict[str | None, str] = {}
-    batch: list[Message] = []
+    called: dict[str | None, str | None] = {}  # each id's tool; None if its call stays native
     count = 0
-    for message in [*messages, None]:
-        if message and message.role == "tool" and message.call_id not in native:
-            name = called.get(message.call_id) or message.name or "tool"
-            batch.append(replace(message, name=names.get(name, name)))
+
+    def is_result_to_write(message: Message) -> bool:
+        return message.role == "tool" and called.get(message.call_id, "") is not None
+
+    for is_batch, group in groupby(messages, is_result_to_write):
+        if is_batch:
+            named = ((called.get(m.call_id) or m.name or "tool", m) for m in group)
+            results = [replace(message, name=names.get(name, name)) for name, message in named]
+            written.append(_results_message(results, form))
             continue
-        if batch:
-            results, batch = _results_message(batch, form), []
-            if message and message.role == "user":  # Many templates refuse two in a row.
-                media = [*results.media, *message.media]
-                results, message = replace(results, note=message.text, media=media), None
-            written.append(results)
-        if message and any(map(wanted, message.calls)):
-            called |= {call.id: call.name for call in message.calls}
-            written.append(replace(_with_calls_in_text(message, form, names, count), calls=()))
-        elif message:
-            native |= {call.id for call in message.calls}
-            written.append(message)
-        count += len(message.calls) if message else 0
+        for position, message in enumerate(group):
+            if any(map(wanted, message.calls)):
+                called |= {call.id: call.name for call in message.calls}
+                written.append(replace(_with_calls_in_text(message, form, names, count), calls=()))
+            else:
+                called |= {call.id: None for call in message.calls}
+                _append(written, message, follows_results=position == 0)
+            count += len(message.calls)
     return written
+
+
+def _append(written: list[Message], message: Message, *, follows_results: bool) -> None:
+    """Many templates refuse two user messages in a row."""
+    if written and follows_results and message.role == "user":
+        results = written.pop()
+        message = replace(results, note=message.text, media=[*results.media, *message.media])
+    written.append(message)
 
 
 def with_calls_in_text(messages: Sequence[Message], form: CallFormat) -> list[Message]:
@@ -126,15 +132,16 @@ def _noted(message: Message, note: str) -> Message:
 
 
 def _as_reported(message: Message, wording: Wording) -> Message:
-    """Leave out what a stream showed of rejected replies, and name the calls that did not run."""
+    """Leave out what a stream showed of rejected replies, and name the calls of a failed turn."""
     report = message.report or {}
-    if not (report.get("withdrawn") or report.get("not_run")):
+    withdrawn = report.get("withdrawn") or {}
+    entries = () if any(call.name for call in message.calls) else report.get("not_run", ())
+    if not (withdrawn or entries):
         return message
-    withdrawn = report.get("withdrawn", {})
-    text = message.text[withdrawn.get("text", 0) :]
-    message = replace(message, reasoning=message.reasoning[withdrawn.get("reasoning", 0) :])
-    failed = [wording.failed_call.format(**entry) for entry in report.get("not_run", ())]
-    return replace(message, text="\n".join([text, *failed]).strip(), source=None)
+    failed = [wording.failed_call.format(**entry) for entry in entries]
+    text = "\n".join([message.text[withdrawn.get("text", 0) :], *failed]).strip()
+    reasoning = message.reasoning[withdrawn.get("reasoning", 0) :]
+    return replace(message, text=text, reasoning=reasoning, source=None)
 
 
 def _results_message(batch: Sequence[Message], form: CallFormat) -> Message:

@@ -12,7 +12,7 @@ from functools import cache
 from lenient_core.coercers import ToolResult
 from lenient_core.language import words
 from lenient_core.prompting.wording import Wording
-from lenient_core.repair.catalog import Catalog, tools_of
+from lenient_core.repair.catalog import Catalog, Tool, tools_of
 
 _FEW = 3  # Of a longer list, the model has picked what it needs.
 _LOOKED_AT = 10_000  # characters of a result. Its start shows what kind of rows it holds.
@@ -25,11 +25,7 @@ def lead(
     """Name a tool that needs nothing but an id which a result holds, and has not been given it."""
     ids_in = cache(_ids_in)
     for name, shown in names.items():
-        tool = tools_of(catalog)[name]
-        if not tool.read_only or len(tool.schema.required) != 1:
-            continue
-        (key,) = tool.schema.required
-        if words.split(key)[-1:] != ("id",):
+        if not (key := _id_opened_by(tools_of(catalog)[name])):
             continue
         kind = words.squash(key)
         opened = {v for r in results if r.name == name for v in ids_in(str(r.args))[kind]}
@@ -40,6 +36,13 @@ def lead(
             if 0 < len(found - opened) <= _FEW:
                 return wording.further_lead.format(key=key, name=shown)
     return ""
+
+
+def _id_opened_by(tool: Tool) -> str | None:
+    if not tool.read_only or len(tool.schema.required) != 1:
+        return None
+    (key,) = tool.schema.required
+    return key if words.split(key)[-1:] == ("id",) else None
 
 
 def _ids_in(text: str) -> Mapping[str, set[str]]:

@@ -70,8 +70,7 @@ class _Writer:
             parts.append(label)
         parts.append(" | ".join(dict.fromkeys(map(self.type, _options(node)))))
         parts = [part for part in parts if set(part.split(" | ")) - {"", "any"}]
-        kinds = node.get("type") or _implied_type(node)
-        own = [self._shape(node, kind) for kind in ([kinds] if isinstance(kinds, str) else kinds)]
+        own = [self._shape(node, kind) for kind in _types(node)]
         if not parts or not all(map(str.isalpha, own)):  # Beside constants, "string" says nothing.
             parts.insert(0, " | ".join(own))
         return " & ".join(f"({p})" if len(parts) > 1 and " | " in p else p for p in parts)
@@ -80,15 +79,7 @@ class _Writer:
         """Yield the description and bounds of each field, item and constant, at any depth."""
         layers = list(self._layers(node))
         constants = [each for each in layers[1:] if "const" in each]
-        facts = {k: v for each in layers[::-1] if "const" not in each for k, v in each.items()}
-        facts |= layers[0] if layers else {}
-        bounds = [
-            f"{k} {json.dumps(facts[k], ensure_ascii=False)}"
-            for k in _BOUNDS
-            if facts.get(k) is not None
-        ]
-        note = str(facts.get("description", "")).strip()
-        if note := (f"{note} ({', '.join(bounds)})" if bounds else note).strip():
+        if note := _note(layers):
             yield path, note
         for each in constants:
             if meaning := each.get("description") or each.get("title"):
@@ -126,6 +117,19 @@ class _Writer:
                 yield from self._layers(inner)
 
 
+def _note(layers: list[Json]) -> str:
+    """Return a value's description and bounds. The outermost schema has the last word."""
+    facts = {k: v for each in layers[::-1] if "const" not in each for k, v in each.items()}
+    facts |= layers[0] if layers else {}
+    bounds = [
+        f"{k} {json.dumps(facts[k], ensure_ascii=False)}"
+        for k in _BOUNDS
+        if facts.get(k) is not None
+    ]
+    note = str(facts.get("description", "")).strip()
+    return (f"{note} ({', '.join(bounds)})" if bounds else note).strip()
+
+
 def _label(node: Json) -> str:
     return str(node.get("$ref", "")).rpartition("/")[2]
 
@@ -134,10 +138,12 @@ def _options(node: Json) -> list[Any]:
     return [*node.get("anyOf", ()), *node.get("oneOf", ())]
 
 
-def _implied_type(node: Json) -> str:
+def _types(node: Json) -> list[str]:
+    if given := node.get("type"):
+        return [given] if isinstance(given, str) else given
     if "properties" in node:
-        return "object"
-    return "array" if "items" in node or "prefixItems" in node else "any"
+        return ["object"]
+    return ["array" if "items" in node or "prefixItems" in node else "any"]
 
 
 def _references(root: Any) -> list[str]:

@@ -24,12 +24,16 @@ def parameters_of(function: Mapping[str, Any]) -> Any:
         given = {p["name"]: {k: v for k, v in p.items() if k != "name"} for p in given}
     if not isinstance(given, Mapping) or _COMPOSING & given.keys():
         return given
+    return _unflattened(given, function.get("required", []))
+
+
+def _unflattened(given: Mapping[str, Any], required: list[str]) -> Mapping[str, Any]:
     fields = {key: _field(value) for key, value in given.items() if not _is_keyword(key, value)}
     if not fields:
         return given
     schema = {key: value for key, value in given.items() if key not in fields}
     flagged = [key for key, field in fields.items() if _pop_flag(field)]
-    required = [*schema.get("required", ()), *flagged] or function.get("required", [])
+    required = [*schema.get("required", ()), *flagged] or required
     return schema | {"type": "object", "properties": fields, "required": required}
 
 

@@ -10,7 +10,7 @@ from lenient_core.messages import Message, Request, Task
 from lenient_core.options import Options
 from lenient_core.profiles.profile import Profile
 from lenient_core.prompting import call_formats, history, instructions, templates
-from lenient_core.prompting.call_formats import CallFormat
+from lenient_core.prompting.call_formats import Called, CallFormat
 from lenient_core.prompting.corrections import Corrector
 from lenient_core.prompting.escaping import inert
 from lenient_core.prompting.leads import lead
@@ -21,6 +21,7 @@ from lenient_core.repair.schema import Json
 from lenient_core.turn import fitting
 from lenient_core.turn.choice import Choice, Phases
 from lenient_core.turn.constraints import call_or_answer_schema, call_schema, data_or_none_schema
+from lenient_core.turn.judgement import Judgement
 from lenient_core.turn.memory import Memory
 from lenient_core.turn.policy import State
 
@@ -104,30 +105,35 @@ class Composer:
         """What is added at the end of the conversation, in the user's voice."""
         state, words = self.state, self.profile.family.wording
         notes = [words.no_inventing.format()] if self.warn_of_invention else []
-        if state.draft is not None and self._object:
-            faults = state.rejected.rejections if state.rejected else ()
-            notes += [each.message for each in faults if each.reason != "no_call"]
-            notes.append(words.answer_as_object.format(listing=self._fields(self._object)))
-            notes.append(words.no_data.format())
-        elif state.rejected:
-            verdicts, truncated = state.rejected.verdicts, state.rejected.truncated
-            repeated = state.retries > 1
-            notes.append(
-                self._corrector.correction(verdicts, truncated=truncated, repeated=repeated)
-            )
-        elif state.doubted and state.draft is None:
-            question = words.question_of_calls if state.doubted.calls else words.question
-            notes.append(
-                question.format(doubts="\n".join(d.message for d in state.doubted.questions))
-            )
-            notes += [self._corrector.demand()] if self._choice.forced else []
-        elif self._choice.forced and not self._server_forces:
-            notes += [] if self._object and self.task.answer_as_text else [self._corrector.demand()]
-        elif self.conversation.latest:
-            notes += self._after_results()
+        notes += [words.left_out.format(**entry) for entry in self.conversation.not_run]
+        notes += self._on_the_last_reply() or self._on_the_next_step()
         if state.shape.json_only and self._constraint and not self._choice.forced:
             notes.append(words.call_or_answer.format())
         return "\n".join(notes)
+
+    def _on_the_last_reply(self) -> list[str]:
+        state, words = self.state, self.profile.family.wording
+        if state.draft is not None and self._object:
+            faults = state.rejected.rejections if state.rejected else ()
+            return [
+                *(each.message for each in faults if each.reason != "no_call"),
+                words.answer_as_object.format(listing=self._fields(self._object)),
+                words.no_data.format(),
+            ]
+        if state.rejected:
+            verdicts, truncated = state.rejected.verdicts, state.rejected.truncated
+            repeated = state.retries > 1
+            return [self._corrector.correction(verdicts, truncated=truncated, repeated=repeated)]
+        if state.doubted and state.draft is None:
+            question = words.question_of_calls if state.doubted.calls else words.question
+            asked = question.format(doubts="\n".join(d.message for d in state.doubted.questions))
+            return [asked, self._corrector.demand()] if self._choice.forced else [asked]
+        return []
+
+    def _on_the_next_step(self) -> list[str]:
+        if self._choice.forced and not self._server_forces:
+            return [] if self._object and self.task.answer_as_text else [self._corrector.demand()]
+        return self._after_results() if self.conversation.latest else []
 
     # What is asked for.
 
@@ -160,24 +166,31 @@ class Composer:
             schema = tools_of(catalog)[self._object].schema.node
             return schema if state.draft is None else data_or_none_schema(schema)
         names = {name: names[name] for name in names if name not in self.phases.blocked} or names
-        at_once = self.profile.client.protocol.forces_by_grammar or state.shape.json_only
-        if self._choice.forced and (
-            state.rejected or state.doubted or at_once or state.draft is not None
-        ):
+        if self._choice.forced and self._forces_by_grammar:
             several = self.task.parallel and state.draft is None
             return call_schema(catalog, names, count=None if several else 1)
         if state.shape.json_only:
             return call_or_answer_schema(catalog, names)
-        failed = state.rejected
+        return self._schema_of_retry(names)
+
+    @property
+    def _forces_by_grammar(self) -> bool:
+        state = self.state
+        at_once = self.profile.client.protocol.forces_by_grammar or state.shape.json_only
+        return bool(at_once or state.rejected or state.doubted or state.draft is not None)
+
+    def _schema_of_retry(self, names: dict[str, str]) -> Json | None:
+        """The model has plainly chosen one tool, and only the form of its calls was wrong."""
+        failed = self.state.rejected
         if failed is None or failed.truncated or not failed.exact_names:
             return None
-        if self._keeps_reasoning and state.retries == 1:  # A constrained request is all text.
+        if self._keeps_reasoning and self.state.retries == 1:  # A constrained request is all text.
             return None
         name, *others = {verdict.name for verdict in failed.verdicts}
         only_form = {each.reason for each in failed.rejections} <= _FAULTS_OF_FORM
         if not name or others or name not in names or not only_form:
             return None
-        return call_schema(catalog, {name: names[name]}, count=len(failed.verdicts))
+        return call_schema(self.task.catalog, {name: names[name]}, count=len(failed.verdicts))
 
     # How it is asked.
 
@@ -289,21 +302,26 @@ class Composer:
         state, earlier = self.state, self.state.rejected or self.state.doubted
         if state.draft is not None:
             return [Message("assistant", state.draft)] if state.draft else []
-        if earlier is None:
-            return []
-        named = [(self._names.get(v.name, v.name), v) for v in earlier.verdicts if v.name]
-        calls = [(name, each.args) for name, each in named if isinstance(each.args, dict)]
-        unread = [
-            each.raw
-            for _, each in named
-            if isinstance(each, Rejection) and each.reason == "syntax" and each.args is None
-        ]
+        return self._replayed(earlier) if earlier else []
+
+    def _replayed(self, earlier: Judgement) -> list[Message]:
+        calls, unread = _attempted(earlier, self._names)
         prose = "" if earlier.truncated else earlier.reply.text.strip()
         if self._native and self._keeps_reasoning and calls and not unread:
-            return history.not_run(
-                prose, earlier.reply.reasoning, calls, self.profile.family.wording
-            )
+            wording = self.profile.family.wording
+            return history.not_run(prose, earlier.reply.reasoning, calls, wording)
         count = sum(len(message.calls) for message in self.conversation.messages)
         written = self._form.write([(name, inert(args)) for name, args in calls], count)
         text = "\n".join(filter(None, [prose, written, *unread]))
         return [Message("assistant", text)] if text else []
+
+
+def _attempted(earlier: Judgement, names: dict[str, str]) -> tuple[list[Called], list[str]]:
+    """Return a reply's calls, and the text of those that could not be read."""
+    named = [(names.get(v.name, v.name), v) for v in earlier.verdicts if v.name]
+    unread = [
+        each.raw
+        for _, each in named
+        if isinstance(each, Rejection) and each.reason == "syntax" and each.args is None
+    ]
+    return [(name, each.args) for name, each in named if isinstance(each.args, dict)], unread
