@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Literal
 
 from lenient_core.face import Message, NativeCall, wire
-from lenient_proxy.protocols.base import Json, Protocol
+from lenient_proxy.protocols.base import Json, Protocol, without
 
 _ROLES: dict[str, Literal["system", "user", "assistant", "tool"]] = {
     "system": "system",
@@ -13,6 +13,8 @@ _ROLES: dict[str, Literal["system", "user", "assistant", "tool"]] = {
     "assistant": "assistant",
     "tool": "tool",
 }
+# A message that the core has changed gets these anew, and keeps its other fields.
+_WRITTEN = ("role", "content", "images", "tool_calls", "tool_call_id", "tool_name")
 
 
 def to_core(messages: Sequence[Json], protocol: Protocol) -> list[Message]:
@@ -38,7 +40,8 @@ def to_core(messages: Sequence[Json], protocol: Protocol) -> list[Message]:
 
 
 def from_core(message: Message, protocol: Protocol) -> Json:
-    written: Json = message.source or protocol.write_message(message)
+    written: Json = message.source or (message.extra or {}) | protocol.write_message(message)
+    written = written | {key: text for key, text in message.fields.items() if not written.get(key)}
     if not message.note:
         return written
     content = written.get("content") or ""
@@ -54,7 +57,17 @@ def _read(given: Json, protocol: Protocol) -> Message:
     # Clients write the arguments of a call that takes none as "", as null, or not at all.
     calls = [replace(call, args=call.args or {}) for call in calls]
     name = given.get("tool_name") or given.get("name")
-    return Message(role, text, media, calls, given.get("tool_call_id"), name, source=given)
+    return Message(
+        role,
+        text,
+        media,
+        calls,
+        given.get("tool_call_id"),
+        name,
+        source=given,
+        reasoning=protocol.reasoning_of(given),
+        extra=without(given, *_WRITTEN),
+    )
 
 
 def _with_ids(calls: Sequence[NativeCall], position: int) -> list[NativeCall]:

@@ -70,7 +70,8 @@ class Reply:
         """Keep a chunk, and return what the core is to read of it."""
         self._text.append(chunk.text)
         self._reasoning.append(chunk.reasoning)
-        self._usage = chunk.usage or self._usage
+        if chunk.usage and isinstance(chunk.usage, dict):
+            self._usage = chunk.usage
         self.finish_reason = chunk.finish_reason or self.finish_reason
         self.ended |= chunk.finishes
         if self.holds(chunk):
@@ -83,7 +84,8 @@ class Reply:
 
     def ending(self) -> Ending:
         """The core sums numbers over the attempts, also the protocol's own counts under `own`."""
-        read, written = (self._usage.get(key) or 0 for key in self._protocol.token_counts)
+        counts = map(self._usage.get, self._protocol.token_counts)
+        read, written = (count if isinstance(count, int) else 0 for count in counts)
         own = {key: value for key, value in self._usage.items() if not isinstance(value, bool)}
         usage = {"input_tokens": read, "output_tokens": written, "total_tokens": read + written}
         return Ending(self.finish_reason, usage | {"own": own}, self)
@@ -141,10 +143,19 @@ class Reply:
             chunk = self._protocol.read(data)
         except (ValueError, TypeError, AttributeError, LookupError, RecursionError):
             raise UpstreamError(self.response, raw) from None  # It is not this protocol.
-        if failed:
+        if failed or not all(_is_readable(*each) for each in chunk.calls):
             raise UpstreamError(self.response, raw, data)
         chunk.raw = raw
         return chunk
+
+
+def _is_readable(call: NativeCall | Fragment, original: Any) -> bool:
+    return (
+        isinstance(original, dict)
+        and isinstance(original.get("index"), int | None)
+        and isinstance(call.id, str | int | None)
+        and isinstance(call.name, str | None)
+    )
 
 
 def _spelled(name: str, args: Any) -> str | None:

@@ -235,3 +235,22 @@ def test_a_result_sent_without_tools_reaches_a_model_that_has_none(server, proxy
     assert Sdk("ollama", proxy_url).ask(None, messages).text == "It is 3."
     last = server.requests[0]["messages"][-1]
     assert (last["role"], "three" in last["content"]) == ("user", True)
+
+
+@pytest.mark.parametrize("kind", ["weak", "prompt"])
+def test_a_history_keeps_its_reasoning_and_unknown_fields(server, proxy_url, protocol, path, kind):
+    thought = "thinking" if protocol == "ollama" else "reasoning_content"
+    call = {"function": {"name": "roll", "arguments": {} if protocol == "ollama" else "{}"}}
+    messages = [
+        {"role": "user", "content": "Go."},
+        {"role": "assistant", "tool_calls": [call], thought: "Luck first.", "x_message": 1},
+        {"role": "tool", "content": "six"},
+    ]
+    server.script("Six.")
+    httpx.post(proxy_url + path, json=body(model=new_model(kind), messages=messages), verify=TLS)
+    *_, called, result = server.requests[0]["messages"]
+    assert (called[thought], called["x_message"]) == ("Luck first.", 1)
+    if kind == "weak" and protocol == "ollama":
+        assert result["tool_name"] == "roll"
+    elif kind == "weak":
+        assert result["tool_call_id"] == called["tool_calls"][0]["id"]

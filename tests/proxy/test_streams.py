@@ -145,6 +145,15 @@ def test_a_reply_in_another_protocol_is_handed_on(upstream, http, path, content)
     assert (response.status_code, response.content) == (200, content)
 
 
+@pytest.mark.parametrize(
+    "call", ["add", {"id": [1], "function": {"name": "add"}}, {"function": {"name": 7}}]
+)
+def test_so_is_one_whose_calls_have_another_shape(upstream, http, path, call):
+    message = {"tool_calls": [call]}
+    upstream.script(reply := whole_of({"message": message, "choices": [{"message": message}]}))
+    assert http.post(path, json=body()).content == reply.parts[0]
+
+
 def test_a_dead_upstream_is_named_without_its_password(caplog):
     with socket.socket() as unheard:
         unheard.bind(("127.0.0.1", 0))

@@ -56,6 +56,9 @@ class Protocol(ABC):
         """Return a message's text, and its images and other media."""
 
     @abstractmethod
+    def reasoning_of(self, message: Json) -> str: ...
+
+    @abstractmethod
     def write_message(self, message: Message) -> Json:
         """Write a message that the core has made or changed."""
 

@@ -26,10 +26,17 @@ class Ollama(Protocol):
             raise TypeError("A message's content has to be a string on /api/chat.")
         return content, message.get("images") or []
 
+    def reasoning_of(self, message: Json) -> str:
+        return str(message.get("thinking") or "")
+
     def write_message(self, message: Message) -> Json:
         calls = [{"function": {"name": c.name, "arguments": c.args}} for c in message.calls]
-        name = message.name if message.role == "tool" else None
-        optional = {"images": list(message.media), "tool_calls": calls, "tool_name": name}
+        optional = {
+            "thinking": message.reasoning,
+            "images": list(message.media),
+            "tool_calls": calls,
+            "tool_name": message.name if message.role == "tool" else None,
+        }
         given = {key: value for key, value in optional.items() if value}
         return {"role": message.role, "content": message.text} | given
 
@@ -62,7 +69,7 @@ class Ollama(Protocol):
         return Chunk(
             data,
             self.content_of(message)[0],
-            message.get("thinking") or "",
+            self.reasoning_of(message),
             list(zip(wire.listed_calls(calls), calls, strict=True)),
             data.get("done_reason") if done else None,
             {key: count for key, count in data.items() if key.endswith(_COUNTS)} if done else {},

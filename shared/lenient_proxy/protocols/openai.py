@@ -33,6 +33,9 @@ class OpenAI(Protocol):
         text = "\n".join(part.get("text") or "" for part in parts if part.get("type") == "text")
         return text, [part for part in parts if part.get("type") != "text"]
 
+    def reasoning_of(self, message: Json) -> str:
+        return wire.reasoning_in(message)
+
     def write_message(self, message: Message) -> Json:
         text = [{"type": "text", "text": message.text}] if message.text else []
         content = [*text, *message.media] if message.media else message.text
@@ -78,7 +81,7 @@ class OpenAI(Protocol):
         return Chunk(
             data,
             self.content_of(message)[0],
-            wire.reasoning_in(message),
+            self.reasoning_of(message),
             list(zip(read, calls, strict=True)),
             choice.get("finish_reason"),
             data.get("usage") or {},
