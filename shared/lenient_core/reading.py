@@ -14,7 +14,7 @@ from lenient_core.intent.table import Decision, decide, foresee
 from lenient_core.messages import NativeCall
 from lenient_core.parsing.dialects import NATIVE, Dialect
 from lenient_core.parsing.formats.table import DIALECTS
-from lenient_core.parsing.native import bare_arguments, native_calls, unknown_formats
+from lenient_core.parsing.native import bare_arguments, native_calls, unread_markup
 from lenient_core.parsing.raw import LIMITS, MAX_CALLS, Marking, RawCall
 from lenient_core.parsing.readers.grammar import Grammar
 from lenient_core.parsing.scanning.scanner import Scanner
@@ -158,7 +158,8 @@ class Reading:
             return [], text
         if only_tool:
             return self._bare_arguments(text, only_tool)
-        self._suspects = self._nameless(text) or unknown_formats(text, self._checker)
+        closers = self._grammar.closers
+        self._suspects = self._nameless(text) or unread_markup(text, self._checker, closers)
         return [], text
 
     def _unbound(self, text: str) -> list[RawCall]:

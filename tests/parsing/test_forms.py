@@ -52,6 +52,8 @@ def concluded(text, native=()):
         f"['tides.get_table', {ARGUMENTS}]",
         f"[{{'tides.get_table': {ARGUMENTS}}}]",
         f"[TOOL_CALLS]['{CALL}']",
+        f"tides.get_table{ARGUMENTS}",
+        QWEN.format(*["</parameter>"] * 2).replace("name>", "name").replace("\n", "\r\n"),
         f"Tides_Get_Table\n{ARGUMENTS}",
         r'{"name": "tides.get\_table", "arguments": {"port\_name": "Oban", "days": 2}}',
         f'<tool_call\n{{"name": "tides.get_table", "arguments": {ARGUMENTS}}}\n</tool_call>',
@@ -80,6 +82,12 @@ def test_a_name_glued_to_prose_runs_unless_the_dot_may_end_a_namespace():
     assert doubts(read('I will use staging.delete_file\n{"path": "a"}', TOOLS)) == ["unclear"]
 
 
+@pytest.mark.parametrize("value", ["<param>a</param>\n</function>", "a\n</parameters>\n</tool>"])
+def test_a_tag_like_a_bent_closer_stays_in_a_value_that_has_its_own(value):
+    text = f"<function=delete_file>\n<parameter=path>\n{value}\n</parameter>\n</function>"
+    assert called(read(text, TOOLS)) == [("delete_file", {"path": value})]
+
+
 def test_values_are_unescaped_only_where_the_names_were_escaped():
     assert read(r'delete\_file(path="a\_b")', TOOLS).calls[0].args == {"path": "a_b"}
     assert read(r'delete_file(path="a\_b")', TOOLS).calls[0].args == {"path": r"a\_b"}
@@ -94,6 +102,7 @@ def test_a_call_that_the_reply_writes_out_again_runs_once():
     "text",
     [
         '```python\ndelete_file(path="a")\n```',
+        'It opens with <!-- and\n<tool_call>{"name": "delete_file", "arguments": {"path": "a"}}</tool_call>',
         ARGUMENTS,
         f"```json\n{ARGUMENTS}\n```",
         f'{{"name": "harbour_times", "arguments": {ARGUMENTS}}}',
@@ -112,6 +121,10 @@ def test_arguments_alone_are_an_answer_after_that_tool_or_if_unmarked_calls_are_
 @pytest.mark.parametrize(
     "text",
     [
+        *(
+            QWEN.format("</parameter>", tag)
+            for tag in ("</value>", "<parameter/>", "</ parameter>")
+        ),
         "delete_file(path=name)",
         "['delete_file(path='a')']",
         '[tides.get_table(port_name=nearest(x=1)), delete_file(path="a")]',
@@ -132,6 +145,7 @@ def test_an_attempt_that_cannot_be_read_is_rejected(text):
         f"```python\nrows = [{CALL}]\n```",
         "```python\ntides.get_table(port_name=port)\n```",
         "delete_file(path=...)",
+        "delete_file { color: red; }",
         '["delete_file", "tides.get_table"]',
         '[{"delete_file": {"calls": 3}}]',
         "(delete_file, among others, can do that.)",

@@ -7,6 +7,7 @@ import tracemalloc
 import pytest
 
 from benchmarks.speed import SHAPES, chunks, stream
+from tests.helpers import THOROUGH
 
 PROGRAM = """
 import resource, sys
@@ -20,12 +21,12 @@ print(*refuse(OVER_LIMIT[sys.argv[1]]()))
 @pytest.mark.parametrize(
     ("name", "reason"),
     [
-        ("a 17 MB JSON string", "too_large"),
         ("a 17 MB tagged value", "too_large"),
         ("17 MB of small objects", "too_large"),
+        ("a 17 MB JSON string", "too_large"),
         ("a million open brackets", "too_deep"),
         ("100,000 calls", "too_many_calls"),
-    ],
+    ][0 if THOROUGH else 2 :],
 )
 def test_refused_by_name(name, reason, pytestconfig):
     command = [sys.executable, "-c", PROGRAM, name]

@@ -50,6 +50,8 @@ def test_each_phrase_is_the_only_one_in_some_sentence(kind):
         "Let's check what the output looks like:",
         "I ran the tests and two fail. The fix:",
         "Some rows are empty, for example the third.",
+        "Thank you for your confirmation.",
+        "The last branch is never executed. We should not rely on it.",
         "That would explain the error.",
         "If that fails, I'll try the other one.",
         "Or does it inherit from the base class?",

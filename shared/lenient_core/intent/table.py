@@ -86,9 +86,9 @@ def _all_or_none(found: Sequence[Situation]) -> list[Action]:
     actions = [_row(situation)[1] for situation in found]
     texts: list[Situation] = []
     for index, situation in enumerate(found):
-        if actions[index] is TEXT:
+        if actions[index] is TEXT and not situation.restated():
             texts.append(situation)
-        elif any(_may_rest_on(situation, text) for text in texts):
+        elif actions[index] is RUN and any(_may_rest_on(situation, text) for text in texts):
             actions[index] = ASK
     return [
         ASK if action is RUN and ASK in actions and not situation.first.opens else action
@@ -97,8 +97,6 @@ def _all_or_none(found: Sequence[Situation]) -> list[Action]:
 
 
 def _may_rest_on(call: Situation, text: Situation) -> bool:
-    if text.restated():
-        return False
     if text.disowned():  # "It would look like this: … Now the real one:"
         return call.stances[0] is not Stance.ANNOUNCES
     if not call.first.marked:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection, Sequence
 
-from lenient_core.events import Repair, Suspect
+from lenient_core.events import Repair, Suspect, Suspicion
 from lenient_core.parsing.call_objects import is_envelope
 from lenient_core.parsing.dialects import BARE_JSON, NATIVE
 from lenient_core.parsing.raw import LIMITS, MAX_CALL_SIZE, Marking, NativeCall, RawCall, Tools
@@ -52,10 +52,14 @@ def bare_arguments(text: str, name: str, keys: Collection[str]) -> tuple[RawCall
     return call, f"{before}\n{after}".strip()
 
 
-def unknown_formats(text: str, tools: Tools) -> list[Suspect]:
-    """Return the markup in `text` that matches no dialect, and yet names a bound tool."""
+def unread_markup(text: str, tools: Tools, closers: Collection[str]) -> list[Suspect]:
+    """Return the markup in `text` that was not read as a call, and yet names a bound tool.
+
+    If a call's closer ends the reply, what hid the call was a quotation that never closed.
+    """
+    reason: Suspicion = "unclear" if text.rstrip().endswith((*closers,)) else "unknown_format"
     return [
-        Suspect(names[0], markup, "unknown_format")
+        Suspect(names[0], markup, reason)
         for markup in _UNKNOWN_MARKUP.findall(text)
         if (names := [word for word in _WORD.findall(markup) if word in tools])
     ]

@@ -3,7 +3,7 @@
 import re
 
 from lenient_core.parsing.dialects import Dialect
-from lenient_core.parsing.formats.unmarked import arguments_below, tool_name
+from lenient_core.parsing.formats.unmarked import arguments_after, tool_name
 from lenient_core.parsing.raw import RawCall
 from lenient_core.parsing.readers.calls import CallReader
 from lenient_core.parsing.syntax.cursor import INDENT, Steps
@@ -21,7 +21,7 @@ def in_brackets(reader: CallReader, dialect: Dialect, opener: str) -> Steps[list
     name = yield from tool_name(reader)
     if (yield from cursor.char()) == "]":
         cursor.pos += 1
-        calls = yield from arguments_below(reader, name, dialect, start - len(opener))
+        calls = yield from arguments_after(reader, name, dialect, start - len(opener))
         if calls:
             return calls
     cursor.back_to(start)
@@ -35,7 +35,7 @@ def recipient_line(reader: CallReader, dialect: Dialect, opener: str) -> Steps[l
     """`>>>add`, then the arguments. Any other `>>>` is a prompt or a quotation."""
     start = reader.cursor.offset
     name = yield from tool_name(reader)
-    calls = yield from arguments_below(reader, name, dialect, start - len(opener))
+    calls = yield from arguments_after(reader, name, dialect, start - len(opener))
     if not calls:
         reader.cursor.back_to(start)
     return calls

@@ -67,14 +67,14 @@ def json_calls(reader: CallReader) -> Steps[list[RawCall]]:
 
 
 def in_square_brackets(reader: CallReader) -> Steps[list[RawCall]]:
-    """Read a list such as `[add(a=1)]`, or `[add]` with its arguments on the next line."""
+    """Read a list such as `[add(a=1)]`, or `[add]` and then its arguments."""
     cursor, start = reader.cursor, reader.cursor.offset
     cursor.pos += 1
     yield from cursor.skip(ITEM_OPENING)
     if not (name := (yield from tool_name(reader))):
         return []
     if (yield from cursor.accept(_NAME_END)):
-        return (yield from arguments_below(reader, name, NAME_LINE, start))
+        return (yield from arguments_after(reader, name, NAME_LINE, start))
     cursor.back_to(start)
     return (yield from reader.python_list(PYTHONIC))
 
@@ -111,7 +111,7 @@ def in_angle_brackets(reader: CallReader) -> Steps[list[RawCall]]:
 
 
 def named_call(reader: CallReader) -> Steps[list[RawCall]]:
-    """Read `add(a=1)`, `add[ARGS]{...}`, or `add` with its arguments on the next line."""
+    """Read `add(a=1)`, `add[ARGS]{...}`, or `add` and then its arguments."""
     cursor, start = reader.cursor, reader.cursor.offset
     if not (name := (yield from tool_name(reader))):
         return []
@@ -123,16 +123,16 @@ def named_call(reader: CallReader) -> Steps[list[RawCall]]:
     if (yield from cursor.accept(_MISTRAL_ARGUMENTS)) and (yield from cursor.skip()) == "{":
         call = yield from reader.json(name, _MISTRAL_STRIPPED)
         return [replace(call, raw=cursor.since(start))]
-    return (yield from arguments_below(reader, name, NAME_LINE, start))
+    return (yield from arguments_after(reader, name, NAME_LINE, start))
 
 
-def arguments_below(
+def arguments_after(
     reader: CallReader, name: str, dialect: Dialect, start: int
 ) -> Steps[list[RawCall]]:
-    """Read on from a tool's name to an object on the next line that has only that tool's keys."""
-    if (yield from reader.cursor.skip(INDENT)) not in ("\r", "\n"):
-        return []
-    if not (call := (yield from reader.own_arguments(name, dialect, start))):
+    """Read on from a tool's name to an object that has only that tool's keys."""
+    same_line = (yield from reader.cursor.skip(INDENT)) == "{"
+    call = yield from reader.own_arguments(name, dialect, start)
+    if not call or (same_line and call.problem == "syntax"):  # `search { color: red; }` is CSS.
         return []
     yield from reader.closers()
     return [call]

@@ -136,12 +136,13 @@ class BodyReader:
 
     def own_arguments(self, name: str, dialect: Dialect, start: int) -> Steps[RawCall | None]:
         """Read the object that comes next, if it has only keys of the tool `name`."""
-        if (yield from self.cursor.skip()) != "{":
+        declared = {*self.tools.keys_of(name)}
+        if not (declared or name in self.tools) or (yield from self.cursor.skip()) != "{":
             return None
         call = yield from self.json(name, dialect, nested=True)
         call.raw = self.cursor.since(start)
         keys = {key.replace("\\_", "_") for key in call.args or ()}
-        return call if keys <= {*self.tools.keys_of(name)} and self.tools.resolves(call) else None
+        return call if keys <= declared and self.tools.resolves(call) else None
 
     def _call_in_string(self, name: str, dialect: Dialect) -> Steps[RawCall]:
         start = self.cursor.offset

@@ -74,7 +74,7 @@ class Grammar:
             self._tagged[id(dialect)] = TagMarkers(
                 tags,
                 re.compile(tags.key),
-                Markers([tags.key_end, *"\n" * tags.padded]),
+                Markers([tags.key_end, *(("\r", "\n") if tags.padded else ())]),
                 frozenset(bent),
                 in_value=Markers([*own, *tags.closers, *bent, *of_calls]),
                 structure=Markers([*own, *self._signs]),

@@ -16,6 +16,7 @@ HEAD_LIMIT = 256
 _STATED_TYPE = re.compile(r'\s(?:string|type)="(\w+)"')
 _NO_CLEAR_END = "It is not clear where an argument's value ends."
 _TAG_END = Markers([">"])
+_LAST_TAG = re.compile(r"<[/ ]*(\w[\w.-]*)[/ ]*>\Z")
 _REST_OF_TAG = re.compile(r"""[\w/= "'.-]*""")
 _CDATA_START, _CDATA_END = Markers(["<![CDATA["]), Markers(["]]>"])
 _CDATA = re.compile(r"\s*<!\[CDATA\[(.*)\]\]>\s*", re.DOTALL)
@@ -107,7 +108,7 @@ class TaggedArguments:
             raise CutOff
         head = self._markers.key.fullmatch(cursor.since(start))
         # The end of the line stands in for a lost `>`, but only after a declared key.
-        if not end or not head or (end == "\n" and head["key"] not in self._declared):
+        if not end or not head or (end.isspace() and head["key"] not in self._declared):
             raise Unreadable("An argument's tag has no readable key.")
         cursor.pos += len(end.strip())
         return head
@@ -128,9 +129,13 @@ class TaggedArguments:
                 passed_markup = True
             elif quoted_calls:
                 quoted_calls -= marker in self._dialect.closers
-            elif marker in self._tags.closers or marker in self._markers.bent:
-                if (yield from self._closes_value(marker, key, line_start)):
-                    return self._closed(cursor.since(start)[: at - start], marker)
+            elif marker in self._tags.closers:
+                if (yield from self._closes_value(key, line_start)):
+                    return cursor.since(start)[: at - start]
+                passed_markup = True
+            elif marker in self._markers.bent:
+                if not passed_markup and (yield from self._is_bent_closer(marker, start)):
+                    return cursor.since(start)[: at - start]
                 passed_markup = True
             elif (yield from self._ends_value(marker, key, line_start)):
                 if passed_markup:
@@ -140,18 +145,29 @@ class TaggedArguments:
             cursor.back_to(at + len(marker))
         raise CutOff
 
-    def _closed(self, value: str, closer: str) -> str:
-        if closer in self._markers.bent and closer.replace("/", "") in value:
-            raise Unreadable(_NO_CLEAR_END)  # It may close an element inside the value.
-        return value
+    def _is_bent_closer(self, stem: str, start: int) -> Steps[bool]:
+        """Consume the rest of a tag such as `</parameter/>`, and say whether it ends the value."""
+        cursor = self._cursor
+        if stem.replace("/", "") in cursor.since(start):
+            return False  # It closes an element inside the value.
+        yield from cursor.skip(_REST_OF_TAG, HEAD_LIMIT)
+        yield from cursor.accept(_TAG_END)
+        yield from cursor.skip()
+        end = cursor.offset
+        following = yield from cursor.accept(self._markers.structure)
+        ends_call = following in self._dialect.closers and (yield from self._closes_call(True))
+        cursor.back_to(end)
+        return ends_call or following in self._tags.openers
 
     def _unclosed(self, value: str, key: str, following: str) -> str:
-        """Return a value that had no closer of the dialect's, and may end in one like `</key>`."""
-        if not value.rstrip().endswith(f"</{key}>"):
+        """Return a value that had no closer. A lone tag at its end may have been meant for one."""
+        tag = _LAST_TAG.search(value.rstrip()[-HEAD_LIMIT:])
+        kept = value.rstrip().removesuffix(tag[0]) if tag else ""
+        if not tag or (tag[1] != key and f"<{tag[1]}" in kept):
             return value if self._tags.padded else value.removesuffix("\n").removesuffix("\r")
-        if following not in self._tags.openers or f"<{key}" in value:
+        if tag[0] != f"</{key}>" or f"<{key}" in kept or following not in self._tags.openers:
             raise Unreadable(_NO_CLEAR_END)
-        return value.rstrip().removesuffix(f"</{key}>")
+        return kept
 
     def _opens_call(self) -> Steps[bool]:
         start = self._cursor.offset
@@ -159,20 +175,17 @@ class TaggedArguments:
         head = self._cursor.since(start).strip()
         return marker in self._tags.openers and bool(self._dialect.head_pattern.fullmatch(head))
 
-    def _closes_value(self, closer: str, key: str, line_start: bool) -> Steps[bool]:
+    def _closes_value(self, key: str, line_start: bool) -> Steps[bool]:
         """Consume the rest of a closer, and say whether structure or the end comes next."""
-        cursor, is_bent = self._cursor, closer in self._markers.bent
-        if is_bent:
-            yield from cursor.skip(_REST_OF_TAG, HEAD_LIMIT)
-            yield from cursor.accept(_TAG_END)
-        elif self._tags.elements:
+        cursor = self._cursor
+        if self._tags.elements:
             start = cursor.offset
             yield from cursor.find(_TAG_END, HEAD_LIMIT)
             if cursor.since(start) != key or not (yield from cursor.accept(_TAG_END)):
                 return False
         yield from cursor.skip()
         doubled = (yield from cursor.peek(self._markers.in_value)) in self._tags.closers
-        if doubled and line_start and self._tags.padded and not is_bent:
+        if doubled and line_start and self._tags.padded:
             raise Unreadable(_NO_CLEAR_END)  # Is the second a stray, or the end?
         marker = yield from cursor.peek(self._markers.structure)
         return bool(marker) or cursor.within(self._markers.structure)
