@@ -4,6 +4,9 @@ Unless a reader says otherwise, the cursor stands at the start of the thing that
 """
 
 import re
+from collections.abc import Callable
+from functools import partial
+from typing import Any
 
 from lenient_core.events import Reason, Repair
 from lenient_core.parsing.call_objects import calls_in, guess_name
@@ -18,7 +21,10 @@ from lenient_core.parsing.syntax.tolerant_json import (
     Unreadable,
     read_json,
     read_python_arguments,
+    read_quoted_call,
 )
+
+Read = Callable[[str], tuple[Any, list[str]]]  # gives a value, and the repairs that it took
 
 IDENTIFIER = re.compile(r"[\w.\\-]*")  # Some models escape each underscore for Markdown.
 ITEM_OPENING = re.compile(r"""[\s({"']*""")  # what may stand before the name, in a list of calls
@@ -72,16 +78,8 @@ class BodyReader:
             finished = marker in self.grammar.finishers or (marker == "```" and self._fenced)
         elif stop is Stop.CLOSED and not nested:
             yield from cursor.skip(_STRAY_BRACKETS)
-        raw = cursor.since(start)
-        if stop is Stop.END and self.completes:
-            raw = completed(raw)
-        elif stop in (Stop.END, Stop.DEEP):
-            return self._unfinished(name, dialect, raw, stop)
-        try:
-            value, kinds = read_json(raw, finished=finished, bare_words=dialect.bare_words)
-        except Unreadable as error:
-            return _unreadable(name, dialect, raw, error)
-        return RawCall(name, value, dialect.name, raw, dialect.marking, [*map(Repair, kinds)])
+        read = partial(read_json, finished=finished, bare_words=dialect.bare_words)
+        return self._call(name, dialect, cursor.since(start), stop, read)
 
     def python_list(self, dialect: Dialect) -> Steps[list[RawCall]]:
         """Read `[f(a=1), g()]`, which stands or falls as a whole."""
@@ -125,7 +123,8 @@ class BodyReader:
             return (yield from self.python_call(name, dialect))
         if char == "(" and opening in ("'", '"'):
             cursor.back_to(start)
-            return (yield from self._call_in_string(name, dialect))
+            stop = yield from self.grammar.extents.skip(cursor, member=True)
+            return self._call(name, dialect, cursor.since(start), stop, read_quoted_call)
         if char != (":" if "{" in opening else ","):
             return None
         cursor.pos += 1
@@ -144,18 +143,6 @@ class BodyReader:
         keys = {key.replace("\\_", "_") for key in call.args or ()}
         return call if keys <= declared and self.tools.resolves(call) else None
 
-    def _call_in_string(self, name: str, dialect: Dialect) -> Steps[RawCall]:
-        start = self.cursor.offset
-        stop = yield from self.grammar.extents.skip(self.cursor, member=True)
-        raw = self.cursor.since(start).rstrip()
-        if stop in (Stop.END, Stop.DEEP):
-            return self._unfinished(name, dialect, raw, stop)
-        try:
-            args = read_python_arguments("(" + read_json(raw)[0].partition("(")[2])
-        except Unreadable as error:
-            return _unreadable(name, dialect, raw, error)
-        return RawCall(name, args, dialect.name, raw, dialect.marking)
-
     def python_call(self, name: str, dialect: Dialect) -> Steps[RawCall]:
         """Read on from the parenthesis after `name`."""
         cursor, start = self.cursor, self.cursor.offset
@@ -167,19 +154,12 @@ class BodyReader:
             name, start = (inner, cursor.offset) if printed else (name, start)
             cursor.back_to(start)
         stop = yield from self.grammar.extents.skip(cursor)
-        arguments = cursor.since(start)
-        raw, name = name + arguments, name if name in self.tools else _without_receiver(name)
+        meant = name if name in self.tools else _without_receiver(name)
+        call = self._call(meant, dialect, cursor.since(start), stop, read_python_arguments)
+        call.raw = name + call.raw
         if printed and (yield from cursor.char()) == ")":
             cursor.pos += 1
-        if stop is Stop.END and self.completes:
-            arguments = completed(arguments)
-        elif stop in (Stop.END, Stop.DEEP):
-            return self._unfinished(name, dialect, raw, stop)
-        try:
-            args = read_python_arguments(arguments)
-        except Unreadable as error:
-            return _unreadable(name, dialect, raw, error)
-        return RawCall(name, args, dialect.name, raw, dialect.marking)
+        return call
 
     def tagged(self, name: str, dialect: Dialect, start: int) -> Steps[RawCall]:
         cursor = self.cursor
@@ -192,17 +172,25 @@ class BodyReader:
             return failed(name, dialect, cursor.since(start), "cut_off")
         except Unreadable as error:
             yield from cursor.find(Markers(dialect.markers))
-            return _unreadable(name, dialect, cursor.since(start), error)
+            return failed(name, dialect, cursor.since(start), error.reason, str(error))
         return RawCall(name, args, dialect.name, cursor.since(start), dialect.marking)
 
-    def _unfinished(self, name: str | None, dialect: Dialect, raw: str, stop: Stop) -> RawCall:
+    def _call(
+        self, name: str | None, dialect: Dialect, raw: str, stop: Stop, read: Read
+    ) -> RawCall:
+        """Read the arguments in `raw`, which ended for the reason `stop`."""
         if stop is Stop.DEEP:
             return failed(name, dialect, raw, "too_deep")
-        if not self.cursor.truncated and raw.rstrip().endswith(
-            (*dialect.closers, *self.grammar.endings)
-        ):
-            return failed(name, dialect, raw, "syntax", "A string has no closing quote.")
-        return failed(name, dialect, raw, "cut_off")
+        if stop is Stop.END and not self.completes:
+            closed = raw.rstrip().endswith((*dialect.closers, *self.grammar.endings))
+            if closed and not self.cursor.truncated:
+                return failed(name, dialect, raw, "syntax", "A string has no closing quote.")
+            return failed(name, dialect, raw, "cut_off")
+        try:
+            args, kinds = read(completed(raw) if stop is Stop.END else raw)
+        except Unreadable as error:
+            return failed(name, dialect, raw, error.reason, str(error))
+        return RawCall(name, args, dialect.name, raw, dialect.marking, [*map(Repair, kinds)])
 
 
 def _without_receiver(name: str) -> str:
@@ -213,7 +201,3 @@ def failed(
     name: str | None, dialect: Dialect, raw: str, problem: Reason, detail: str = ""
 ) -> RawCall:
     return RawCall(name, None, dialect.name, raw, dialect.marking, problem=problem, detail=detail)
-
-
-def _unreadable(name: str | None, dialect: Dialect, raw: str, error: Unreadable) -> RawCall:
-    return failed(name, dialect, raw, error.reason, str(error))

@@ -1,7 +1,5 @@
 """The one pass over a reply: shows prose as it comes, and hands each candidate to the ledger."""
 
-import re
-
 from lenient_core.events import Event, Progress, Reasoning, Text
 from lenient_core.parsing.formats.unmarked import UNMARKED, could_begin_call
 from lenient_core.parsing.raw import Candidate, RawCall, Tools
@@ -17,7 +15,6 @@ from lenient_core.parsing.tokens import HEADERS
 
 _PROGRESS_STEP = 4096
 _SLICE = 1 << 20
-_MOST_DEFERRED = 256
 _INDENTS = (" " * 4, "\t", "\xa0" * 4)
 
 
@@ -45,19 +42,12 @@ class Scanner:
         self._tools = tools
         self._idle = False  # in prose, with nothing held
         self._at_start = True  # of a sentence
-        self._awaited: re.Pattern[str] | None = None  # until it comes, reading can be put off
-        self._deferred = ""
         self._steps = self._scan()
 
     def feed(self, chunk: str) -> list[Event]:
-        if self._idle and self.passes(chunk):
+        if self.passes(chunk):
             return [Reasoning(chunk) if self.output.in_reasoning else Text(chunk)]
-        text = self._deferred + chunk
-        if self._awaited and len(text) < _MOST_DEFERRED and not self._awaited.search(chunk):
-            self._deferred = text
-            return []
-        self._deferred = ""
-        return self._read(text)
+        return self._read(chunk)
 
     def passes(self, chunk: str) -> bool:
         """Take a chunk if it is plainly more of the prose, as most are. If not, `feed` it."""
@@ -69,7 +59,7 @@ class Scanner:
 
     def finish(self, last_chunk: str, *, truncated: bool) -> list[Event]:
         """Read to the end. Text from the first open candidate on is held until `settle`."""
-        events = self._read(self._deferred + last_chunk)
+        events = self._read(last_chunk)
         self._cursor.ended, self._cursor.truncated = True, truncated
         self._resume()
         self._idle = False
@@ -91,13 +81,13 @@ class Scanner:
         start, cursor = self._candidates.start, self._cursor
         if start is None or self.output.in_reasoning:
             return None, 0
-        return start, cursor.base + len(cursor.text) + len(self._deferred) - start
+        return start, cursor.base + len(cursor.text) - start
 
     def read_ahead(self) -> list[RawCall]:
         """Read the candidate that is arriving as if it ended here. Open strings end in `OPEN`."""
         assert self._candidates.start is not None
         cursor = self._cursor
-        text = cursor.since(self._candidates.start) + cursor.text[cursor.pos :] + self._deferred
+        text = cursor.since(self._candidates.start) + cursor.text[cursor.pos :]
         ahead = Scanner(self._grammar, self._tools)
         ahead._candidates.reader.completes = True
         ahead.finish(text, truncated=True)
@@ -124,7 +114,7 @@ class Scanner:
 
     def _resume(self) -> None:
         try:
-            self._awaited = next(self._steps, None)
+            next(self._steps, None)
             self._candidates.check_size()
         except OverLimit as over:
             self.ledger.refuse(over.reason)

@@ -1,9 +1,8 @@
 """A position in text that is still arriving.
 
-Readers are generators over a cursor: to yield None means "wake me when there is more", and to
-yield a pattern adds "there is no hurry until this comes". Every method here waits until more text
-could not change its answer, so a reader written with them gives the same result for any chunking.
-They also consume as they wait, so nothing is searched twice.
+Readers are generators over a cursor: to yield means "wake me when there is more". Every method here
+waits until more text could not change its answer, so a reader written with them gives the same
+result for any chunking. They also consume as they wait, so nothing is searched twice.
 """
 
 import re
@@ -14,7 +13,7 @@ from itertools import groupby
 from typing import TypeVar
 
 T = TypeVar("T")
-Steps = Generator[re.Pattern[str] | None, None, T]
+Steps = Generator[None, None, T]
 
 SPACE = re.compile(r"[\s\ufeff\u200b]*")
 INDENT = re.compile(r"(?:[^\S\r\n]|[\ufeff\u200b])*")

@@ -53,7 +53,6 @@ class Extents:
         plain_bracket = r"""\[(?=[\[{"'\d\s])"""
         self._data = re.compile(rf"""(?:[^{signs}"'“]++|{string}|{plain_bracket})*+""")
         self._code = re.compile(rf"(?:[^{signs}\n]++|{plain_bracket}|(?<=[{{,])\n)*+")
-        self._may_end = re.compile(rf"[}}\])]|{self.markers.first.pattern}")
         self._member = re.compile(f"(?:[^,{stops}]++|{string})*+")
         self._flat = re.compile(f"(?:{flat})*+")
         self._nested = re.compile(rf"(?:{flat}|{opening}(?:{flat}|{inner})*+[}}\]])*+")
@@ -63,7 +62,7 @@ class Extents:
 
         With `member`, consume instead up to the next comma or closer of the enclosing value.
         """
-        depth, may_end = 0, None if member else self._may_end
+        depth = 0
         while True:
             if depth or member:
                 # Whole small values go by in one match, unless they could hide the depth limit.
@@ -72,7 +71,7 @@ class Extents:
             if cursor.pos == len(cursor.text):
                 if cursor.ended:
                     return Stop.END
-                yield may_end
+                yield None
                 continue
             char = cursor.text[cursor.pos]
             if char in "}])" or (char == "," and member):
@@ -90,7 +89,7 @@ class Extents:
                 if depth > MAX_DEPTH + 3:  # An envelope adds levels of its own.
                     return Stop.DEEP
             else:
-                yield from _skip_opaque(cursor, False, may_end)
+                yield from _skip_opaque(cursor, one_line=False)
 
     def skip_data(self, cursor: Cursor, *, is_json: bool) -> Steps[None]:
         """Consume a bracketed value that is only being shown, and so may be of any depth.
@@ -120,13 +119,13 @@ class Extents:
             elif depth and (yield from cursor.peek(self.markers)):
                 return
             elif is_json and char != "[":
-                yield from _skip_opaque(cursor, True, None)
+                yield from _skip_opaque(cursor, one_line=True)
             else:
                 depth += char == "["
                 cursor.pos += 1
 
 
-def _skip_opaque(cursor: Cursor, one_line: bool, may_end: re.Pattern[str] | None) -> Steps[None]:
+def _skip_opaque(cursor: Cursor, *, one_line: bool) -> Steps[None]:
     """Consume a string or a comment, or else one character."""
     opener = yield from cursor.peek(_OPAQUE)
     before = cursor.since(cursor.offset - 2)
@@ -136,14 +135,12 @@ def _skip_opaque(cursor: Cursor, one_line: bool, may_end: re.Pattern[str] | None
         cursor.pos += len(opener)
     elif opener in QUOTES and not (opener[0] == "'" and _APOSTROPHE.search(before)):
         cursor.pos += len(opener)
-        yield from _skip_string(cursor, opener, one_line, may_end)
+        yield from _skip_string(cursor, opener, one_line)
     else:
         cursor.pos += 1
 
 
-def _skip_string(
-    cursor: Cursor, quote: str, one_line: bool, may_end: re.Pattern[str] | None
-) -> Steps[None]:
+def _skip_string(cursor: Cursor, quote: str, one_line: bool) -> Steps[None]:
     run, escapes = _STRING_RUNS[quote], quote[0] != "<"
     while True:
         cursor.pos = end_of(run, cursor.text, cursor.pos)
@@ -152,7 +149,7 @@ def _skip_string(
             if cursor.ended:
                 cursor.pos = len(cursor.text)
                 return
-            yield may_end
+            yield None
         elif rest[0] == "\n":
             if one_line:
                 return

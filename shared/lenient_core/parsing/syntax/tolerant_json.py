@@ -74,12 +74,17 @@ def read_json(
     return value, [kind for kind in reader.repairs if kind not in own]
 
 
-def read_python_arguments(text: str) -> Any:
-    """Read `(a=1, b="x")` as a dict, and `("x")` as its one value."""
+def read_python_arguments(text: str) -> tuple[Any, list[str]]:
+    """Read `(a=1, b="x")` as a dict, and `("x")` as its one value. Python's ways are no repair."""
     reader = _Reader(text, python=True)
     arguments = reader.arguments()
     reader.end()
-    return arguments
+    return arguments, []
+
+
+def read_quoted_call(text: str) -> tuple[Any, list[str]]:
+    """Read the arguments in `'add(a=1)'`."""
+    return read_python_arguments("(" + read_json(text)[0].partition("(")[2])
 
 
 def put(members: dict[str, Any], key: str, value: Any) -> None:
