@@ -93,6 +93,11 @@ def test_values_are_unescaped_only_where_the_names_were_escaped():
     assert read(r'delete_file(path="a\_b")', TOOLS).calls[0].args == {"path": r"a\_b"}
 
 
+def test_a_call_in_the_narration_of_an_opening_one_does_not_run():
+    reply = read(f'[{CALL}]\n{"It gets the table. " * 20}Now this:\ndelete_file(path="a")', TOOLS)
+    assert (called(reply), doubts(reply)) == ([TIDES], ["unclear"])
+
+
 def test_a_call_that_the_reply_writes_out_again_runs_once():
     reply = read(f"[{CALL}]\nIn full:\n```python\n[{CALL}]\n```", TOOLS)
     assert (called(reply), doubts(reply)) == ([TIDES], ["recap"])

@@ -14,7 +14,7 @@ _QUESTION = re.compile(r"(?:[?？؟\u037e]|[ά-ώ];|[か吗嗎]。)\W*\Z")
 # The model plays both parts: it writes a template's roles, or a question and two labelled lines.
 _DIALOGUE = re.compile(
     r"(?im)^[#* ]*+(?:user|human)\**(?::|\s*$)(?s:.*)^[#* ]*+(?:assistant|ai)\**(?::|\s*$)"
-    r"|[?？؟](?:\W{0,8}\n[#* ]*+\w++\** ?[:：].*+){2}"
+    r"|[?？؟](?:\W{0,8}\n[#* ]*+[^\W\d]++\** ?[:：].*+){2}"
 )
 # Three words at most, alone or as the last step of a list, or five characters of Chinese.
 _LABEL = re.compile(r"(?!.*[\u0e00-\u9fff]{6})(?s:.*\n *\d+[.)])?\W*+(?:[\w'-]++ ?){0,3}\W*")

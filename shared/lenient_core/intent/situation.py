@@ -13,6 +13,7 @@ from lenient_core.parsing.raw import Candidate, Marking, Place, RawCall
 from lenient_core.parsing.syntax.prose import has_letters
 
 _JOINT = 40  # the most characters in words such as "And then:"
+_NARRATION = 300  # the fewest characters in prose that goes on at length
 _WRITTEN_CALL = re.compile(
     r"""(\w++(?:[.-]\w++)*+)(?P<arguments>\(|["'],\s*["'](?:arg|param)|>?\s*<(?:arg|param))?"""
 )
@@ -117,6 +118,11 @@ class Situation:
         """Whether the reply has written these very calls already."""
         written = [(c.name, c.args) for e in self.earlier if not e.first.ruled_out for c in e.calls]
         return all((call.name, call.args) in written for call in self.calls)
+
+    def in_the_narration(self) -> bool:
+        """Whether the reply opened with a call, and has gone on at length since."""
+        opened = any(each.first.opens and not each.first.ruled_out for each in self.earlier[:1])
+        return opened and any(len(e.first.lead_in) > _NARRATION for e in (*self.earlier, self))
 
     def has_run(self) -> bool:
         return any(call.name in self.setting.ran for call in self.calls)

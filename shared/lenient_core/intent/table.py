@@ -35,6 +35,7 @@ TABLE: Sequence[tuple[Fact, Action | None, Action | None]] = (
     (Situation.precedes_a_question,   ASK,    ASK),
     (Situation.follows_a_question,    None,   ASK),
     (Situation.skips_a_step,          ASK,    ASK),
+    (Situation.in_the_narration,      None,   ASK),
     (Situation.may_be_code,           None,   ASK),
     (Situation.may_be_a_report,       None,   ASK),
     (Situation.starts_a_sentence,     None,   ASK),
