@@ -91,7 +91,9 @@ class Judge:
         if self._only_reasoned(judged):
             cut_off = Rejection(None, "", "cut_off", wording.ONLY_REASONED)
             return replace(judged, verdicts=[cut_off], only_reasoned=True)
-        judged = self._as_asked(judged if judged.verdicts else self._without_call(judged))
+        judged = self._as_asked(
+            judged if judged.verdicts else self._without_call(judged, conclusion.unbound)
+        )
         return self._with_doubts(self._after_announcement(judged))
 
     @property
@@ -137,7 +139,7 @@ class Judge:
         names = {verdict.name or "" for verdict in verdicts}
         return set(written) <= names | {name.replace(".", "_") for name in names}
 
-    def _without_call(self, judged: Judgement) -> Judgement:
+    def _without_call(self, judged: Judgement, unbound: Sequence[Rejection]) -> Judgement:
         """A reply with no call is an answer, unless there is a reason why it cannot be."""
         reply, request, note = judged.reply, judged.request, judged.transcript.note
         text = reply.text.strip()
@@ -160,9 +162,9 @@ class Judge:
             if judged.cut:
                 return rejected("cut_off", wording.CUT_OFF, hidden=True)
             return rejected("syntax", wording.UNREADABLE, hidden=True)
-        if unknown := self._unknown_tools(text):
+        if unbound and self._marker_was_stripped(text, unbound):
             hidden = reply if judged.live else replace(reply, text="")
-            return replace(judged, reply=hidden, verdicts=unknown)
+            return replace(judged, reply=hidden, verdicts=unbound)
         if text:
             if not judged.live:
                 reply = replace(reply, text=corrections.without_echoes(reply.text, note))
@@ -176,15 +178,10 @@ class Judge:
         lost = self.state.call_expected or (judged.cut and not request.native_tools)
         return rejected("no_call", wording.NO_CALL) if self._choice.forced or lost else judged
 
-    def _unknown_tools(self, text: str) -> Sequence[Rejection]:
-        """Where a server strips the marker, a call to a made-up tool would pass for an answer."""
-        form = self.profile.family.call_format
-        if not (form.strippable and text.startswith("[") and '"arguments"' in text):
-            return []
-        found = parse(f"<tool_call>{text}</tool_call>", self.task.catalog, options=self.options)
-        request = self.conversation.request  # The user may have asked for this very JSON.
-        unknown = [each for each in found.rejected if each.reason == "unknown_tool"]
-        return [] if found.text.strip() or any(str(e.name) in request for e in unknown) else unknown
+    def _marker_was_stripped(self, text: str, unbound: Sequence[Rejection]) -> bool:
+        """Then a call to a made-up tool would pass for an answer, unless the user asked for it."""
+        asked_for = any(str(each.name) in self.conversation.request for each in unbound)
+        return self.profile.family.call_format.strippable and text.startswith("[") and not asked_for
 
     def _drafted(self, judged: Judgement) -> Sequence[Verdict]:
         """A call in the reasoning field is a draft, unless the model ends on it a second time.
