@@ -11,7 +11,6 @@ import sys
 import time
 import warnings
 from collections.abc import Callable
-from functools import partial
 from typing import Any
 
 import httpx
@@ -40,7 +39,7 @@ TOOLS = [
 ] + [{"name": "search", "description": "Search.", "parameters": {"type": "object"}}]
 WANTED = "post-990017"
 SHAPES: dict[str, Callable[[list[dict[str, Any]]], str]] = {
-    "JSON": json.dumps,
+    "JSON": lambda rows: json.dumps({"rows": rows}),
     "Python": str,
     "HTML": lambda rows: "\n".join(f"<li><a href='/{r['post_id']}'>{r['title']}</a>" for r in rows),
 }
@@ -55,6 +54,8 @@ def result_of(shape: str, size: int) -> str:
 
 
 def answer(request: httpx.Request) -> httpx.Response:
+    if "chat" not in request.url.path:  # a probe
+        return httpx.Response(404)
     function = {"name": "get_post", "arguments": {"post_id": WANTED}}
     if request.url.path == "/api/chat":
         message = {"role": "assistant", "content": "", "tool_calls": [{"function": function}]}
@@ -75,9 +76,9 @@ def clients() -> dict[str, Any]:
 
 
 def milliseconds(model: Any, result: str) -> float:
-    """The least of five turns, each with a result that no cache has seen."""
+    """The least of three turns, each with a result that no cache has seen."""
     bound, times = model.bind_tools(TOOLS), []
-    for number in range(5):
+    for number in range(3):
         call = {"id": "c1", "name": "search", "args": {}}
         history = [HumanMessage("Open the last post."), AIMessage("", tool_calls=[call])]
         history.append(ToolMessage(result + " " * number, tool_call_id="c1"))
@@ -88,27 +89,27 @@ def milliseconds(model: Any, result: str) -> float:
     return min(times) * 1000
 
 
+def row(client: Any, result: str) -> list[str]:
+    families = {family.name: family for family in (*FAMILIES, DEFAULT)}
+    bare = milliseconds(client, result)
+    times = sorted(
+        (milliseconds(ChatLenient(client, family=family, tool_mode=mode), result), name, mode)
+        for name, family in families.items()
+        for mode in ("native", "prompt")
+    )
+    median, (worst, name, mode) = times[len(times) // 2][0], times[-1]
+    return [*(f"{x:.1f}" for x in (bare, median, worst, worst / bare)), f"{name}, {mode}"]
+
+
 def main() -> None:
     warnings.filterwarnings("ignore", "The conversation takes")
-    families = {family.name: family for family in (*FAMILIES, DEFAULT)}
-    print("| MB | Client | Result | Bare, ms | Median, times | Worst, times | Worst case |")
-    print("|---|---|---|---|---|---|---|")
-    for megabytes in map(int, sys.argv[1:] or (1, 10)):
+    print("| MB | Client | Result | Bare, ms | Median, ms | Worst, ms | Times bare | Worst case |")
+    print("|---" * 8 + "|")
+    for megabytes in sys.argv[1:] or ("1", "10"):
         for name, client in clients().items():
             for shape in SHAPES:
-                measure = partial(milliseconds, result=result_of(shape, megabytes * 10**6))
-                bare = measure(client)
-                ratios = sorted(
-                    (
-                        measure(ChatLenient(client, family=f, tool_mode=mode, probe=False)) / bare,
-                        f"{n}, {mode}",
-                    )
-                    for n, f in families.items()
-                    for mode in ("native", "prompt")
-                )
-                median, (worst, case) = ratios[len(ratios) // 2][0], ratios[-1]
-                cells = [megabytes, name, shape, *(f"{x:.1f}" for x in (bare, median, worst)), case]
-                print("|", " | ".join(map(str, cells)), "|", flush=True)
+                cells = row(client, result_of(shape, int(megabytes) * 10**6))
+                print("|", " | ".join([megabytes, name, shape, *cells]), "|", flush=True)
 
 
 if __name__ == "__main__":

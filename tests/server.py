@@ -201,6 +201,7 @@ class Handler(BaseHTTPRequestHandler):
         whole = {"id": "resp_1", "object": "response", "created_at": 0, "model": request["model"]}
         whole |= {"tools": [], "tool_choice": "auto", "parallel_tool_calls": True}
         done = whole | {"status": "completed", "output": say.items}
+        done["usage"] = {"input_tokens": INPUT_TOKENS, "output_tokens": OUTPUT_TOKENS}
         if not size:
             yield done
             return

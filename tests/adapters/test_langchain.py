@@ -16,7 +16,6 @@ from langchain_core.messages import AIMessage, HumanMessage, ToolMessage
 from langchain_core.rate_limiters import BaseRateLimiter
 from langchain_core.tools import InjectedToolArg, tool
 from langgraph.checkpoint.memory import InMemorySaver
-from langgraph.checkpoint.sqlite import SqliteSaver
 from langgraph.prebuilt import create_react_agent
 from pydantic import BaseModel, field_validator
 
@@ -25,6 +24,7 @@ from lenient_core import Options
 from lenient_core.options import OptionKeywords
 from lenient_core.repair import catalog
 from tests import widgets
+from tests.adapters.resumed_agent import resume
 from tests.clients import inner_model
 from tests.helpers import DIRECTIVE, sentinel
 from tests.server import INPUT_TOKENS, OUTPUT_TOKENS, Fail, Say, constraint_of
@@ -117,25 +117,11 @@ async def test_events_are_clean(agent, version):
     assert messages[1].response_metadata["lenient"]["fabricated"] == 1
 
 
-RESUME = """
-import sys
-from tests.adapters.test_langchain import resume
-print(resume(*sys.argv[1:])[-1].text)
-"""
-
-
-def resume(url, path, asked=None):
-    with SqliteSaver.from_conn_string(path) as saver:
-        llm = ChatLenient(inner_model("langchain-ollama", url), replay="text")
-        agent = create_agent(llm, [add], checkpointer=saver, interrupt_before=["tools"])
-        return agent.invoke(asked, THREAD)["messages"]
-
-
 def test_a_checkpoint_resumes_in_another_process_with_its_directive(server, tmp_path, pytestconfig):
     server.script(*SCRIPT)
     path = str(tmp_path / "thread.db")
     resume(server.url, path, ASKED)
-    command = [sys.executable, "-c", RESUME, server.url, path]
+    command = [sys.executable, "-m", "tests.adapters.resumed_agent", server.url, path]
     done = subprocess.run(command, capture_output=True, text=True, cwd=pytestconfig.rootpath)
     assert done.stdout.strip() == "It is 3.", done.stderr
     assert DIRECTIVE in server.said(1)

@@ -6,8 +6,10 @@ import pytest
 from langchain.agents import create_agent
 from langchain_core.messages import AIMessage, HumanMessage, SystemMessage, ToolMessage
 from llama_index.core.base.llms.types import ChatMessage, TextBlock, ThinkingBlock, ToolCallBlock
+from llama_index.llms.openai import OpenAIResponses
 
 from langchain_lenient import ChatLenient
+from llamaindex_lenient import LenientLLM
 from tests.clients import OLLAMAS, OPENAIS, function_tool, inner_model
 from tests.helpers import sentinel, tool
 from tests.profiles.quirks import roles
@@ -52,6 +54,17 @@ def test_reasoning_goes_back_within_a_loop_to_a_server_that_takes_it(
     wrapper.ask(TOOLS, history)
     wrapper.ask(TOOLS, [*history, ("assistant", "Three."), USER])
     assert [*map(thoughts, server.requests[1:])] == [[(field, "A sum.")] if field else [], []]
+
+
+@pytest.mark.xfail(reason="the report does not yet say where the reasoning stood", strict=False)
+@pytest.mark.parametrize("client", OPENAIS)
+def test_reasoning_in_tags_goes_back_in_them(server, wrap):
+    server.script(Say("<think>A sum.</think>Adding.", THINKS.calls), "Three.")
+    wrapper = wrap()
+    history = after_a_step(wrapper)
+    wrapper.ask(TOOLS, history)
+    assert history[1].text == "Adding."
+    assert server.requests[1]["messages"][1]["content"] == "<think>A sum.</think>Adding."
 
 
 @pytest.mark.parametrize("client", OLLAMAS)
@@ -165,3 +178,22 @@ def test_the_items_of_a_rejected_reply_are_not_sent_back(second_input):
     rejected = [THOUGHT | {"id": "rs_0"}, call(a="one") | {"id": "fc_0"}]
     sent = second_input(ChatLenient, rejected, [THOUGHT, call(**ARGS)])
     assert [item["id"] for item in sent if "id" in item] == ["rs_1", "fc_1"]
+
+
+@pytest.mark.parametrize("way", ["whole", "stream"])
+def test_llamaindex_keeps_the_items_and_citations_of_the_responses_api(server, way):
+    def use(wrap):
+        thought = THOUGHT | {"summary": [{"type": "summary_text", "text": "A sum."}]}
+        server.script(Say(items=[thought, PROSE[0], call(**ARGS)]))
+        given = {"api_base": f"{server.url}/v1", "api_key": "none", "context_window": 9000}
+        llm = wrap(OpenAIResponses("gpt-4o", **given))
+        chat = llm.chat_with_tools if way == "whole" else llm.stream_chat_with_tools
+        reply = chat([*map(function_tool, TOOLS)], "Add.")
+        reply = reply if way == "whole" else list(reply)[-1]
+        ids = [
+            b.additional_information["id"] for b in reply.message.blocks if type(b) is ThinkingBlock
+        ]
+        return ids, reply.message.content, reply.additional_kwargs.get("annotations")
+
+    bare = use(lambda llm: llm)
+    assert (use(LenientLLM), bare[0]) == (bare, ["rs_1"])

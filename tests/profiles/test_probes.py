@@ -126,6 +126,13 @@ def test_the_template_for_tools_outranks_what_is_said_of_the_other(server, wrap)
 
 
 @pytest.mark.parametrize("client", OPENAIS)
+def test_mlx_lms_404_for_a_templates_error_is_stepped_down_from(server, wrap):
+    refusal = Fail(404, "'dict object' has no attribute 'description'", layout="text")
+    server.script(lambda request: refusal if request.get("tools") else ADD)
+    assert wrap().ask(TOOLS).calls == ADDED
+
+
+@pytest.mark.parametrize("client", OPENAIS)
 def test_a_lone_model_in_a_cache_is_not_taken_for_ours(server, wrap):
     server.script(ADD, pages={"/v1/models": {"data": [{"id": "mlx-community/gemma-3-1b"}]}})
     assert learnt(wrap(inner={"model": "qwen3"}).ask(TOOLS))["family"] == "qwen3"
@@ -200,10 +207,11 @@ def test_a_server_that_ignores_a_named_choice_is_offered_that_tool_alone(server,
 def test_mistral_gets_its_ids_and_its_order_of_roles(server, wrap):
     server.script(sentinel("nope"), "Three.")
     wrap(inner={"model": "mistral-small"}).ask(TOOLS, AFTER)
-    *_, asking, result = server.requests[1]["messages"]
+    asking, result = server.requests[1]["messages"][1:3]
     assert re.fullmatch("[a-z0-9]{9}", result["tool_call_id"])
     assert asking["tool_calls"][0]["id"] == result["tool_call_id"]
-    assert "There is no tool" in result["content"]
+    assert "There is no tool" in server.said(1)
+    assert "tool user" not in " ".join(roles(server.requests[1]))
 
 
 def test_llama_is_told_a_batch_one_call_at_a_time(server, wrap):

@@ -23,6 +23,7 @@ def rendered(request, quirk):
     """A small chat template. None is a refusal."""
     messages, order = request["messages"], roles(request)
     refuses = {
+        "refuses tools": bool(request.get("tools")),
         "refuses a late system message": "system" in order[1:],
         "refuses a user after a result": "tool user" in " ".join(order),
         "refuses a batch": any(len(m.get("tool_calls", ())) > 1 for m in messages),
@@ -68,6 +69,7 @@ def pages_of(kind, quirk):
     [
         ("", [SYSTEM, USER, *STEP], ["Be brief", "Looking", "ZX81", "Bergen"], True),
         ("hides tools", [USER], [], False),
+        ("refuses tools", [USER], [], False),
         ("hides tools after a result", [USER, *STEP], ["ZX81", "Bergen"], False),
         ("hides results", [USER, *STEP], ["ZX81", "Bergen"], False),
         ("hides calls", [USER, *STEP], ["ZX81", "Bergen"], True),

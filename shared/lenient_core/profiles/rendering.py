@@ -41,29 +41,33 @@ _VARIANTS = (
 
 def seen(render: Render, found: Findings) -> Asking:
     """What is seen overrides what the server has said of its template."""
+    offer: Page = {"tools": [{"type": "function", "function": _FUNCTION}]}
+
+    def prompt(*messages: Page) -> Generator[Probe, None, str | None]:
+        return render({"messages": messages, **offer})
+
     system, user = _said("system", _SYSTEM), _said("user", _ASKED)
-    bare = yield from _prompt(render, user)
+    if (bare := (yield from prompt(user))) == "":
+        offer = {}  # A template may refuse any request that has tools.
+        bare = yield from prompt(user)
     if not bare or _ASKED not in bare:
         return found
-    first = yield from _prompt(render, system, user)
+    first = yield from prompt(system, user)
     opening = [system, user] if first else [user]
-    second = yield from _prompt(render, *opening, *_step())
-    late = yield from _prompt(
-        render, *opening, _said("assistant", "Yes."), _said("system", _LATE), user
-    )
+    second = yield from prompt(*opening, *_step())
+    late = yield from prompt(*opening, _said("assistant", "Yes."), _said("system", _LATE), user)
     if first is None or second is None or late is None:
         return found
     found = _compared(found, bare, first, second, late)
     for flag, rest, calls in _VARIANTS if found.shows_tools else ():
-        text = yield from _prompt(render, *opening, *rest)
-        parts = (_ARGUMENT, _RESULT)
-        if text is not None and any(text.count(p) < calls * second.count(p) for p in parts):
+        if _shows_fewer((yield from prompt(*opening, *rest)), second, calls):
             found = replace(found, lacks=(*found.lacks, flag))
     return found
 
 
-def _prompt(render: Render, *messages: Page) -> Generator[Probe, None, str | None]:
-    return render({"messages": messages, "tools": [{"type": "function", "function": _FUNCTION}]})
+def _shows_fewer(prompt: str | None, of_one_call: str, calls: int) -> bool:
+    parts = (_ARGUMENT, _RESULT)
+    return prompt is not None and any(prompt.count(p) < calls * of_one_call.count(p) for p in parts)
 
 
 def _compared(found: Findings, bare: str, first: str, second: str, late: str) -> Findings:

@@ -44,7 +44,7 @@ def _tool_responses(results: Sequence[ToolResult]) -> str:
 
 def _output_fences(results: Sequence[ToolResult]) -> str:
     def fenced(text: str) -> str:
-        fence = "`" + max(["``", *re.findall("`+", text)], key=len)
+        fence = "`" + max(["``", *re.findall("```+", text)], key=len)
         return f"{fence}tool_output\n{text}\n{fence}"
 
     return "\n".join(fenced(result.text) for result in results)

@@ -66,6 +66,17 @@ def with_reasoning_in(field: str, messages: Sequence[Message]) -> list[Message]:
     return [*messages[: len(messages) - len(loop)], *loop]
 
 
+def with_reasoning_in_tags(messages: Sequence[Message]) -> list[Message]:
+    """Put back the reasoning that the model wrote in its text, as the bare client sends it."""
+    loop = [
+        replace(m, text=f"<think>{m.reasoning}</think>{m.text}", reasoning="", source=None)
+        if m.reasoning and (m.report or {}).get("think_tags")
+        else m
+        for m in tool_loop(messages)
+    ]
+    return [*messages[: len(messages) - len(loop)], *loop]
+
+
 def tool_loop(messages: Sequence[Message]) -> Sequence[Message]:
     """Return the messages since the user last spoke."""
     start = max((n + 1 for n, message in enumerate(messages) if message.role == "user"), default=0)

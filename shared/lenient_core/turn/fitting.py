@@ -26,7 +26,7 @@ def native_calls(messages: list[Message], profile: Profile) -> list[Message]:
         return templates.with_tool_names(messages)
     if carries_reasoning(profile):
         return templates.with_reasoning_in(profile.server.reasoning_field, messages)
-    return messages
+    return templates.with_reasoning_in_tags(messages)
 
 
 def carries_reasoning(profile: Profile) -> bool:
