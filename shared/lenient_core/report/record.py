@@ -164,7 +164,8 @@ def transcript_of(report: Mapping[str, Any]) -> list[dict[str, Any]]:
 
 def carried(report: Mapping[str, Any]) -> dict[str, Any]:
     """Return the little of a report that the next turn needs; usually nothing."""
-    kept = {k: report[k] for k in ("invention_streak", "withdrawn", "not_run") if report.get(k)}
+    keys = ("invention_streak", "withdrawn", "not_run", "think_tags")
+    kept = {key: report[key] for key in keys if report.get(key)}
     return {"version": report["version"], **kept} if kept else {}
 
 

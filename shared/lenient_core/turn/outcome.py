@@ -119,6 +119,8 @@ class Account:
         tools = {*self._task.catalog} - {*self._task.answer_tools}
         if entries := not_run(self._judged, judged, left, tools):
             report["not_run"] = entries
+        if calls and judged.reply.reasoning and "</think>" in judged.transcript.text:
+            report["think_tags"] = True  # Within the tool loop, the reasoning goes back in them.
         prose = judged.reply.text
         if unstructured and not raising:
             prose = self._words
