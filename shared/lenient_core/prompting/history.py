@@ -93,7 +93,7 @@ def _with_calls_in_text(
     return replace(message, text=f"{message.text.rstrip()}\n{calls}".lstrip("\n"), source=None)
 
 
-def not_run(text: str, reasoning: str, calls: Sequence[Called], wording: Wording) -> list[Message]:
+def as_step(text: str, reasoning: str, calls: Sequence[Called], wording: Wording) -> list[Message]:
     """Tell a reply as a step of the tool loop, with a result for each call that did not run."""
     made = [NativeCall(f"not_run_{n}", name, args) for n, (name, args) in enumerate(calls)]
     results = [Message("tool", wording.not_run.format(), call_id=call.id) for call in made]

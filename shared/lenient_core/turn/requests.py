@@ -309,7 +309,7 @@ class Composer:
         prose = "" if earlier.truncated else earlier.reply.text.strip()
         if self._native and self._keeps_reasoning and calls and not unread:
             wording = self.profile.family.wording
-            return history.not_run(prose, earlier.reply.reasoning, calls, wording)
+            return history.as_step(prose, earlier.reply.reasoning, calls, wording)
         count = sum(len(message.calls) for message in self.conversation.messages)
         written = self._form.write([(name, inert(args)) for name, args in calls], count)
         text = "\n".join(filter(None, [prose, written, *unread]))
