@@ -56,7 +56,6 @@ def test_reasoning_goes_back_within_a_loop_to_a_server_that_takes_it(
     assert [*map(thoughts, server.requests[1:])] == [[(field, "A sum.")] if field else [], []]
 
 
-@pytest.mark.xfail(reason="the report does not yet say where the reasoning stood", strict=False)
 @pytest.mark.parametrize("client", OPENAIS)
 def test_reasoning_in_tags_goes_back_in_them(server, wrap):
     server.script(Say("<think>A sum.</think>Adding.", THINKS.calls), "Three.")
