@@ -173,7 +173,7 @@ class Wording:
     demand_goal: str = "You must call a tool now. The task ends with a call to {name}."
     final_object: str = (
         "Call the tools that you need first. Give your final answer as only a JSON object of "
-        "these fields.\n{listing}"
+        "these fields, or say in plain words that you have none.\n{listing}"
     )
     no_data: str = (
         "Where nothing was found, a list is empty and a count is 0. Only if you refuse to answer, "
@@ -234,6 +234,7 @@ ONLY_ALLOWED = "Only {names} may be called now."
 ONE_CALL = "Only one call at a time is allowed."
 WITHHELD = "Another call in the same reply was rejected."
 TOO_EARLY = "The answer was written before the results that it needs."
+HAD_TO_WAIT = "It had to wait for a result."
 LEFT_OUT = "It had the arguments {arguments}."
 ONLY_REASONED = (
     "The model used up its token limit before it had finished reasoning, and gave no answer. "

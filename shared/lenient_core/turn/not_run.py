@@ -6,7 +6,7 @@ from typing import Any
 
 from lenient_core.events import Call, Rejection
 from lenient_core.guards import PUT_OFF
-from lenient_core.prompting.wording import LEFT_OUT
+from lenient_core.prompting.wording import HAD_TO_WAIT, LEFT_OUT
 from lenient_core.reading import Verdict
 from lenient_core.repair.names import clean
 from lenient_core.report.record import bounded
@@ -21,21 +21,25 @@ def not_run(
 ) -> list[dict[str, Any]]:
     """Return the report's entries. A call is `due` if nothing was wrong with it but its time."""
     lost: list[Verdict] = []
-    due: list[Verdict] = []
+    sound: list[Verdict] = []
+    waiting: list[Verdict] = []
     for reply in (each for each in replies if each.request is not standing.request):
         made = [verdict for verdict in reply.verdicts if verdict.name in tools]
         lost = _not_among(lost, made) + made
-        due += reply.leading_calls if all(q.guard in PUT_OFF for q in reply.questions) else []
-    waiting = [
-        each for each in standing.ignored if each.reason == "withheld" and each.name in tools
-    ]
-    entries = [
-        {"name": clean(each.name), "message": _why(each)}
-        | ({"due": True} if each in due + waiting else {})
-        for each in (*failed, *waiting, *_not_among(lost, standing.verdicts))
-        if each.name
-    ]
-    return list(bounded(entries))
+        if not reply.questions:
+            sound += reply.leading_calls
+        elif all(question.guard in PUT_OFF for question in reply.questions):
+            waiting += made
+    early = [each for each in standing.ignored if each.reason == "withheld" and each.name in tools]
+    entries = []
+    for each in (*failed, *early, *_not_among(lost, standing.verdicts)):
+        # Shown a value that it made up, a model copies it.
+        entry = {
+            "name": clean(each.name or ""),
+            "message": HAD_TO_WAIT if each in waiting else _why(each),
+        }
+        entries.append(entry | {"due": True} if each in (*sound, *waiting, *early) else entry)
+    return list(bounded([entry for entry in entries if entry["name"]]))
 
 
 def _not_among(earlier: Sequence[Verdict], later: Sequence[Verdict]) -> list[Verdict]:
