@@ -1,6 +1,5 @@
 """`lenient serve`: starts the proxy."""
 
-import asyncio
 import logging
 import os
 import tomllib
@@ -23,7 +22,7 @@ class _Printable(logging.Formatter):
 def run(config: str | None = None, **flags: Any) -> None:
     try:
         settings = Settings.of((tomllib.loads(read_text(config)) if config else {}) | flags)
-        server = Server(settings)
+        server = Server(settings, lambda text: print(printable(text), flush=True))
     except tomllib.TOMLDecodeError as error:
         raise UserError(f"{config} is not TOML: {error}.") from None
     except ValueError as error:
@@ -34,7 +33,7 @@ def run(config: str | None = None, **flags: Any) -> None:
         cause = os.strerror(error.errno) if error.errno and error.errno > 0 else error.strerror
         raise UserError(f"Cannot {action}: {cause}.") from None
     _log_to_the_terminal()
-    asyncio.run(server.serve(lambda text: print(printable(text), flush=True)))
+    server.run()
 
 
 def _log_to_the_terminal() -> None:

@@ -19,6 +19,7 @@ from lenient_core.face import (
     Text,
     Turn,
     adrive,
+    wire,
 )
 from lenient_proxy.exchange import Exchange
 from lenient_proxy.outlet import JSON_TYPE, Outlet
@@ -97,9 +98,16 @@ class Run:
         return step if isinstance(step, Outcome) else None
 
     def _described(self, model: str) -> Client:
-        protocol = self._chat.protocol
-        url, size = self._upstream.url(protocol.base_path), protocol.context_size(self._chat.body)
-        return Client(protocol.core.name, model, protocol.core, True, url, size)
+        protocol, body = self._chat.protocol, self._chat.body
+        return Client(
+            provider=protocol.core.name,
+            model=model,
+            protocol=protocol.core,
+            takes_tools=True,
+            url=self._upstream.url(protocol.base_path),
+            context_size=protocol.context_size(body),
+            template_settings=wire.template_settings(body),
+        )
 
     def _written(self, request: Request) -> bytes:
         body = self._chat.written(request, self._models[request.fallback])

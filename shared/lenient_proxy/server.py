@@ -18,9 +18,12 @@ _GRACE_SECONDS = 5
 _IDLE_SECONDS = 75  # Longer than clients keep a connection, so that they are the ones to close it.
 
 
-class Server:
-    def __init__(self, settings: Settings) -> None:
-        """Open the recording and the port. Either may raise an OSError."""
+class Server(uvicorn.Server):
+    """`run` serves until a signal, or until `should_exit` is set."""
+
+    def __init__(self, settings: Settings, say: Callable[[str], object] | None = None) -> None:
+        """Open the recording and the port, or raise an OSError. `say` is given the greeting."""
+        self._say = say
         self._upstream = Upstream(settings.upstream)
         recording = Recording(settings.record, self._upstream.login) if settings.record else None
         family = socket.AF_INET6 if ":" in settings.host else socket.AF_INET
@@ -42,20 +45,16 @@ class Server:
             timeout_keep_alive=_IDLE_SECONDS,
             timeout_graceful_shutdown=_GRACE_SECONDS,
         )
-        self._uvicorn = uvicorn.Server(config)
+        super().__init__(config)
 
-    async def serve(self, say: Callable[[str], object] | None = None) -> None:
-        """Serve until `stop` or a signal. `say` is given the greeting."""
-        greeted = say and asyncio.create_task(self._greet(say))
+    async def serve(self, sockets: object = None) -> None:
+        greeted = self._say and asyncio.create_task(self._greet(self._say))
         try:
-            await self._uvicorn.serve([self._socket])
+            await super().serve([self._socket])
         finally:
             if greeted:
                 greeted.cancel()
             await self._upstream.aclose()
-
-    def stop(self) -> None:
-        self._uvicorn.should_exit = True
 
     async def _greet(self, say: Callable[[str], object]) -> None:
         say(greeting.urls(self.host, self.port))

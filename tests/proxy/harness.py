@@ -39,7 +39,7 @@ def proxy_to(upstream, **settings):
     try:
         yield f"http://127.0.0.1:{server.port}"
     finally:
-        server.stop()
+        server.should_exit = True
 
 
 @dataclass

@@ -34,7 +34,7 @@ def settings_of(monkeypatch, tmp_path):
     class Stop(Exception):
         pass
 
-    def stop(settings):
+    def stop(settings, say):
         raise Stop(settings)
 
     def settings_of(text, *flags):
