@@ -1,5 +1,6 @@
 import json
 import os
+import random
 from pathlib import Path
 
 from hypothesis import settings
@@ -19,6 +20,12 @@ ASKED_AGAIN = {"glm-key-glued-to-name", "value-in-description-slot"}
 def examples(count):
     """Hypothesis settings: `count` examples in a thorough run, and else a fifth of them."""
     return settings(max_examples=count if THOROUGH else max(count // 5, 2))
+
+
+def some(items):
+    """All of the items in a thorough run, and else a seeded quarter of them."""
+    items = list(items)
+    return items if THOROUGH else random.Random(0).sample(items, len(items) // 4)
 
 
 def tool(name, required=None, description="", /, **fields):

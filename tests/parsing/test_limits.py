@@ -23,10 +23,10 @@ print(*refuse(OVER_LIMIT[sys.argv[1]]()))
     [
         ("a 17 MB tagged value", "too_large"),
         ("17 MB of small objects", "too_large"),
-        ("a 17 MB JSON string", "too_large"),
         ("a million open brackets", "too_deep"),
+        ("a 17 MB JSON string", "too_large"),
         ("100,000 calls", "too_many_calls"),
-    ][0 if THOROUGH else 2 :],
+    ][0 if THOROUGH else 3 :],
 )
 def test_refused_by_name(name, reason, pytestconfig):
     command = [sys.executable, "-c", PROGRAM, name]

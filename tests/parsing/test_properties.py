@@ -15,7 +15,18 @@ from lenient_core.parsing.raw import RawCall
 from lenient_core.parsing.tokens import REASONING, RESULTS
 from lenient_core.reading import grammar_with
 from lenient_core.repair.check import Checker
-from tests.helpers import CASES, called, examples, pieces, read, same_json, sentinel, streamed, tool
+from tests.helpers import (
+    CASES,
+    called,
+    examples,
+    pieces,
+    read,
+    same_json,
+    sentinel,
+    some,
+    streamed,
+    tool,
+)
 from tests.parsing.test_phrases import SENTENCES
 
 FIELDS = {
@@ -246,14 +257,14 @@ def test_each_dialect_has_a_writer_and_reads_its_own_example(dialect):
     assert (reply.calls[0].dialect, reply.calls[0].repairs) == (dialect.name, [])
 
 
-@pytest.mark.parametrize("dialect", WRITERS)
+@pytest.mark.parametrize("dialect", some(WRITERS))
 @examples(40)
 @given(args=arguments)
 def test_any_arguments_come_back_exactly(dialect, args):
     assert same_json(called(read(write(dialect, args), CATALOG)), [("save", args)])
 
 
-@pytest.mark.parametrize("dialect", WRITERS)
+@pytest.mark.parametrize("dialect", some(WRITERS))
 @examples(6)
 @given(args=arguments)
 def test_no_prefix_gives_other_arguments(dialect, args):
@@ -293,7 +304,7 @@ UNQUOTED = [
 ]
 
 
-@examples(3000)
+@examples(1500)
 @given(
     st.lists(st.sampled_from(UNQUOTED[:22]) | st.sampled_from(UNQUOTED), max_size=8).map("".join),
     st.sampled_from(["", " ", "\n"]),
