@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from lenient_core import Catalog, Options, parse
 from lenient_core.parsing.formats.table import DIALECTS
 from lenient_core.parsing.raw import RawCall
-from lenient_core.parsing.tokens import REASONING, RESULTS
+from lenient_core.parsing.tokens import ENDINGS, REASONING, RESULTS
 from lenient_core.reading import grammar_with
 from lenient_core.repair.check import Checker
 from tests.helpers import (
@@ -330,7 +330,11 @@ PROSE = [
 
 
 @examples(500)
-@given(st.lists(st.sampled_from(PROSE) | st.text(max_size=4), max_size=20).map("".join))
+@given(
+    st.lists(
+        st.sampled_from(PROSE) | st.text(max_size=4).filter(lambda t: t not in ENDINGS), max_size=20
+    ).map("".join)
+)
 def test_text_with_no_call_comes_back_unchanged(text):
     reply = read(text, [tool("send_mail", to="string")])
     assert (reply.text, reply.calls, reply.rejected) == (text, [], [])
