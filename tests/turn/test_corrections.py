@@ -63,6 +63,15 @@ def test_reasoning_that_meets_the_token_limit_is_not_generated_again(server, wra
     assert ("reasoning" in answer.text, "max_tokens" in answer.text) == (True, True)
 
 
+def test_so_is_an_unclear_call_beside_one_that_runs(server, wrap):
+    server.script(f"{write('a')}\nI will not run this one:\n{write('b')}")
+    answer = wrap().ask(TOOLS)
+    assert (len(answer.calls), [each["name"] for each in answer.report["not_run"]]) == (
+        1,
+        ["write"],
+    )
+
+
 def test_each_further_request_is_an_event_with_its_reason(server, wrap):
     events = []
     server.script(NO_TOOLS, sentinel("write"), write("<path>"), write("a"))

@@ -17,14 +17,13 @@ class OnlyAfter:
     force: bool
 
     def __call__(self, reply: Reply, conversation: Conversation) -> str | None:
-        too_early = any(call.name == self.tool for call in reply.calls) and self.is_open(
-            conversation
-        )
-        wording = conversation.wording
-        return wording.only_after.format(name=self.tool, first=self.first) if too_early else None
+        if conversation.succeeded(self.first) or all(c.name != self.tool for c in reply.calls):
+            return None
+        return conversation.wording.only_after.format(name=self.tool, first=self.first)
 
-    def is_open(self, conversation: Conversation) -> bool:
-        return not conversation.succeeded(self.first)
+    def holds(self, conversation: Conversation) -> bool:
+        """Whether it is to be enforced on the next reply."""
+        return self.force and not conversation.succeeded(self.first)
 
 
 @dataclass(frozen=True)
@@ -41,10 +40,13 @@ class DoNotStopBefore:
             return None
         return conversation.wording.stops_early.format(name=self.tool)
 
-    def is_open(self, conversation: Conversation) -> bool:
+    def holds(self, conversation: Conversation) -> bool:
         tries = sum(result.name == self.tool for result in conversation.results)
         may_yet = self.tool in conversation.tools and tries < _MOST_FAILURES
-        return may_yet and not conversation.succeeded(self.tool)
+        return self.force and may_yet and not conversation.succeeded(self.tool)
+
+
+Rule = OnlyAfter | DoNotStopBefore
 
 
 def only_after(tool: str, first: str, *, force: bool = False) -> OnlyAfter:

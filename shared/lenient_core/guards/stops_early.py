@@ -15,15 +15,19 @@ def stops_early(reply: Reply, conversation: Conversation) -> str | None:
         return None
     verbs = {verb.lower() for verb in announced.groups() if verb}
     named = [name for name in conversation.tools if verbs & {name.lower(), *words.split(name)}]
-    done = {result.name for result in conversation.recent if not conversation.reads(result)}
-    if done.intersection(named):
+    if not (named or waits or any(map(speech.LOOKS.fullmatch, verbs))):
+        return None
+    return _question(announced.string, named, conversation)
+
+
+def _question(sentence: str, named: list[str], conversation: Conversation) -> str | None:
+    """`named` are the tools whose names hold the announced verb."""
+    ran = {result.name: conversation.reads(result) for result in conversation.recent}
+    if not all(ran.get(name, True) for name in named):
         return None  # "I'll email her the details" may well follow the email.
     # "I'll send you the answer" is not about `send_certificate`, so that tool is not named.
-    said = set(map(words.stem, words.split(announced.string)))
-    ran = {result.name for result in conversation.recent}
+    said = set(map(words.stem, words.split(sentence)))
     for name in named:
         if name not in ran and words.stem(words.split(name)[-1]) in said:
             return conversation.wording.stops_early.format(name=name)
-    if named or waits or any(map(speech.LOOKS.fullmatch, verbs)):
-        return conversation.wording.nothing_under_way.format()
-    return None
+    return conversation.wording.nothing_under_way.format()

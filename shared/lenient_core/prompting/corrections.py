@@ -55,9 +55,7 @@ class Corrector:
         if not self.forced and rejections[0].reason == "invented_result" and self.after_results:
             return f"{lines[0]} {words.use_results.format()}"  # Told to call, it would repeat.
         lines += map(self._fault, rejections)
-        to_mend = [each.name for each in rejections if each.reason != "wrong_tool"]
-        meant = [name for name in to_mend if name and name in self.names]
-        lines += [describe(tools_of(self.catalog)[name], self.names[name]) for name in meant]
+        lines += self._signatures(rejections)
         if truncated:
             lines.append(words.token_limit.format())
         if any(isinstance(each, Call) for each in verdicts):
@@ -71,6 +69,11 @@ class Corrector:
         if len(self.names) > 1:
             return self.wording.demand_any.format()
         return self.wording.demand_tool.format(name=next(iter(self.names.values())))
+
+    def _signatures(self, faults: Sequence[Rejection]) -> list[str]:
+        to_mend = [each.name or "" for each in faults if each.reason != "wrong_tool"]
+        tools = tools_of(self.catalog)
+        return [describe(tools[name], self.names[name]) for name in to_mend if name in self.names]
 
     def _fault(self, rejection: Rejection) -> str:
         message = self.wording.rejections.get(rejection.reason, rejection.message)

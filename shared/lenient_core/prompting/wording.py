@@ -235,6 +235,7 @@ ONE_CALL = "Only one call at a time is allowed."
 WITHHELD = "Another call in the same reply was rejected."
 TOO_EARLY = "The answer was written before the results that it needs."
 HAD_TO_WAIT = "It had to wait for a result."
+NOT_PLAINLY_MADE = "It was not clear that you meant to make it."
 LEFT_OUT = "It had the arguments {arguments}."
 ONLY_REASONED = (
     "The model used up its token limit before it had finished reasoning, and gave no answer. "

@@ -129,25 +129,30 @@ def _with_defaults(node: Any) -> Any:
 def _tidied(node: Json) -> Json:
     tidy = {key: value for key, value in node.items() if key not in _DROPPED and value is not None}
     tidy |= {key: None for key in ("const", "default") if node.get(key, 0) is None}
-    given = tidy.pop("type", [])
-    types = [str(t).lower() for t in (given if isinstance(given, list | tuple) else [given])]
-    if types and "any" not in types:
-        types = [TYPE_NAMES.get(t, t) for t in types] + ["null"] * bool(node.get("nullable"))
-        tidy["type"] = types[0] if len(set(types)) == 1 else list(dict.fromkeys(types))
+    if types := _types(tidy.pop("type", []), nullable=bool(node.get("nullable"))):
+        tidy["type"] = types[0] if len(types) == 1 else types
     if isinstance(tidy.get("required"), bool):
         del tidy["required"]
-    if isinstance(fields := tidy.get("properties"), Mapping):
-        flagged = [
-            k for k, f in fields.items() if isinstance(f, dict) and f.get("required") is True
-        ]
-        if required := [*tidy.get("required", ()), *flagged]:
-            tidy["required"] = list(dict.fromkeys(required))
+    if required := [*tidy.get("required", ()), *_flagged_as_required(tidy.get("properties"))]:
+        tidy["required"] = list(dict.fromkeys(required))
     if isinstance(tidy.get("items"), list):
         tidy["prefixItems"] = tidy.pop("items")
     for flag, bound in (("exclusiveMinimum", "minimum"), ("exclusiveMaximum", "maximum")):
         if isinstance(tidy.get(flag), bool) and tidy.pop(flag) and bound in tidy:
             tidy[flag] = tidy.pop(bound)
     return tidy
+
+
+def _types(given: Any, *, nullable: bool) -> list[str]:
+    types = [str(t).lower() for t in (given if isinstance(given, list | tuple) else [given])]
+    if not types or "any" in types:
+        return []
+    return list(dict.fromkeys([TYPE_NAMES.get(t, t) for t in types] + ["null"] * nullable))
+
+
+def _flagged_as_required(fields: Any) -> list[str]:
+    listed = fields.items() if isinstance(fields, Mapping) else ()
+    return [key for key, each in listed if isinstance(each, dict) and each.get("required") is True]
 
 
 def _follow(root: Json, reference: str) -> Any:

@@ -27,21 +27,10 @@ def explain(reply: Any) -> Explanation:
             "or a list of them."
         )
     sections = [
-        (_heading(number, attempt), list(_attempt_rows(report, number, attempt)))
+        (_heading(number, attempt), [*_attempt_rows(attempt), *_problem_rows(report, number)])
         for number, attempt in enumerate(transcript_of(report), start=1)
     ]
-    result = [row for call in report["calls"] for row in _call_rows(call)]
-    if not result:
-        failed = report["outcome"] == "failed"
-        result = [Row("calls", "none was usable", "bad") if failed else Row("calls", "none")]
-    rejected = {entry["message"] for entry in report["rejected"]}
-    for entry in report.get("not_run", ()):
-        if entry["message"] not in rejected:
-            result.append(Row("not run", f"{entry['name']}: {entry['message']}", "bad"))
-    for entry in report.get("errors", ()):
-        status = f" ({entry['status']})" if entry["status"] else ""
-        text = f"the request for a {entry['request']} failed: {entry['error']}{status}"
-        result.append(Row("error", text, "bad"))
+    result = [*_result_rows(report)]
     count = report["attempts"]
     title = f"{report['model']}: {report['outcome']} after {count} attempt{'s' * (count != 1)}"
     known = list(_known_rows(report))
@@ -78,6 +67,23 @@ def _report_of(reply: Any) -> Mapping[str, Any] | None:
     return None
 
 
+def _result_rows(report: Mapping[str, Any]) -> Iterator[Row]:
+    for call in report["calls"]:
+        yield from _call_rows(call)
+    if not report["calls"]:
+        failed = report["outcome"] == "failed"
+        yield Row("calls", "none was usable", "bad") if failed else Row("calls", "none")
+    rejected = {entry["message"] for entry in report["rejected"]}
+    for entry in report.get("not_run", ()):
+        if entry["message"] not in rejected:
+            yield Row("not run", f"{entry['name']}: {entry['message']}", "bad")
+    for entry in report.get("errors", ()):
+        status = f" ({entry['status']})" if entry["status"] else ""
+        yield Row(
+            "error", f"the request for a {entry['request']} failed: {entry['error']}{status}", "bad"
+        )
+
+
 def _known_rows(report: Mapping[str, Any]) -> Iterator[Row]:
     for fact, entry in report.get("learnt", {}).items():
         yield Row("learnt", f"{fact}: {entry['value']} (from the {entry['source']})")
@@ -94,9 +100,7 @@ def _heading(number: int, attempt: Mapping[str, Any]) -> str:
     return f"Attempt {number} ({attempt['mode']} mode{', constrained' * attempt['constrained']})"
 
 
-def _attempt_rows(
-    report: Mapping[str, Any], number: int, attempt: Mapping[str, Any]
-) -> Iterator[Row]:
+def _attempt_rows(attempt: Mapping[str, Any]) -> Iterator[Row]:
     if attempt["correction"]:
         yield Row("was told", attempt["correction"])
     if attempt["text"].strip() or not attempt["native_calls"]:
@@ -105,6 +109,9 @@ def _attempt_rows(
         yield Row("sent", _json(call))
     if attempt["invented"]:
         yield Row("suppressed", attempt["invented"].strip(), "bad")
+
+
+def _problem_rows(report: Mapping[str, Any], number: int) -> Iterator[Row]:
     for entry in report["rejected"]:
         if entry["attempt"] == number:
             yield Row("rejected", f"{entry['reason']}: {entry['message']}", "bad")

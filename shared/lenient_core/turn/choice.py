@@ -7,7 +7,7 @@ from typing import Any
 from lenient_core.conversation import Conversation
 from lenient_core.events import Call, Rejection
 from lenient_core.guards import Guard
-from lenient_core.guards.order import DoNotStopBefore, OnlyAfter
+from lenient_core.guards.order import OnlyAfter, Rule
 from lenient_core.guards.repeats import LOOP, equal_results
 from lenient_core.messages import Task
 from lenient_core.prompting.wording import ONLY_ALLOWED
@@ -82,21 +82,15 @@ class Phases:
 
     def under(self, guards: Sequence[Guard], conversation: Conversation, task: Task) -> "Phases":
         """Apply the rules that the user has declared with `force=True`."""
-        rules = [
-            rule
-            for rule in guards
-            if isinstance(rule, OnlyAfter | DoNotStopBefore)
-            and rule.force
-            and rule.is_open(conversation)
-        ]
+        rules = [rule for rule in guards if isinstance(rule, Rule) and rule.holds(conversation)]
         blocked = {rule.tool: rule.first for rule in rules if isinstance(rule, OnlyAfter)}
-        goal = next((rule.tool for rule in rules if isinstance(rule, DoNotStopBefore)), None)
+        goal = next((rule.tool for rule in rules if not isinstance(rule, OnlyAfter)), None)
         if goal is None:
             return replace(self, blocked=blocked)
         tools = tuple(name for name in self.work.allowed if name not in task.answer_tools)
         # A model that insists on a loop has nothing left to try, and would never reach the goal.
         if max(equal_results(conversation).values(), default=0) > LOOP:
-            tools = tuple(name for name in tools if name == blocked.get(goal, goal)) or tools
+            tools = tuple({blocked.get(goal, goal)}.intersection(tools)) or tools
         return Phases(Choice(tools, forced=True), None, goal, blocked)
 
 

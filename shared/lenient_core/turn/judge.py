@@ -15,7 +15,7 @@ from lenient_core.profiles.profile import Profile
 from lenient_core.profiles.protocols import FINISHED, TOKEN_LIMIT, finish_reason
 from lenient_core.profiles.servers import Cause
 from lenient_core.prompting import corrections, wording
-from lenient_core.reading import DRAFTED, Context, Reading, Reply, Verdict, parse
+from lenient_core.reading import DRAFTED, Context, Reading, Verdict, parse
 from lenient_core.repair.check import new_id
 from lenient_core.repair.own_types import checked
 from lenient_core.turn.attempt import Attempt
@@ -87,10 +87,9 @@ class Judge:
             reply = replace(judged.reply, text=reply.text[: len(reply.text) - unshown])
             return replace(judged, reply=reply, verdicts=lost * (failure.cause is Cause.REPLY))
         if self.state.draft is not None and (why := _only_field(transcript.text, NO_DATA)):
-            return replace(judged, reply=replace(reply, text=why)).without_answer()
+            return judged.saying(why).without_answer()
         if self._only_reasoned(judged):
-            cut_off = Rejection(None, "", "cut_off", wording.ONLY_REASONED)
-            return replace(judged, verdicts=[cut_off], only_reasoned=True)
+            return replace(judged.rejected("cut_off", wording.ONLY_REASONED), only_reasoned=True)
         judged = self._as_asked(
             judged if judged.verdicts else self._without_call(judged, conclusion.unbound)
         )
@@ -141,42 +140,39 @@ class Judge:
 
     def _without_call(self, judged: Judgement, unbound: Sequence[Rejection]) -> Judgement:
         """A reply with no call is an answer, unless there is a reason why it cannot be."""
-        reply, request, note = judged.reply, judged.request, judged.transcript.note
-        text = reply.text.strip()
-
-        def rejected(reason: Reason, message: str, *, hidden: bool = False) -> Judgement:
-            kept = replace(reply, text="") if hidden and not judged.live else reply
-            return replace(judged, reply=kept, verdicts=[Rejection(None, "", reason, message)])
-
+        text, note = judged.reply.text.strip(), judged.transcript.note
         if judged.transcript.invented_from is not None:
-            return rejected("invented_result", wording.INVENTED)
+            return judged.rejected("invented_result", wording.INVENTED)
         if corrections.is_echo(text, note):
-            return rejected("no_call", wording.ECHOED, hidden=True)
-        if request.constraint and text.startswith(("{", "[")):
-            if (
-                self.state.shape.json_only
-                and not self._choice.forced
-                and (said := _only_field(text, ANSWER))
-            ):
-                return replace(judged, reply=replace(reply, text=said))
-            if judged.cut:
-                return rejected("cut_off", wording.CUT_OFF, hidden=True)
-            return rejected("syntax", wording.UNREADABLE, hidden=True)
+            return judged.saying("").rejected("no_call", wording.ECHOED)
+        if judged.request.constraint and text.startswith(("{", "[")):
+            return self._of_other_json(judged)
         if unbound and self._marker_was_stripped(text, unbound):
-            hidden = reply if judged.live else replace(reply, text="")
-            return replace(judged, reply=hidden, verdicts=unbound)
-        if text:
-            if not judged.live:
-                reply = replace(reply, text=corrections.without_echoes(reply.text, note))
-            judged = replace(judged, reply=reply)
-            return rejected("no_call", wording.NO_CALL) if self._choice.forced else judged
+            return replace(judged.saying(""), verdicts=unbound)
+        if not text:
+            return self._of_silence(judged)
+        judged = judged.saying(corrections.without_echoes(judged.reply.text, note))
+        return judged.rejected("no_call", wording.NO_CALL) if self._choice.forced else judged
+
+    def _of_other_json(self, judged: Judgement) -> Judgement:
+        """A constrained reply that is no call holds the model's words, or else is broken."""
+        may_talk = self.state.shape.json_only and not self._choice.forced
+        if may_talk and (said := _only_field(judged.reply.text, ANSWER)):
+            return judged.saying(said)
+        if judged.cut:
+            return judged.saying("").rejected("cut_off", wording.CUT_OFF)
+        return judged.saying("").rejected("syntax", wording.UNREADABLE)
+
+    def _of_silence(self, judged: Judgement) -> Judgement:
         if judged.cut and judged.transcript.ending.finish_reason:
-            return rejected("cut_off", wording.CUT_OFF)
+            return judged.rejected("cut_off", wording.CUT_OFF)
         if drafts := self._drafted(judged):
             return replace(judged, verdicts=drafts)
         judged = replace(judged, empty=True)
-        lost = self.state.call_expected or (judged.cut and not request.native_tools)
-        return rejected("no_call", wording.NO_CALL) if self._choice.forced or lost else judged
+        lost = self.state.call_expected or (judged.cut and not judged.request.native_tools)
+        return (
+            judged.rejected("no_call", wording.NO_CALL) if self._choice.forced or lost else judged
+        )
 
     def _marker_was_stripped(self, text: str, unbound: Sequence[Rejection]) -> bool:
         """Then a call to a made-up tool would pass for an answer, unless the user asked for it."""
@@ -200,30 +196,37 @@ class Judge:
         """Hold the calls to the caller's choice and rules, to their types, and to one if so."""
         verdicts: list[Verdict] = []
         ignored: list[Rejection] = []
-        for verdict in map(self._choice.enforce, judged.verdicts):
-            if isinstance(verdict, Call):
-                verdict = checked(verdict, self.task.models.get(verdict.name))
-            if first := self.phases.blocked.get(verdict.name or ""):
-                message = self.conversation.wording.only_after.format(
-                    name=verdict.name, first=first
-                )
-                verdict = Rejection(verdict.name, "", "wrong_tool", message, verdict.args)
-            on_its_way = first and any(each.name == first for each in verdicts)
-            if isinstance(verdict, Rejection) and on_its_way:
-                ignored.append(replace(verdict, reason="withheld"))
+        for verdict in map(self._allowed, judged.verdicts):
+            if rejection := self._left_for_later(verdict, verdicts, judged.verdicts):
+                ignored.append(rejection)
             else:
                 verdicts.append(verdict)
-        working = [each for each in verdicts if each.name not in self.task.answer_tools]
-        if self.phases.answer and working:  # Such an answer was written before its results came.
-            early = [each for each in verdicts if each.name in self.task.answer_tools]
-            ignored += [Rejection(v.name, "", "withheld", wording.TOO_EARLY, v.args) for v in early]
-            verdicts = working
-        if not self.task.parallel:
-            extra, verdicts = verdicts[1:], verdicts[:1]
-            ignored += [
-                Rejection(v.name, "", "extra_call", wording.ONE_CALL, v.args) for v in extra
-            ]
         return replace(judged, verdicts=verdicts, ignored=ignored)
+
+    def _allowed(self, verdict: Verdict) -> Verdict:
+        if first := self.phases.blocked.get(verdict.name or ""):
+            message = self.conversation.wording.only_after.format(name=verdict.name, first=first)
+            return Rejection(verdict.name, "", "wrong_tool", message, verdict.args)
+        verdict = self._choice.enforce(verdict)
+        return (
+            checked(verdict, self.task.models.get(verdict.name))
+            if isinstance(verdict, Call)
+            else verdict
+        )
+
+    def _left_for_later(
+        self, verdict: Verdict, kept: Sequence[Verdict], batch: Sequence[Verdict]
+    ) -> Rejection | None:
+        """Such a call is left out with no retry, since the rest of its batch can run."""
+        first, answers = self.phases.blocked.get(verdict.name or ""), self.task.answer_tools
+        if isinstance(verdict, Rejection) and first and any(each.name == first for each in kept):
+            return replace(verdict, reason="withheld")
+        is_answer = self.phases.answer and verdict.name in answers
+        if is_answer and any(each.name not in answers for each in batch):
+            return Rejection(verdict.name, "", "withheld", wording.TOO_EARLY, verdict.args)
+        if kept and not self.task.parallel:
+            return Rejection(verdict.name, "", "extra_call", wording.ONE_CALL, verdict.args)
+        return None
 
     def _after_announcement(self, judged: Judgement) -> Judgement:
         """A call that had to be asked for follows the prose of the reply that lacked it."""
@@ -231,28 +234,31 @@ class Judge:
         asked = first and not first.calls and first.wants_a_call and self.state.draft is None
         if not (first and asked and judged.calls) or first.questions[0].guard == UNCLEAR:
             return judged
-        return replace(judged, reply=replace(judged.reply, text=first.reply.text))
+        return judged.saying(first.reply.text)
 
     def _with_doubts(self, judged: Judgement) -> Judgement:
         answers = any(call.name in self.task.answer_tools for call in judged.calls)
         if judged.rejections or answers or self.state.draft is not None:
             return judged
-        unclear = [each.name for each in judged.reply.suspects if each.reason == UNCLEAR]
-        if unclear and not (judged.calls or self.profile.frontier or self.state.doubted):
-            doubt = Doubt(UNCLEAR, self.conversation.wording.unclear.format(name=unclear[0]))
-            return replace(judged, doubts=[doubt], questions=[doubt])
+        doubts = self._unclear(judged) or self._guarded(judged)
+        return replace(judged, doubts=doubts, questions=[*filter(self._is_asked, doubts)])
+
+    def _unclear(self, judged: Judgement) -> list[Doubt]:
+        names = [each.name for each in judged.reply.suspects if each.reason == UNCLEAR]
+        if not names or judged.calls or self.profile.frontier or self.state.doubted:
+            return []
+        return [Doubt(UNCLEAR, self.conversation.wording.unclear.format(name=names[0]))]
+
+    def _guarded(self, judged: Judgement) -> list[Doubt]:
         calls = [call for call in judged.calls if call.name not in self.options.unguarded]
         if not calls and (judged.calls or judged.cut):
-            return judged
-        reply: Reply = replace(judged.reply, calls=calls, rejected=[])
-        doubts = doubts_about(reply, self.conversation, self.guards)
-        questions = [
-            doubt
-            for doubt in doubts
-            if not isinstance(doubt.message, OnlyReported)
-            and (doubt.guard in ASKED_WHEN_FORCED or not self.phases.work.forced)
-        ]
-        return replace(judged, doubts=doubts, questions=questions)
+            return []
+        reply = replace(judged.reply, calls=calls, rejected=[])
+        return doubts_about(reply, self.conversation, self.guards)
+
+    def _is_asked(self, doubt: Doubt) -> bool:
+        can_be_answered = doubt.guard in ASKED_WHEN_FORCED or not self.phases.work.forced
+        return can_be_answered and not isinstance(doubt.message, OnlyReported)
 
 
 def _only_field(text: str, key: str) -> str | None:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from itertools import takewhile
 
-from lenient_core.events import Call, Doubt, Rejection
+from lenient_core.events import Call, Doubt, Reason, Rejection
 from lenient_core.guards import WANT_A_CALL
 from lenient_core.messages import Request, Transcript
 from lenient_core.profiles.failures import Failure
@@ -36,6 +36,10 @@ class Judgement:
         return [verdict for verdict in self.verdicts if isinstance(verdict, Rejection)]
 
     @property
+    def reasons(self) -> list[Reason]:
+        return [rejection.reason for rejection in self.rejections]
+
+    @property
     def calls(self) -> list[Call]:
         return [verdict for verdict in self.verdicts if isinstance(verdict, Call)]
 
@@ -50,8 +54,15 @@ class Judgement:
         """Whether its questions only ask for a call, so that it stands if none follows."""
         return all(each.guard in (UNCLEAR, *WANT_A_CALL) for each in self.questions)
 
+    def rejected(self, reason: Reason, message: str) -> "Judgement":
+        return replace(self, verdicts=[Rejection(None, "", reason, message)])
+
     def without_answer(self) -> "Judgement":
-        return replace(self, verdicts=[Rejection(None, "", "no_answer", NO_ANSWER)])
+        return self.rejected("no_answer", NO_ANSWER)
+
+    def saying(self, text: str) -> "Judgement":
+        """Return it with other prose, unless a stream has shown its own."""
+        return self if self.live else replace(self, reply=replace(self.reply, text=text))
 
     @property
     def mode(self) -> str:

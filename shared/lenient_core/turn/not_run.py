@@ -6,11 +6,11 @@ from typing import Any
 
 from lenient_core.events import Call, Rejection
 from lenient_core.guards import PUT_OFF
-from lenient_core.prompting.wording import HAD_TO_WAIT, LEFT_OUT
+from lenient_core.prompting.wording import HAD_TO_WAIT, LEFT_OUT, NOT_PLAINLY_MADE
 from lenient_core.reading import Verdict
 from lenient_core.repair.names import clean
 from lenient_core.report.record import bounded
-from lenient_core.turn.judgement import Judgement
+from lenient_core.turn.judgement import UNCLEAR, Judgement
 
 
 def not_run(
@@ -20,26 +20,40 @@ def not_run(
     tools: Collection[str],
 ) -> list[dict[str, Any]]:
     """Return the report's entries. A call is `due` if nothing was wrong with it but its time."""
+    earlier = [reply for reply in replies if reply.request is not standing.request]
     lost: list[Verdict] = []
-    sound: list[Verdict] = []
-    waiting: list[Verdict] = []
-    for reply in (each for each in replies if each.request is not standing.request):
+    for reply in earlier:
         made = [verdict for verdict in reply.verdicts if verdict.name in tools]
         lost = _not_among(lost, made) + made
-        if not reply.questions:
-            sound += reply.leading_calls
-        elif all(question.guard in PUT_OFF for question in reply.questions):
-            waiting += made
     early = [each for each in standing.ignored if each.reason == "withheld" and each.name in tools]
-    entries = []
-    for each in (*failed, *early, *_not_among(lost, standing.verdicts)):
-        # Shown a value that it made up, a model copies it.
-        entry = {
-            "name": clean(each.name or ""),
-            "message": HAD_TO_WAIT if each in waiting else _why(each),
-        }
-        entries.append(entry | {"due": True} if each in (*sound, *waiting, *early) else entry)
-    return list(bounded([entry for entry in entries if entry["name"]]))
+    entries = [
+        *(_entry(each.name, each.message) for each in failed if each.name),
+        *(_entry(each.name, each.message, due=True) for each in early),
+        *(_of_lost(each, earlier) for each in _not_among(lost, standing.verdicts)),
+        *_of_suspects(standing),
+    ]
+    return list(bounded(entries))
+
+
+def _of_lost(verdict: Verdict, replies: Sequence[Judgement]) -> dict[str, Any]:
+    if isinstance(verdict, Rejection):
+        return _entry(verdict.name, verdict.message)
+    reply = next(each for each in reversed(replies) if verdict in each.verdicts)
+    if reply.questions and all(question.guard in PUT_OFF for question in reply.questions):
+        return _entry(verdict.name, HAD_TO_WAIT, due=True)  # Shown a made-up value, it copies it.
+    args = {key: v if len(str(v)) <= 60 else "..." for key, v in bounded(verdict.args).items()}
+    message = LEFT_OUT.format(arguments=json.dumps(args, ensure_ascii=False))
+    return _entry(verdict.name, message, due=not reply.questions and verdict in reply.leading_calls)
+
+
+def _of_suspects(standing: Judgement) -> list[dict[str, Any]]:
+    """Beside calls that run, one that is too close to call is not asked about."""
+    unclear = [each.name for each in standing.reply.suspects if each.reason == UNCLEAR]
+    return [_entry(name, NOT_PLAINLY_MADE) for name in unclear if standing.calls]
+
+
+def _entry(name: str | None, message: str, *, due: bool = False) -> dict[str, Any]:
+    return {"name": clean(name or ""), "message": message} | ({"due": True} if due else {})
 
 
 def _not_among(earlier: Sequence[Verdict], later: Sequence[Verdict]) -> list[Verdict]:
@@ -55,10 +69,3 @@ def _not_among(earlier: Sequence[Verdict], later: Sequence[Verdict]) -> list[Ver
         else:
             lost.append(verdict)
     return lost
-
-
-def _why(verdict: Verdict) -> str:
-    if isinstance(verdict, Rejection):
-        return verdict.message
-    args = {key: v if len(str(v)) <= 60 else "..." for key, v in bounded(verdict.args).items()}
-    return LEFT_OUT.format(arguments=json.dumps(args, ensure_ascii=False))

@@ -99,42 +99,34 @@ class Account:
     def conclude(
         self, judged: Judgement, profile: Profile, phases: Phases
     ) -> Iterator[Event | Outcome]:
-        failed = bool(judged.rejections)
         # Beside other tools, an answer that no schema can hold is handed on, as it is unwrapped.
-        unstructured = phases.answer and [each.reason for each in judged.rejections] == [
-            "no_answer"
-        ]
+        in_words = bool(phases.answer) and judged.reasons == ["no_answer"]
+        raising = bool(judged.rejections) and self._raises(in_words=in_words)
+        calls = [] if raising else judged.leading_calls
+        left = [_withheld(verdict) for verdict in judged.verdicts[len(calls) :]]
+        report = self._close(judged, calls, left, profile)
+        prose = judged.reply.text
+        if in_words and not raising:
+            prose = self._words
+        elif left and not calls:
+            prose = _set_off(prose, self._failure(judged, report, raising=raising))
+        elif self._is_answer_as_text(calls):
+            prose, calls = _as_json(calls[0], judged.transcript.text), []
+        text = (yield from self._rest(judged, prose, report)) if self._streaming else prose
+        invalid = [_invalid(each) for each in left if each.name or each.raw]
+        usage, extra = self._record.usage, judged.transcript.ending.extra
+        yield Outcome(text, judged.reply.reasoning, calls, invalid, usage, report, extra)
+
+    def _raises(self, *, in_words: bool) -> bool:
         forced = (
             self._task.answer_tools or Choice.read(self._task.choice, self._task.catalog).forced
         )
-        raising = failed and bool(
-            self._options.on_failure == "raise" or (forced and not unstructured)
-        )
-        calls = [] if raising else judged.leading_calls
-        left = [_withheld(verdict) for verdict in judged.verdicts[len(calls) :]]
-        for rejection in left:
-            if rejection.message == WITHHELD or not self._was_noted(rejection):
-                self._record.note(rejection)
-        report = self._close(calls, profile, mode=judged.mode, outcome="failed" if failed else "ok")
-        tools = {*self._task.catalog} - {*self._task.answer_tools}
-        if entries := not_run(self._judged, judged, left, tools):
-            report["not_run"] = entries
-        if calls and judged.reply.reasoning and "</think>" in judged.transcript.text:
-            report["think_tags"] = True  # Within the tool loop, the reasoning goes back in them.
-        prose = judged.reply.text
-        if unstructured and not raising:
-            prose = self._words
-        elif failed and not calls:
-            prose = _set_off(prose, self._failure(judged, report, raising=raising))
-        elif self._task.answer_as_text and calls and calls[0].name in self._task.answer_tools:
-            prose, calls = _as_json(calls[0], judged.transcript.text), []
-        text, reasoning = yield from self._rest(judged, prose, report)
-        invalid = [_invalid(each) for each in left if each.name or each.raw]
-        usage, extra = self._record.usage, judged.transcript.ending.extra
-        yield Outcome(text, reasoning, calls, invalid, usage, report, extra)
+        return self._options.on_failure == "raise" or bool(forced and not in_words)
 
-    def _was_noted(self, rejection: Rejection) -> bool:
-        return any(rejection is each for judged in self._judged for each in judged.verdicts)
+    def _is_answer_as_text(self, calls: Sequence[Call]) -> bool:
+        return bool(
+            self._task.answer_as_text and calls and calls[0].name in self._task.answer_tools
+        )
 
     @property
     def _words(self) -> str:
@@ -142,40 +134,28 @@ class Account:
         answers = [each for each in self._judged if not (each.failure or each.calls)]
         return next((each.reply.text for each in answers if each.reply.text.strip()), "")
 
-    @property
-    def _shown(self) -> str:
-        return _BREAK.join(
-            each.reply.text for each in self._judged if each.live and each.reply.text
-        )
-
     def _rest(
         self, judged: Judgement, prose: str, report: dict[str, Any]
-    ) -> Generator[Event, None, tuple[str, str]]:
-        """Yield what a stream has yet to show, and return the whole text and reasoning.
+    ) -> Generator[Event, None, str]:
+        """Yield what a stream has yet to show, and return the whole text.
 
         A stream cannot take back what it showed of other replies. The report says how much that
         is, so that later requests can leave it out.
         """
-        shown, reasoning = self._shown, judged.reply.reasoning
-        if not self._streaming:
-            return prose, reasoning
-        own = judged.reply.text if judged.live else ""
-        if shown.endswith(own) and own:
-            withdrawn, unsent = len(shown) - len(own), prose[len(own) :]
-        elif shown.strip() == prose.strip() or (shown and prose.startswith(shown)):
-            withdrawn, unsent = 0, prose[len(shown) :]  # The model has said the same again.
-        else:
-            unsent = _BREAK + prose if shown and prose else prose
-            withdrawn = len(shown + unsent) - len(prose)
-        others = [each for each in self._judged if each.live and each.reply is not judged.reply]
-        thought = sum(len(each.reply.reasoning) for each in others)
+        live = [each.reply for each in self._judged if each.live]  # There is one with text at most.
+        shown = "".join(reply.text for reply in live)
+        # A later reply may say the same again, as after an error in the middle of a stream.
+        goes_on = prose.startswith(shown) or shown.strip() == prose.strip()
+        unsent = prose[len(shown) :] if goes_on else _BREAK * bool(prose) + prose
+        withdrawn = 0 if goes_on else len(shown + unsent) - len(prose)
+        thought = sum(len(reply.reasoning) for reply in live if reply is not judged.reply)
         if withdrawn or thought:
             report["withdrawn"] = {"text": withdrawn, "reasoning": thought}
-        if reasoning and not judged.live:
-            yield Reasoning(reasoning)
+        if judged.reply.reasoning and not judged.live:
+            yield Reasoning(judged.reply.reasoning)
         if unsent:
             yield Text(unsent)
-        return shown + unsent, reasoning
+        return shown + unsent
 
     def _failure(self, judged: Judgement, report: dict[str, Any], *, raising: bool) -> str:
         first, on_failure = judged.rejections[0], self._options.on_failure
@@ -192,10 +172,23 @@ class Account:
         )
         raise ToolCallError(message, report, self._record.replies, self._record.usage)
 
-    def _close(self, calls: Sequence[Call], profile: Profile, **facts: str) -> dict[str, Any]:
+    def _close(
+        self, judged: Judgement, calls: Sequence[Call], left: Sequence[Rejection], profile: Profile
+    ) -> dict[str, Any]:
+        for rejection in left:
+            if not any(rejection is each for seen in self._judged for each in seen.verdicts):
+                self._record.note(rejection)
+        tools = {*self._task.catalog} - {*self._task.answer_tools}
+        rare = {
+            "not_run": not_run(self._judged, judged, left, tools),
+            # Within the tool loop, the reasoning goes back in the tags that it stood in.
+            "think_tags": calls and judged.reply.reasoning and "</think>" in judged.transcript.text,
+        }
         return self._record.close(
             calls,
-            **facts,
+            **{key: value for key, value in rare.items() if value},
+            mode=judged.mode,
+            outcome="failed" if left else "ok",
             provider=profile.client.provider,
             model=profile.client.model,
             catalog=self._task.catalog.fingerprint,

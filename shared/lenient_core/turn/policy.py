@@ -67,14 +67,7 @@ def _step_down(state: State, judged: Judgement, rules: Rules) -> Decision | None
     if cause is None or (rules.frontier and cause in (Cause.EMPTY, Cause.UNKNOWN)):
         return None
     guesses = state.guesses + (cause is Cause.UNKNOWN)
-    if cause is not Cause.UNKNOWN or guesses < _MOST_GUESSES:
-        steps = tuple(filter(None, [next_step(state.shape, judged.request, cause, rules.leeway)]))
-    else:
-        # Only a crash may be the server's parser, which a grammar gets round.
-        leeway = replace(
-            rules.leeway, grammar=rules.leeway.grammar and bool(failure and failure.outage)
-        )
-        steps = plainest(state.shape, judged.request, leeway) if guesses == _MOST_GUESSES else ()
+    steps = _steps(state.shape, judged, cause, guesses, rules.leeway)
     if not steps:
         return None
     state = replace(
@@ -87,19 +80,28 @@ def _step_down(state: State, judged: Judgement, rules: Rules) -> Decision | None
     return Again(state, "emptied" if cause in (Cause.EMPTY, Cause.REPLY) else "refused", steps)
 
 
+def _steps(
+    shape: Shape, judged: Judgement, cause: Cause, guesses: int, leeway: Leeway
+) -> tuple[Step, ...]:
+    if cause is not Cause.UNKNOWN or guesses < _MOST_GUESSES:
+        return tuple(filter(None, [next_step(shape, judged.request, cause, leeway)]))
+    # Only a crash may be the server's parser, which a grammar gets round.
+    crashed = bool(judged.failure and judged.failure.outage)
+    leeway = replace(leeway, grammar=leeway.grammar and crashed)
+    return plainest(shape, judged.request, leeway) if guesses == _MOST_GUESSES else ()
+
+
 def _keep_first(state: State, judged: Judgement, rules: Rules) -> Decision | None:
     """After a question, the first reply stands if the second is unusable, or only says no."""
     first = state.doubted
     if first is None or state.draft is not None:
         return None
-    doubted = {call.name for call in first.calls}
-    has_turned = any(
-        r.name and r.name not in doubted and r.reason != "unknown_tool" for r in judged.rejections
-    )
+    tried = {each.name for each in judged.rejections if each.reason != "unknown_tool"}
+    has_turned = tried - {None, *(call.name for call in first.calls)}
     if has_turned and (first.calls or state.retries < rules.max_retries):
         return None  # The model has turned to another tool, and so has given the first reply up.
     says_no = first.wants_a_call and not judged.calls
-    if judged.failure or judged.rejections or judged.empty or says_no:
+    if any((judged.failure, judged.rejections, judged.empty, says_no)):
         return _structure(state, first, rules) or Stand(first)
     return None
 
@@ -141,7 +143,7 @@ def _structure(state: State, judged: Judgement, rules: Rules) -> Decision | None
 
 
 def _retry(state: State, judged: Judgement, rules: Rules) -> Decision | None:
-    reasons = [rejection.reason for rejection in judged.rejections]
+    reasons = judged.reasons
     if not reasons or reasons == ["no_answer"] or judged.only_reasoned:
         return None  # Asked again, the model would say the same, or reason for as long.
     only_talks = reasons == ["no_call"] and bool(rules.answer_tools)

@@ -1,10 +1,10 @@
 """Warns of a name in the options that nearly matches a tool, and so switches nothing on."""
 
 import warnings
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from difflib import get_close_matches
 
-from lenient_core.guards.order import DoNotStopBefore, OnlyAfter
+from lenient_core.guards.order import Rule
 from lenient_core.language.words import split
 from lenient_core.options import Options
 from lenient_core.repair.catalog import Catalog
@@ -12,7 +12,7 @@ from lenient_core.repair.catalog import Catalog
 
 def warn_of_typos(options: Options, catalog: Catalog) -> None:
     """A name that is like no tool's is left alone: one wrapper may serve several agents."""
-    rules = [each for each in options.guards if isinstance(each, OnlyAfter | DoNotStopBefore)]
+    rules = [each for each in options.guards if isinstance(each, Rule)]
     given = {
         "exact": () if isinstance(options.exact, bool) else options.exact,
         "coercers": options.coercers,
@@ -24,16 +24,19 @@ def warn_of_typos(options: Options, catalog: Catalog) -> None:
         ],
     }
     for option, names in given.items():
-        for name in sorted(name for name in set(names) if name not in catalog):
-            unnamed = {tool: _spellings(tool) for tool in catalog if tool not in names}
-            tools = {spelling: tool for tool in unnamed for spelling in unnamed[tool]}
-            near = [m for s in _spellings(name) for m in get_close_matches(s, tools, 1, 0.8)]
-            if near:
+        for name in sorted({*names} - {*catalog}):
+            if meant := _nearest(name, {*catalog} - {*names}):
                 warnings.warn(
                     f"`{option}` names {name!r}, which is no bound tool, so it has no effect. "
-                    f"Did you mean {tools[near[0]]!r}?",
+                    f"Did you mean {meant!r}?",
                     stacklevel=2,
                 )
+
+
+def _nearest(name: str, tools: Collection[str]) -> str | None:
+    spelt = {spelling: tool for tool in sorted(tools) for spelling in _spellings(tool)}
+    near = [found for each in _spellings(name) for found in get_close_matches(each, spelt, 1, 0.8)]
+    return spelt[near[0]] if near else None
 
 
 def _spellings(name: str) -> list[str]:
