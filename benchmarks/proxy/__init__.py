@@ -1,0 +1,1 @@
+"""`lenient serve` beside other proxies. Run it with `python -m benchmarks.proxy`."""

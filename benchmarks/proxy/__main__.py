@@ -1,0 +1,84 @@
+"""Measure `lenient serve`, and beside it any rival that is installed in an environment of its own.
+
+python -m benchmarks.proxy [--forge PYTHON] [--litellm PYTHON]
+"""
+
+import argparse
+import asyncio
+import os
+import sys
+from contextlib import ExitStack
+from statistics import median
+
+import httpx
+
+from benchmarks.proxy import measures
+from benchmarks.proxy.processes import HEADERS, Running, started
+
+_FEW, _MANY, _CLIENTS = 10, 1010, 200
+_NO_REUSE = httpx.Limits(max_keepalive_connections=0)  # forge closes each connection.
+
+
+def _row(label: str, cells: list[str]) -> None:
+    print(f"| {label} | {' | '.join(cells)} |", flush=True)
+
+
+def _first_tokens(
+    http: httpx.Client, upstream: Running, proxies: list[Running], gap: float, rounds: int
+) -> list[str]:
+    """The arms take turns, so that the machine's load falls on all alike."""
+    urls = [each.url for each in (upstream, *proxies)]
+    times = [[measures.first_token(http, url, gap) for url in urls] for _ in range(rounds + 5)]
+    direct, *others = map(median, zip(*times[5:], strict=True))
+    return [f"{(seconds - direct) * 1000:.1f} ms" for seconds in others]
+
+
+def _cpu(http: httpx.Client, proxies: list[Running]) -> None:
+    short = [measures.cpu_of(http, proxy, _FEW, 200)[0] for proxy in proxies]
+    long = [measures.cpu_of(http, proxy, _MANY, 10) for proxy in proxies]
+    _row("CPU time for a reply of 10 chunks", [f"{seconds * 1000:.1f} ms" for seconds in short])
+    cells = [
+        f"{(more - less) / (_MANY - _FEW) * 1e6:.0f} µs" if chunks >= _MANY else "does not stream"
+        for less, (more, chunks) in zip(short, long, strict=True)
+    ]
+    _row("CPU time for each further chunk", cells)
+
+
+def _hang_ups(name: str, python: str) -> str:
+    with started("upstream") as upstream, started(name, python, upstream.url) as proxy:
+        with httpx.Client(headers=HEADERS) as http:
+            measures.first_token(http, proxy.url, 0)
+        running, sockets = asyncio.run(measures.left_after_hang_ups(proxy, upstream, _CLIENTS))
+    return f"{running}, {sockets}"
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--forge", metavar="PYTHON", help="one that has forge-guardrails")
+    parser.add_argument("--litellm", metavar="PYTHON", help="one that has litellm[proxy]")
+    parser.add_argument("--rounds", type=int, default=100)
+    parser.add_argument("--turns", type=int, default=10_000)
+    args = parser.parse_args()
+    pythons = {"lenient": sys.executable, "forge": args.forge, "litellm": args.litellm}
+    pythons = {name: python for name, python in pythons.items() if python}
+
+    _row("", [*pythons])
+    _row("---", ["---"] * len(pythons))
+    with ExitStack() as stack:
+        http = stack.enter_context(httpx.Client(headers=HEADERS, timeout=60, limits=_NO_REUSE))
+        upstream = stack.enter_context(started("upstream"))
+        proxies = [stack.enter_context(started(*each, upstream.url)) for each in pythons.items()]
+        for gap, pace in ((0.01, "10 ms apart"), (0, "all at once")):
+            added = _first_tokens(http, upstream, proxies, gap, args.rounds)
+            _row(f"Time added to the first of 20 tokens, {pace}", added)
+        _cpu(http, proxies)
+        apart = [asyncio.run(measures.kept_apart(proxy, _CLIENTS)) for proxy in proxies]
+        _row(f"Of {_CLIENTS} streams at once, those that get their own reply", [*map(str, apart)])
+        left = [_hang_ups(*each) for each in pythons.items()]
+        _row(f"After {_CLIENTS} hang-ups: replies still running, sockets still open", left)
+        sizes = measures.memory(http, proxies[0], args.turns)
+        print("\nlenient's memory:", ", ".join(f"{mb:.1f} MB at turn {n}" for n, mb in sizes))
+    print(f"Cores: {os.cpu_count()}. Load: {os.getloadavg()[1]:.1f}.")
+
+
+main()
