@@ -12,6 +12,7 @@ from lenient_proxy.protocols import protocol_at
 from lenient_proxy.upstream import Upstream, end_to_end
 
 _NOT_REPAIRED = ("/v1/messages", "/v1/responses")
+_MOST_READ = 2**20  # A body that has been read whole can be sent again on a new connection.
 _log = logging.getLogger("lenient.proxy")
 
 
@@ -27,8 +28,9 @@ class PassThrough:
         if path in self._unmentioned:
             self._unmentioned.remove(path)
             _log.warning("Requests to %s pass through, and their calls are not repaired.", path)
-        has_body = {"content-length", "transfer-encoding"} & set(request.headers)
-        body = request.stream() if has_body else await request.body()
+        length = int(request.headers.get("content-length", 0))
+        is_long = length > _MOST_READ or "transfer-encoding" in request.headers
+        body = request.stream() if is_long else await request.body()
         outlet = Outlet(send, protocol_at(path))
         try:
             await forward(self._upstream, scope, body, outlet)
@@ -53,7 +55,8 @@ async def forward(
                 outlet.add(part)
                 await outlet.flush()
     except ProxyError as error:
-        if not part or outlet.protocol.can_follow(response.headers, part):
+        is_known = scope["path"] not in _NOT_REPAIRED  # Their clients skip an error in our form.
+        if not part or (is_known and outlet.protocol.can_follow(response.headers, part)):
             raise
         raise BrokenResponse(str(error)) from None
 

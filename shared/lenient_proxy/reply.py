@@ -46,7 +46,10 @@ class Reply:
             content = await response.aread()
             if not response.is_success:
                 raise UpstreamError(response, content)
-            yield iter([self._chunk(content, content)])
+            chunk = self._chunk(content, content)
+            if not chunk.data.get(self._protocol.reply_field):
+                raise UpstreamError(response, content)
+            yield iter([chunk])
             return
         rest = b""
         async for received in response.aiter_bytes():
@@ -59,6 +62,10 @@ class Reply:
 
     def holds(self, chunk: Chunk) -> bool:
         return bool(chunk.calls) or self.ended
+
+    @property
+    def is_void(self) -> bool:
+        return not (self.ended or self.held or any(self._text) or any(self._reasoning))
 
     @property
     def ends(self) -> list[Json]:

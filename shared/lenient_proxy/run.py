@@ -85,6 +85,8 @@ class Run:
                         if not reply.holds(chunk):
                             self._relay.pass_on(chunk, reply)
                     await self._outlet.flush()
+        if reply.is_void:  # That is the server's fault, so the model is not asked again.
+            raise self._upstream.broke_off()
         yield reply.ending()
 
     def sdk(self, *, fallback: bool, asynchronous: bool) -> Any:
@@ -133,7 +135,7 @@ class Run:
         reply = outcome.extra or self._latest
         assert isinstance(reply, Reply)
         self._exchange.report = outcome.report
-        if outcome.extra and not (reply.ended or outcome.calls):
+        if outcome.extra and not reply.ended:
             raise self._upstream.broke_off()
         intact = bool(outcome.extra) and outcome.report["attempts"] == 1 and reply.says(outcome)
         if self._chat.streamed:

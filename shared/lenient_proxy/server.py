@@ -35,6 +35,7 @@ class Server(uvicorn.Server):
         config = uvicorn.Config(
             create_app(settings, self._upstream, Monitor(recording), loopback=self._loopback),
             lifespan="off",
+            http="h11",  # httptools loses the body if a client offers HTTP/2, as Java's does.
             ws="none",
             log_config=None,
             log_level="critical",  # Its lines hold queries, and tracebacks of replies that are cut.

@@ -20,7 +20,7 @@ _CHECKED_HERE = {b"host", b"origin"}
 _OF_THE_BYTES = {b"content-length", b"content-encoding", b"accept-encoding"}
 # A model can take minutes to load, so how long to wait for a reply is the client's choice.
 _TIMEOUT = httpx.Timeout(None, connect=10).as_dict()
-# Servers close an idle connection after five seconds. One that closes as we reuse it is a 502.
+# Servers close an idle connection after five seconds.
 _LIMITS = httpx.Limits(max_connections=None, max_keepalive_connections=20, keepalive_expiry=2)
 
 
@@ -66,7 +66,7 @@ class Upstream:
             scope["method"], self._origin, headers=headers, content=body, extensions=extensions
         )
         try:
-            response = await self._transport.handle_async_request(request)
+            response = await self._response(request, repeatable=isinstance(body, bytes))
             try:
                 yield response
             finally:
@@ -84,6 +84,22 @@ class Upstream:
 
     async def aclose(self) -> None:
         await self._transport.aclose()
+
+    async def _response(self, request: httpx.Request, *, repeatable: bool) -> httpx.Response:
+        """A server may close a kept connection just as it is reused. Then another is taken."""
+
+        async def trace(event: str, details: object) -> None:
+            nonlocal repeatable
+            if event == "connection.connect_tcp.started":
+                repeatable = False
+
+        request.extensions["trace"] = trace
+        while True:
+            try:
+                return await self._transport.handle_async_request(request)
+            except (httpx.NetworkError, httpx.RemoteProtocolError):
+                if not repeatable:
+                    raise
 
     def _target(self, path: str) -> str:
         if path == "/chat/completions":  # The client's base URL lacks the /v1.

@@ -182,6 +182,7 @@ class Bytes:
     status: int = 200
     headers: dict = field(default_factory=dict)
     before_headers: object = None
+    keep_open: bool = False
 
 
 def stream_of(protocol, *parts, **more):
@@ -234,11 +235,12 @@ class _Handler(BaseHTTPRequestHandler):
         responses = self.server.responses
         response = responses.pop(0) if len(responses) > 1 else responses[0]
         response = response(received) if callable(response) else response
-        self.close_connection = True
+        self.close_connection = not response.keep_open
         if response.before_headers and not self.carry_out(response.before_headers):
             return
         self.send_response_only(response.status)
-        framing = {"Transfer-Encoding": "chunked", "Connection": "close"}
+        connection = "keep-alive" if response.keep_open else "close"
+        framing = {"Transfer-Encoding": "chunked", "Connection": connection}
         for name, value in (response.headers | framing).items():
             self.send_header(name, value)
         self.end_headers()

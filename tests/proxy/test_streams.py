@@ -136,8 +136,36 @@ def test_a_stream_that_just_ends_is_an_error(upstream, http, protocol, path, res
     assert "[DONE]" not in response.text
 
 
+def test_so_is_one_that_ends_after_a_call(upstream, sdk, protocol):
+    upstream.script(stream_of(protocol, chunk(protocol, content=ADD)))
+    with pytest.raises(ERRORS, match="broke off"):
+        sdk.ask(stream=True)
+
+
+def test_an_empty_stream_is_a_502_with_no_retry(upstream, http, protocol, path):
+    upstream.script(stream_of(protocol))
+    assert (http.post(path, json=body(True)).status_code, len(upstream.requests)) == (502, 1)
+
+
+@pytest.mark.parametrize("route", ["/v1/messages", "/v1/responses"])
+def test_a_stream_in_another_protocol_is_cut_where_it_breaks_off(upstream, http, route):
+    upstream.script(stream_of("openai", b"event: ping\ndata: {}\n\n", DROP))
+    with pytest.raises(httpx.RemoteProtocolError):
+        http.post(route, json={})
+
+
+@pytest.mark.parametrize("route", ["/api/chat", "/api/embed"])
+def test_only_a_kept_connection_that_closes_earns_another(upstream, http, route):
+    kept, closes = whole_of(chunk("ollama", "stop", content="Hi.")), Bytes([], before_headers=DROP)
+    kept.keep_open = True
+    upstream.script(kept, closes, kept, closes)
+    statuses = [http.post(route, json=body()).status_code for _ in range(3)]
+    assert (statuses, len(upstream.requests)) == ([200, 200, 502], 5)
+
+
 @pytest.mark.parametrize(
-    "content", [b"<html>Sign in</html>", b"[]", b'{"choices": 3, "message": 3}']
+    "content",
+    [b"<html>Sign in</html>", b"[]", b'{"choices": 3, "message": 3}', b'{"detail": "Not here"}'],
 )
 def test_a_reply_in_another_protocol_is_handed_on(upstream, http, path, content):
     upstream.script(Bytes([content], headers={"Content-Type": "text/html"}))

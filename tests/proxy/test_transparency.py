@@ -183,6 +183,13 @@ def test_a_base_url_without_v1_works(upstream, http):
     assert upstream.requests[0].target == "/v1/chat/completions"
 
 
+def test_a_client_may_offer_http2_as_javas_does(upstream, http, protocol, path):
+    upstream.script(reply_of(protocol, False, ADD))
+    offer = {"Connection": "Upgrade, HTTP2-Settings", "Upgrade": "h2c", "HTTP2-Settings": ""}
+    assert "lenient" in http.post(path, json=body(), headers=offer).json()
+    assert not set(offer) & {name.title() for name in upstream.requests[0].headers}
+
+
 def test_a_line_separator_is_escaped(upstream, http, protocol, path):
     upstream.script(reply_of(protocol, True, "One\u2028two\x85three"))
     response = http.post(path, json=body(True))

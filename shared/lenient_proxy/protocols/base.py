@@ -47,6 +47,7 @@ class Protocol(ABC):
     stream_type: str
     end_of_stream: bytes = b""
     format_field: str  # holds the caller's response format
+    reply_field: str  # JSON that lacks it is no reply
     token_counts: tuple[str, str]  # the keys of the tokens read and written
 
     # Requests.

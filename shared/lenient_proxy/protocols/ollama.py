@@ -18,6 +18,7 @@ class Ollama(Protocol):
     streams_by_default = True
     stream_type = "application/x-ndjson"
     format_field = "format"
+    reply_field = "message"
     token_counts = ("prompt_eval_count", "eval_count")
 
     def content_of(self, message: Json) -> tuple[str, list[Any]]:

@@ -23,6 +23,7 @@ class OpenAI(Protocol):
     stream_type = "text/event-stream"
     end_of_stream = b"data: [DONE]\n\n"
     format_field = "response_format"
+    reply_field = "choices"
     token_counts = ("prompt_tokens", "completion_tokens")
 
     def content_of(self, message: Json) -> tuple[str, list[Any]]:
