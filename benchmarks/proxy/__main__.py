@@ -33,9 +33,9 @@ def _first_tokens(
     return [f"{(seconds - direct) * 1000:.1f} ms" for seconds in others]
 
 
-def _cpu(http: httpx.Client, proxies: list[Running]) -> None:
-    short = [measures.cpu_of(http, proxy, _FEW, 200)[0] for proxy in proxies]
-    long = [measures.cpu_of(http, proxy, _MANY, 10) for proxy in proxies]
+def _cpu(http: httpx.Client, proxies: list[Running], rounds: int) -> None:
+    short = [measures.cpu_of(http, proxy, _FEW, 2 * rounds)[0] for proxy in proxies]
+    long = [measures.cpu_of(http, proxy, _MANY, max(rounds // 10, 1)) for proxy in proxies]
     _row("CPU time for a reply of 10 chunks", [f"{seconds * 1000:.1f} ms" for seconds in short])
     cells = [
         f"{(more - less) / (_MANY - _FEW) * 1e6:.0f} µs" if chunks >= _MANY else "does not stream"
@@ -56,8 +56,8 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--forge", metavar="PYTHON", help="one that has forge-guardrails")
     parser.add_argument("--litellm", metavar="PYTHON", help="one that has litellm[proxy]")
-    parser.add_argument("--rounds", type=int, default=100)
-    parser.add_argument("--turns", type=int, default=10_000)
+    parser.add_argument("--rounds", type=int, default=100, help="requests for each time")
+    parser.add_argument("--turns", type=int, default=10_000, help="for the measure of memory")
     args = parser.parse_args()
     pythons = {"lenient": sys.executable, "forge": args.forge, "litellm": args.litellm}
     pythons = {name: python for name, python in pythons.items() if python}
@@ -71,7 +71,7 @@ def main() -> None:
         for gap, pace in ((0.01, "10 ms apart"), (0, "all at once")):
             added = _first_tokens(http, upstream, proxies, gap, args.rounds)
             _row(f"Time added to the first of 20 tokens, {pace}", added)
-        _cpu(http, proxies)
+        _cpu(http, proxies, args.rounds)
         apart = [asyncio.run(measures.kept_apart(proxy, _CLIENTS)) for proxy in proxies]
         _row(f"Of {_CLIENTS} streams at once, those that get their own reply", [*map(str, apart)])
         left = [_hang_ups(*each) for each in pythons.items()]
@@ -81,4 +81,5 @@ def main() -> None:
     print(f"Cores: {os.cpu_count()}. Load: {os.getloadavg()[1]:.1f}.")
 
 
-main()
+if __name__ == "__main__":
+    main()

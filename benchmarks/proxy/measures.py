@@ -61,13 +61,13 @@ async def kept_apart(proxy: Running, count: int) -> int:
 
 
 async def left_after_hang_ups(proxy: Running, upstream: Running, count: int) -> tuple[int, int]:
-    """The replies still being written, and the sockets still open, three seconds later.
+    """The replies still being written, and the sockets still open, once 15 seconds are over.
 
     Half of the clients stream. They leave at moments from 1 ms to 2 s after they have asked.
     """
 
     async def leave(http: httpx.AsyncClient, number: int) -> None:
-        body = request(stream=number % 2 == 0, tokens=300, gap=0.1)
+        body = request(stream=number % 2 == 0, tokens=300, gap=0.2)
         asking = asyncio.create_task(http.post(proxy.url + PATH, json=body))
         await asyncio.wait([asking], timeout=0.001 + 2 * number / count)
         asking.cancel()
@@ -76,9 +76,13 @@ async def left_after_hang_ups(proxy: Running, upstream: Running, count: int) -> 
     before = proxy.process.num_fds()
     async with httpx.AsyncClient(headers=HEADERS, limits=httpx.Limits(), timeout=None) as http:
         await asyncio.gather(*(leave(http, number) for number in range(count)))
-    await asyncio.sleep(3)
-    running: int = httpx.get(f"{upstream.url}/running").json()
-    return running, max(proxy.process.num_fds() - before, 0)
+    for _ in range(5):  # A slow proxy gets the time to work off its queue.
+        await asyncio.sleep(3)
+        running: int = httpx.get(f"{upstream.url}/running").json()
+        sockets = max(proxy.process.num_fds() - before, 0)
+        if not (running or sockets):
+            break
+    return running, sockets
 
 
 def memory(http: httpx.Client, proxy: Running, turns: int) -> Iterator[tuple[int, float]]:
@@ -86,7 +90,7 @@ def memory(http: httpx.Client, proxy: Running, turns: int) -> Iterator[tuple[int
     for turn in range(1, turns + 1):
         body = request(stream=turn % 2 == 0, variant=turn, text=_call(turn))
         assert "tool_calls" in http.post(proxy.url + PATH, json=body).text
-        if turn % (turns // 5) == 0:
+        if turn % max(turns // 5, 1) == 0:
             yield turn, proxy.process.memory_info().rss / 2**20
 
 

@@ -1,7 +1,6 @@
 """The makers' clients get through the proxy what a framework gets through a wrapper."""
 
 import json
-import os
 import re
 from itertools import product
 from pathlib import Path
@@ -11,7 +10,7 @@ import openai
 import pytest
 
 from tests.clients import Wrapper
-from tests.helpers import same_json, sentinel, tool
+from tests.helpers import THOROUGH, same_json, sentinel, some, tool
 from tests.proxy.harness import ADD, ADDED, TLS, TOOLS, Sdk, body, frames, new_model, proxy_to
 from tests.server import NO_TOOLS, Fail, Say, constraint_of, text_of
 from tests.turn.test_parity import CONVERSATIONS
@@ -30,18 +29,18 @@ def test_every_case_gives_what_a_wrapper_gives(server, proxy_url):
     wrapper = Wrapper("langchain-ollama", server.url, max_retries=0)
     ways = [*product([Sdk("openai", proxy_url), Sdk("ollama", proxy_url)], [False, True])]
     model = new_model("once")
-    for number, case in enumerate(CASES):
+    for number, case in enumerate(some(CASES)):
         calls = [(call["name"], call["args"]) for call in case.get("native_calls", [])]
         server.script(Say(case["text"], calls), chunk=23)
         wanted = wrapper.ask(case["tools"])
-        for sdk, stream in ways if os.environ.get("LENIENT_THOROUGH") else [ways[number % 4]]:
+        for sdk, stream in ways if THOROUGH else [ways[number % 4]]:
             given = sdk.ask(case["tools"], stream=stream, model=model)
             about = (case["id"], sdk.protocol, stream)
             assert same_json(given.calls, wanted.calls), about
             assert (given.text, given.reasoning) == (wanted.text, wanted.reasoning), about
 
 
-@pytest.mark.parametrize("name", CONVERSATIONS)
+@pytest.mark.parametrize(("name", "stream"), some([*product(CONVERSATIONS, [False, True])]))
 def test_a_script_gives_a_wrappers_requests_and_answer(server, sdk, stream, name):
     def sent():
         fields = ("tools", "tool_choice", "format", "response_format")

@@ -11,7 +11,7 @@ import openai
 import pytest
 
 from lenient_proxy import outlet
-from tests.helpers import sentinel
+from tests.helpers import THOROUGH, sentinel
 from tests.proxy.harness import (
     ADD,
     ADDED,
@@ -209,13 +209,13 @@ def test_a_hang_up_stops_the_upstream(upstream, http, path, says, stream, when, 
     assert len(upstream.requests) == 1
 
 
-async def test_200_streams_at_once_stay_apart(upstream, http):
-    all_open = threading.Event()
+async def test_streams_at_once_stay_apart(upstream, http):
+    all_open, count = threading.Event(), 200 if THOROUGH else 20
 
     def echo(received):
         number = int(json.loads(received.content)["messages"][0]["content"])
         protocol, call = "openai" if number % 2 else "ollama", sentinel("add", a=number, b=0)
-        if len(upstream.requests) == 200:
+        if len(upstream.requests) == count:
             all_open.set()
         first, second = (
             chunk(protocol, content=t) for t in (f"For {number}. {call[:20]}", call[20:])
@@ -233,5 +233,5 @@ async def test_200_streams_at_once_stay_apart(upstream, http):
     upstream.script(echo)
     settings = {"limits": httpx.Limits(max_keepalive_connections=0), "timeout": 20, "verify": TLS}
     async with httpx.AsyncClient(base_url=http.base_url, **settings) as client:
-        answers = await asyncio.gather(*(ask(client, number) for number in range(200)))
-    assert answers == [(f"For {number}.", number) for number in range(200)]
+        answers = await asyncio.gather(*(ask(client, number) for number in range(count)))
+    assert answers == [(f"For {number}.", number) for number in range(count)]
