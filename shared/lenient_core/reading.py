@@ -14,7 +14,13 @@ from lenient_core.intent.table import Decision, decide, foresee
 from lenient_core.messages import NativeCall
 from lenient_core.parsing.dialects import NATIVE, Dialect
 from lenient_core.parsing.formats.table import DIALECTS
-from lenient_core.parsing.native import bare_arguments, native_calls, unread_markup
+from lenient_core.parsing.native import (
+    bare_arguments,
+    nameless_arguments,
+    native_calls,
+    unread_attempt,
+    unread_markup,
+)
 from lenient_core.parsing.raw import LIMITS, MAX_CALLS, Marking, RawCall
 from lenient_core.parsing.readers.grammar import Grammar
 from lenient_core.parsing.scanning.scanner import Scanner
@@ -154,12 +160,15 @@ class Reading:
         drafts, only_tool = self._scanner.ledger.drafts, self._context.only_tool
         if drafts and not self._scanner.output.answer().strip():
             return [Rejection(each.name, each.raw, "drafted", DRAFTED) for each in drafts], text
-        if self._suspects:
-            return [], text
-        if only_tool:
+        if only_tool and not self._suspects:
             return self._bare_arguments(text, only_tool)
-        closers = self._grammar.closers
-        self._suspects = self._nameless(text) or unread_markup(text, self._checker, closers)
+        unread = unread_markup(text, self._checker, self._grammar.closers)
+        if self._unmarked and not unread:
+            unread = unread_attempt(text, self._checker, self._context.ran)
+        if not self._suspects:
+            self._suspects = self._nameless(text) or unread
+        elif all(each.reason == "mentioned" for each in self._suspects):
+            self._suspects = [each for each in unread if each.reason == "unclear"] or self._suspects
         return [], text
 
     def _unbound(self, text: str) -> list[RawCall]:
@@ -172,13 +181,14 @@ class Reading:
 
     def _nameless(self, text: str) -> list[Suspect]:
         """A reply that is one tool's arguments, with no name or a wrong one, is asked about."""
-        calls = self._unbound(text)
-        if not calls and self._unmarked and (found := bare_arguments(text, "", ())):
-            calls = [] if found[1] else [found[0]]
-        names = self._checker.tools_taking(calls[0].args) if calls else []
-        if len(names) != 1 or names[0] in self._context.ran:
+        values = [call.args for call in self._unbound(text)[:1]]
+        values = values or (nameless_arguments(text) if self._unmarked else [])
+        fitting = [*map(self._checker.tools_taking, values[:MAX_CALLS])]
+        if not fitting or any(
+            len(names) != 1 or names[0] in self._context.ran for names in fitting
+        ):
             return []
-        return [Suspect(names[0], calls[0].raw, "unclear")]
+        return [Suspect(fitting[0][0], text.strip(), "unclear")]
 
     def _verdicts(self, calls: list[RawCall], sent: list[RawCall], *, alone: bool) -> list[Verdict]:
         """Check the written and the native calls. `alone` says that no prose stands beside them."""
@@ -225,11 +235,14 @@ class Reading:
         scanner = Scanner(self._grammar, self._checker)
         scanner.finish(f"<tool_call>{call.name}</tool_call>", truncated=False)
         calls = scanner.ledger.likely_calls()
-        if call.args or len(calls) != 1 or calls[0].problem:
+        if len(calls) != 1 or calls[0].problem:
             return replace(call, problem="syntax")
         found = calls[0]
+        args = found.args | call.args if type(found.args) is type(call.args) is dict else found.args
+        if call.args and (args is found.args or args | found.args != args):
+            return replace(call, problem="syntax")  # The name and the arguments disagree.
         repair = Repair("name_held_arguments", "", call.name, found.name)
-        return replace(call, name=found.name, args=found.args, repairs=[repair, *found.repairs])
+        return replace(call, name=found.name, args=args, repairs=[repair, *found.repairs])
 
     def _beside_native(
         self, written: list[tuple[RawCall, Verdict]], native: Sequence[RawCall]

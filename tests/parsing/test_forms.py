@@ -43,7 +43,19 @@ def concluded(text, native=()):
         f"```python\nprint({CALL})\n```",
         f"```python\n[{{'name': 'tides.get_table', 'parameters': {ARGUMENTS}}}]\n```",
         f"```python\n['{CALL}']\n```",
+        f"```python\n[\n    # Oban first\n    {CALL},  # two days\n]\n```",
         f"{CALL},",
+        f"[[{CALL}]]",
+        f"[['tides.get_table', {ARGUMENTS}]]",
+        '[tides.get_table("port_name"="Oban", days:2)]',
+        '[get_table(port_name="Oban", days=2)]',
+        f"get_table\n{ARGUMENTS}",
+        f"tides_get_tables\n{ARGUMENTS}",
+        f"tides_get_table\n```json\n{ARGUMENTS}\n```",
+        rf'{{"tool\_calls": [{{"name": "tides.get\_table", "arguments": {ARGUMENTS}}}]}}',
+        QWEN.format(*["</parameter>"] * 2).replace("</function>", "</function/>"),
+        '<|tool_call>call:tides.get_table{days:2 port_name:<|"|>Oban<|"|>}<tool_call|>',
+        '<|tool_call>call:tides.get_table{"port_name"="Oban" "days"=2}<tool_call|>',
         '["tides.get_table(port_name=\\"Oban\\", days=2)"]',
         "['tides.get_table'(port_name='Oban', days=2)]",
         f"[('tides.get_table', {ARGUMENTS})]",
@@ -76,10 +88,26 @@ def test_a_whole_call_given_as_the_native_name(name):
     assert called(concluded("", [NativeCall("1", name, {})]).reply) == [TIDES]
 
 
+def test_a_native_name_may_hold_some_arguments_but_not_contradict_them():
+    name = GLM.partition("<arg_key>days")[0]
+    assert called(concluded("", [NativeCall("1", name, {"days": 2})]).reply) == [TIDES]
+    assert reasons(concluded("", [NativeCall("1", GLM, {"days": 3})]).reply) == ["syntax"]
+
+
+def test_a_list_that_opens_with_an_unknown_tool_is_still_read():
+    assert reasons(read(f"[fly(to='Oban'), {CALL}]", TOOLS)) == ["unknown_tool"]
+
+
+def test_a_number_may_be_spelt_as_in_python():
+    reply = read("[scale(by=.5), scale(by=2.)]", [tool("scale", by="number")])
+    assert [call.args["by"] for call in reply.calls] == [0.5, 2.0]
+
+
 def test_a_name_glued_to_prose_runs_unless_the_dot_may_end_a_namespace():
     reply = read(f"I will ask the harbour.tides_get_table\n{ARGUMENTS}", TOOLS)
     assert (called(reply), reply.text) == ([TIDES], "I will ask the harbour.")
     assert doubts(read('I will use staging.delete_file\n{"path": "a"}', TOOLS)) == ["unclear"]
+    assert read('I will do it for you.delete_file\n{"path": "a"}', TOOLS).calls
 
 
 @pytest.mark.parametrize("value", ["<param>a</param>\n</function>", "a\n</parameters>\n</tool>"])
@@ -108,6 +136,15 @@ def test_a_call_that_the_reply_writes_out_again_runs_once():
     [
         '```python\ndelete_file(path="a")\n```',
         'It opens with <!-- and\n<tool_call>{"name": "delete_file", "arguments": {"path": "a"}}</tool_call>',
+        '```python\nprint(1)\n<tool_call>{"name": "delete_file", "arguments": {"path": "a"}}</tool_call>',
+        f"```python\n# The tides\n[{CALL}]\n```",
+        *(f"`[{CALL}]`", f"'[{CALL}]'", f"{CALL}]", f"({CALL})", f"[first={CALL}]"),
+        *(f"tides.get_table: {ARGUMENTS}", f'{{"tides.get_table": {ARGUMENTS}}}'),
+        *('tides.get_table("Oban", 2)', 'tides.get_table\n{"harbour": "Oban"}'),
+        '[func_name(port_name="Oban")]',
+        f"[{ARGUMENTS}, {ARGUMENTS}]",
+        f'{{"arguments": {ARGUMENTS}}}',
+        ARGUMENTS.replace("_", r"\_"),
         ARGUMENTS,
         f"```json\n{ARGUMENTS}\n```",
         f'{{"name": "harbour_times", "arguments": {ARGUMENTS}}}',
@@ -128,8 +165,15 @@ def test_arguments_alone_are_an_answer_after_that_tool_or_if_unmarked_calls_are_
     [
         *(
             QWEN.format("</parameter>", tag)
-            for tag in ("</value>", "<parameter/>", "</ parameter>")
+            for tag in (
+                "</value>",
+                "<parameter/>",
+                "</ parameter>",
+                r"<\/parameter>",
+                "/parameter>",
+            )
         ),
+        "<|tool_call>call:tides.get_table{port_name:Oban days:2}<tool_call|>",
         "delete_file(path=name)",
         "['delete_file(path='a')']",
         '[tides.get_table(port_name=nearest(x=1)), delete_file(path="a")]',
@@ -156,6 +200,9 @@ def test_an_attempt_that_cannot_be_read_is_rejected(text):
         "(delete_file, among others, can do that.)",
         'staging.delete_file\n{"path": "a"}',
         '{"port_name": "Oban", "high_water": 6}',
+        f"`{CALL}` gets the table.",
+        "```python\n[delete_file(path=each) for each in paths]\nprint(1)\n```",
+        "[#12](issues/12) has the tides.",
         "thought\n",
         "think\nthought\nthought\n",
     ],
@@ -166,8 +213,9 @@ def test_what_only_looks_like_a_form_is_text(text):
     assert "unclear" not in doubts(reply)
 
 
-def test_a_stray_thought_is_not_part_of_the_answer():
-    assert read("thought\nAt nine.", TOOLS).text == "At nine."
+@pytest.mark.parametrize("stray", ["thought\n", "\nthought\r\n", "thought\nthought\n"])
+def test_a_stray_thought_is_not_part_of_the_answer(stray):
+    assert read(f"{stray}At nine.", TOOLS).text == "At nine."
 
 
 def test_a_reply_that_only_calls_unknown_tools_says_so():

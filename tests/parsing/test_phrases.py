@@ -17,6 +17,7 @@ REPLIES = {  # where a sentence of each kind stands, and whether the call then r
     "announces": (f"$\n{BARE}\nLorem.", True),
     "waits": (f"Lorem.\n{BARE}\n$", True),
     "refuses": (f"$\n{MARKED}", False),
+    "retracts": (f"Lorem.\n{MARKED}\n$", False),
     "offers": (f"$\n{MARKED}", False),
     "shows": (f"$\n{MARKED}", False),
     "asides": (f"Lorem.\n{MARKED}\n$", True),
@@ -32,7 +33,7 @@ def runs(text):
 @pytest.mark.parametrize("kind", REPLIES)
 def test_each_sentence_turns_the_decision(kind):
     reply, expected = REPLIES[kind]
-    assert runs(reply.replace("$", "Ipsum?")) != expected
+    assert runs(reply.replace("$", "Ipsum." if kind == "retracts" else "Ipsum?")) != expected
     assert [each for each in SENTENCES[kind] if runs(reply.replace("$", each)) != expected] == []
 
 
@@ -56,6 +57,9 @@ def test_each_phrase_is_the_only_one_in_some_sentence(kind):
         "If that fails, I'll try the other one.",
         "Or does it inherit from the base class?",
         "I won't guess, so I'll look it up:",
+        "It looks like the import is missing, so let me add it:",
+        "Here's how I'll fix it:",
+        "Never mind, the path was wrong.",
         "Die Summe stimmt nicht. Noch einmal:",
     ],
 )

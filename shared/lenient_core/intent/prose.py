@@ -47,7 +47,7 @@ def after(sequel: str, closing: str) -> Stance:
     said = [each for each in (*near, closing) if not find("asides", each)]
     if any(find("offers", each) for each in said):
         return Stance.OFFERS
-    if any(find("refuses", each) for each in said):
+    if any(find("refuses", each) or find("retracts", each) for each in said):
         return Stance.DISOWNS
     if any(map(_asks, said)):
         return Stance.QUESTIONS

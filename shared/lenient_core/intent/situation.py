@@ -9,11 +9,13 @@ from typing import Protocol
 from lenient_core.intent import prose
 from lenient_core.intent.echoes import Source
 from lenient_core.intent.prose import Stance
+from lenient_core.language import words
 from lenient_core.parsing.raw import Candidate, Marking, Place, RawCall
 from lenient_core.parsing.syntax.prose import has_letters
 
 _JOINT = 40  # the most characters in words such as "And then:"
 _NARRATION = 300  # the fewest characters in prose that goes on at length
+_DOTTED = re.compile(r"\b([a-z][\w-]*)\.\Z")
 _WRITTEN_CALL = re.compile(
     r"""(\w++(?:[.-]\w++)*+)(?P<arguments>\(|["'],\s*["'](?:arg|param)|>?\s*<(?:arg|param))?"""
 )
@@ -132,7 +134,10 @@ class Situation:
         return self.may_act and self.has_run() and not alone and not self.announced()
 
     def may_be_code(self) -> bool:
-        return self.may_act and any(each.place is Place.CODE for each in self.candidates)
+        """Whether it has no list around it in a Python fence, or may follow a namespace's dot."""
+        word = self.calls[0].dialect == "name_line" and _DOTTED.search(self.first.lead_in[-80:])
+        qualified = bool(word and words.may_be_namespace(word[1]))
+        return self.may_act and (qualified or any(c.place is Place.CODE for c in self.candidates))
 
     def starts_a_sentence(self) -> bool:
         goes_on = self.first.place is Place.APART and self.sequel.lstrip()[:1].islower()

@@ -147,6 +147,10 @@ def is_english(word: str) -> bool:
     return word in VERBS or word in _dictionary()
 
 
+def may_be_namespace(word: str) -> bool:
+    return word in ENVIRONMENTS or not is_english(word)
+
+
 def is_plural_of(one: str, other: str) -> bool:
     short, long = sorted((one, other), key=len)
     return len(short) > 2 and long in (f"{short}s", f"{short}es", f"{short[:-1]}ies")

@@ -24,8 +24,9 @@ _WRAPPER_KEYS = (
 )
 _ENVELOPE_KEYS = frozenset(("id", "call_id", "tool_call_id", "type", "index"))
 _REMARK_KEYS = _ENVELOPE_KEYS | {"description", "strict", "thought", "reasoning", "reason"}
-_ESCAPED_KEYS = {key.replace("_", "\\_"): key for key in (*_NAME_KEYS, *_ARGUMENT_KEYS)}
-CALL_KEYS = frozenset({*_NAME_KEYS, *_ARGUMENT_KEYS, *_WRAPPER_KEYS, *_REMARK_KEYS, *_ESCAPED_KEYS})
+_KEYS = {*_NAME_KEYS, *_ARGUMENT_KEYS, *_WRAPPER_KEYS, *_REMARK_KEYS}
+_ESCAPED_KEYS = {key.replace("_", "\\_"): key for key in _KEYS}  # as for Markdown
+CALL_KEYS = frozenset({*_KEYS, *_ESCAPED_KEYS})
 
 _NAME_IN_TEXT = re.compile(
     rf"""\b(?:{"|".join(_NAME_KEYS)})["']?\s*:\s*["']([^"'\n]{{1,200}})["']"""
@@ -40,8 +41,7 @@ def calls_in(value: Any, raw: str, dialect: Dialect, tools: Tools) -> list[RawCa
         return [call for calls in found for call in calls] if all(found) else []
     if not isinstance(value, dict):
         return []
-    if any("\\_" in key for key in value):  # Escaped for Markdown.
-        value = {_ESCAPED_KEYS.get(key, key): item for key, item in value.items()}
+    value = {_ESCAPED_KEYS.get(key, key): item for key, item in value.items()}
     for key in _WRAPPER_KEYS:
         if isinstance(value.get(key), list | dict) and value.keys() - _REMARK_KEYS == {key}:
             return calls_in(value[key], raw, dialect, tools)
@@ -53,6 +53,13 @@ def is_envelope(keys: Set[str]) -> bool:
     return not keys.isdisjoint(_NAME_KEYS) and not keys.isdisjoint(_ARGUMENT_KEYS)
 
 
+def without_wrapper(value: Any) -> Any:
+    """Return what `{"arguments": {...}}` holds, or any other value as it is."""
+    members = [*value.items()] if isinstance(value, dict) else []
+    wraps = len(members) == 1 and members[0][0] in _ARGUMENT_KEYS and type(members[0][1]) is dict
+    return members[0][1] if wraps else value
+
+
 def guess_name(text: str) -> str | None:
     """Return the tool that a broken call object seems to name."""
     match = _NAME_IN_TEXT.search(text)
@@ -60,21 +67,18 @@ def guess_name(text: str) -> str | None:
 
 
 def _call(value: dict[str, Any], raw: str, dialect: Dialect, tools: Tools) -> RawCall | None:
-    marked, rest = dialect.marking >= Marking.MARKED, dict(value)
-    name_key = next((key for key in _NAME_KEYS if isinstance(rest.get(key), str)), None)
+    name_key = next((key for key in _NAME_KEYS if isinstance(value.get(key), str)), None)
     if name_key is None:
-        return _keyed_by_name(value, raw, dialect) if marked else None
+        return _keyed_by_name(value, raw, dialect)
+    rest, declared = dict(value), tools.keys_of(value[name_key])
     call = RawCall(rest.pop(name_key), {}, dialect.name, raw, dialect.marking)
-    declared = tools.keys_of(call.name or "")
-    keys = [key for key in _ARGUMENT_KEYS if key in rest]
-    # Beside the name, a lone "input": "x" is the parameter of that name, if the tool has one.
-    args_key = next((k for k in keys if _holds_arguments(k, rest[k], declared)), None)
-    if args_key:
+    has_form = dialect.marking >= Marking.MARKED or not rest.keys().isdisjoint(_ARGUMENT_KEYS)
+    if args_key := _arguments_key(rest, declared):
         call.args = rest.pop(args_key)
-    if _is_definition(args_key, call.args, "description" in rest and "description" not in declared):
+    if _is_definition(args_key, call.args, "description" in rest.keys() - {*declared}):
         call.problem = "definition_echo"
-        return call if keys or marked else None
-    if not (marked or keys) and _is_data(name_key, rest.keys() - {*declared}):
+        return call if has_form else None
+    if not has_form and _is_data(name_key, rest.keys() - {*declared}):
         return None
     if dialect.marking is Marking.BARE and _is_signature(call.args):
         return None
@@ -84,14 +88,17 @@ def _call(value: dict[str, Any], raw: str, dialect: Dialect, tools: Tools) -> Ra
 
 def _keyed_by_name(value: dict[str, Any], raw: str, dialect: Dialect) -> RawCall | None:
     """Read `{"add": {"a": 1}}`."""
-    if len(value) != 1 or value.keys() & CALL_KEYS:
+    if dialect.marking < Marking.MARKED or len(value) != 1 or value.keys() & CALL_KEYS:
         return None
     ((name, args),) = value.items()
     return RawCall(name, args, dialect.name, raw, dialect.marking) if type(args) is dict else None
 
 
-def _holds_arguments(key: str, value: Any, declared: Collection[str]) -> bool:
-    return key == "arguments" or key not in declared or isinstance(value, dict)
+def _arguments_key(members: dict[str, Any], declared: Collection[str]) -> str | None:
+    """Beside the name, a lone `"input": "x"` is the parameter of that name, if the tool has one."""
+    given = (key for key in _ARGUMENT_KEYS if key in members)
+    own = {key for key in declared if not isinstance(members.get(key), dict)} - {"arguments"}
+    return next((key for key in given if key not in own), None)
 
 
 def _is_data(name_key: str, undeclared: Set[str]) -> bool:

@@ -62,7 +62,7 @@ class RawCall:
 class Place(Enum):
     APART = "on its own"
     FENCED = "alone in a code fence"
-    CODE = "where it may as well be code: with no list in a Python fence, or right after a dot"
+    CODE = "in a Python fence with no list around it, where it may as well be code"
     INLINE = "inside a sentence or an expression, or attached to the quotation or data above it"
     QUOTED = "in a quotation, a link, a table, data or a program"
 

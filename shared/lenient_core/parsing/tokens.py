@@ -70,7 +70,7 @@ AUTHOR = "<|message_model|>"
 HEADERS = (*CHANNEL_OPENERS, "to=self<", "to=user<", AUTHOR)
 
 # What is left of Gemma 4's empty reasoning at the start of a reply, where a server strips tokens.
-STRAY_THOUGHT = "thought\n"
+STRAY_THOUGHT = ("thought\n", "thought\r\n")
 
 # Plain tags that a template puts around an answer. A prompt may ask for them too, so they are
 # framing only on a line of their own after reasoning, or around a call.
@@ -132,4 +132,4 @@ RESULTS = {
 }
 
 REASONING_CLOSERS = frozenset(filter(None, REASONING.values()))
-OTHERS = (*REASONING, *REASONING_CLOSERS, *FRAMING, *HEADERS, *OBSERVATION, STRAY_THOUGHT)
+OTHERS = (*REASONING, *REASONING_CLOSERS, *FRAMING, *HEADERS, *OBSERVATION, *STRAY_THOUGHT)

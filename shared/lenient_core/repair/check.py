@@ -62,7 +62,7 @@ class Checker:
 
     def tools_taking(self, args: Any) -> list[str]:
         """Return the tools that declare every key in `args`, and require no other."""
-        keys = set(args) if isinstance(args, dict) else set()
+        keys = {key.replace("\\_", "_") for key in args} if isinstance(args, dict) else set()
         schemas = ((name, tool.schema) for name, tool in self._tools.items() if keys)
         return [name for name, each in schemas if {*each.required} <= keys <= {*each.properties}]
 

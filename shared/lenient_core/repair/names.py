@@ -48,8 +48,8 @@ class Resolver:
         self._descriptions = descriptions
         self._enums = enums
         self._squashed = _index((parts.squashed, name) for name, parts in self.names.items())
-        self._sorted = sorted(self._squashed)
         self._unqualified = _index((tail, name) for name in descriptions for tail in _tails(name))
+        self._sorted = sorted({*self._squashed, *self._unqualified})
         self._described = _index((words.squash(text), name) for name, text in descriptions.items())
         self._vocabulary = {word for parts in self.names.values() for word in parts.words}
 

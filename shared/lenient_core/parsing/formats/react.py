@@ -27,9 +27,7 @@ _INPUT_ENDS = Markers(
 def read(reader: CallReader, dialect: Dialect, opener: str) -> Steps[list[RawCall]]:
     cursor, after_label = reader.cursor, reader.cursor.offset
     start = after_label - len(opener)
-    if (yield from cursor.skip()) == "`":
-        yield from reader.skip_fence()
-    if (yield from cursor.char()) == "{":
+    if (yield from reader.skip_fence()) == "{":
         return (yield from reader.envelope(dialect))
     name = (yield from cursor.take(_ACTION_NAME, 100)).strip()
     if (yield from cursor.char()) == "(" and IDENTIFIER.fullmatch(name):
@@ -41,9 +39,7 @@ def read(reader: CallReader, dialect: Dialect, opener: str) -> Steps[list[RawCal
         cursor.back_to(after_label)
         return []
     end = cursor.offset
-    if (yield from cursor.skip()) == "`":
-        yield from reader.skip_fence()
-    if (yield from cursor.char()) in ("{", "["):
+    if (yield from reader.skip_fence()) in ("{", "["):
         call = yield from reader.json(name, dialect)
         yield from reader.closers()
     else:

@@ -118,7 +118,7 @@ DIALECTS = (
     Dialect(
         "qwen_xml",
         ["<seed:tool_call>", "<zyphra_tool_call>", "<function="],
-        ["</seed:tool_call>", "</zyphra_tool_call>", "</function>", "</function\n"],
+        ["</seed:tool_call>", "</zyphra_tool_call>", "</function>", "</function\n", "</function/>"],
         head=QUOTED_NAME + r"\s*[>=]?",
         tags=Tags(("<parameter",), ">", ("</parameter>",), padded=True),
         example="<function=add>\n<parameter=a>\n1\n</parameter>\n</function>",

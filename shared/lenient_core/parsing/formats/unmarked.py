@@ -20,6 +20,7 @@ NAME_LINE = Dialect("name_line", ["["], marking=Marking.BARE)
 TOOL_TAG = Dialect("tool_tag", ["<"], marking=Marking.LABEL)
 _MISTRAL_STRIPPED = Dialect("mistral", ["[ARGS]"], marking=Marking.LABEL)
 
+_BRACKETS = re.compile(r"\[*")
 _TAG = re.compile(r"[\w./-]*")
 _KEYS = Markers(f"{quote}{key}{quote}" for key in CALL_KEYS for quote in ('"', "'", ""))
 _MISTRAL_ARGUMENTS = Markers(["[ARGS]"])
@@ -69,14 +70,23 @@ def json_calls(reader: CallReader) -> Steps[list[RawCall]]:
 def in_square_brackets(reader: CallReader) -> Steps[list[RawCall]]:
     """Read a list such as `[add(a=1)]`, or `[add]` and then its arguments."""
     cursor, start = reader.cursor, reader.cursor.offset
-    cursor.pos += 1
-    yield from cursor.skip(ITEM_OPENING)
-    if not (name := (yield from tool_name(reader))):
-        return []
-    if (yield from cursor.accept(_NAME_END)):
+    yield from cursor.skip(_BRACKETS, 8)
+    if opens := not reader.before().strip():
+        yield from reader.skip_comments()
+    yield from cursor.skip(ITEM_OPENING, 32)
+    name = yield from tool_name(reader)
+    if name and (yield from cursor.accept(_NAME_END)):
         return (yield from arguments_after(reader, name, NAME_LINE, start))
+    # Where no prose comes before a list, its first name may be any: drifted, or unknown.
+    if not (name or (opens and (yield from _names_a_call(reader)))):
+        return []
     cursor.back_to(start)
     return (yield from reader.python_list(PYTHONIC))
+
+
+def _names_a_call(reader: CallReader) -> Steps[bool]:
+    name = yield from reader.cursor.take(IDENTIFIER, 200)
+    return bool(name) and (yield from reader.cursor.char()) == "("
 
 
 def in_parentheses(reader: CallReader) -> Steps[list[RawCall]]:
@@ -131,6 +141,8 @@ def arguments_after(
 ) -> Steps[list[RawCall]]:
     """Read on from a tool's name to an object that has only that tool's keys."""
     same_line = (yield from reader.cursor.skip(INDENT)) == "{"
+    if (name in reader.tools or reader.tools.keys_of(name)) and not same_line:
+        yield from reader.skip_fence()
     call = yield from reader.own_arguments(name, dialect, start)
     if not call or (same_line and call.problem == "syntax"):  # `search { color: red; }` is CSS.
         return []
@@ -201,7 +213,7 @@ def read(reader: CallReader) -> Steps[list[RawCall]]:
 
 def could_begin_call(word: str, tools: Tools) -> bool:
     begun = word in _RECEIVER_PREFIXES or word.startswith(RECEIVERS)
-    return begun or tools.could_name(word)
+    return begun or tools.could_name(word.partition("_")[0] or word)  # The rest may have drifted.
 
 
 def tool_name(reader: CallReader) -> Steps[str]:

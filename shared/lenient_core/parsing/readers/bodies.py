@@ -30,6 +30,7 @@ IDENTIFIER = re.compile(r"[\w.\\-]*")  # Some models escape each underscore for 
 ITEM_OPENING = re.compile(r"""[\s({"']*""")  # what may stand before the name, in a list of calls
 SEPARATORS = re.compile(r"[\s,;]*")
 RECEIVERS = ("default_api.", "functions.", "tools.")  # what a call may be written as a method of
+_COMMENT = re.compile(r"[^\n]*")
 _QUOTES = re.compile("[\"']*")
 _STRAY_BRACKETS = re.compile(r"[}\]]*")
 
@@ -82,15 +83,24 @@ class BodyReader:
         return self._call(name, dialect, cursor.since(start), stop, read)
 
     def python_list(self, dialect: Dialect) -> Steps[list[RawCall]]:
-        """Read `[f(a=1), g()]`, which stands or falls as a whole."""
+        """Read `[f(a=1), g()]` or `[[f(a=1)], [g()]]`, which stands or falls as a whole."""
         cursor, start = self.cursor, self.cursor.offset
-        cursor.pos += 1
-        calls = yield from self.python_calls(dialect)
+        calls, depth = list[RawCall](), 0
+        while True:
+            char, count = (yield from self.skip_comments()), len(calls)
+            if char == "[" or (char == "]" and calls):
+                cursor.pos += 1
+                if not (depth := depth + (1 if char == "[" else -1)):
+                    return calls
+            elif len((yield from self.python_calls(dialect, calls))) == count:
+                return (yield from self._unclosed_list(dialect, calls, start))
+
+    def _unclosed_list(
+        self, dialect: Dialect, calls: list[RawCall], start: int
+    ) -> Steps[list[RawCall]]:
+        cursor = self.cursor
         if not calls and dialect.marking < Marking.MARKED:
             return []
-        if calls and (yield from cursor.skip(SEPARATORS)) == "]":
-            cursor.pos += 1
-            return calls
         unfinished = self.completes or len(calls) > MAX_CALLS
         if unfinished or (calls and (yield from cursor.peek(self.grammar.after_body))):
             return calls
@@ -101,8 +111,16 @@ class BodyReader:
         name, raw = calls[-1].name if calls else None, cursor.since(start)
         return [failed(name, dialect, raw, "cut_off" if stop is Stop.END else "syntax")]
 
-    def python_calls(self, dialect: Dialect) -> Steps[list[RawCall]]:
-        cursor, calls = self.cursor, list[RawCall]()
+    def skip_comments(self) -> Steps[str]:
+        """Consume what may stand between the calls of a list; return the character after it."""
+        while (yield from self.cursor.skip(SEPARATORS)) == "#":
+            if (yield from self.cursor.skip(_COMMENT, HEAD_LIMIT)) != "\n":
+                return "#"
+        return (yield from self.cursor.char())
+
+    def python_calls(self, dialect: Dialect, calls: list[RawCall]) -> Steps[list[RawCall]]:
+        """Add to `calls` those that follow."""
+        cursor = self.cursor
         while len(calls) <= MAX_CALLS and not (calls and calls[-1].problem):
             end = cursor.offset
             yield from cursor.skip(SEPARATORS)

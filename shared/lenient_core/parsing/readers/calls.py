@@ -94,7 +94,7 @@ class CallReader(BodyReader):
 
     def skip_fence(self) -> Steps[str]:
         """Consume the line that opens a fence around the body; return the character after it."""
-        if (yield from self.cursor.accept(FENCE)):
+        if (yield from self.cursor.skip()) == "`" and (yield from self.cursor.accept(FENCE)):
             self._fenced = True
             yield from self.cursor.skip(_LANGUAGE)
         return (yield from self.cursor.skip())
@@ -158,12 +158,11 @@ class CallReader(BodyReader):
         if end == "{" or (end == "(" and (yield from self._holds_object())):
             call = yield from self.json(name, dialect)
             call.raw = cursor.since(start)
-            if end == "(" and (yield from cursor.char()) == ")":
-                cursor.pos += 1
+            cursor.pos += end == "(" and (yield from cursor.char()) == ")"
             return [call]
         if end == "(":
             call = yield from self.python_call(name, dialect)
-            return [call] if call.problem else [call, *(yield from self.python_calls(dialect))]
+            return (yield from self.python_calls(dialect, [call]))
         if dialect.tags and end in (*dialect.tags.openers, *dialect.openers):
             call = yield from self.tagged(name, dialect, start)
             return [call] if call.args or call.problem or end in dialect.tags.openers else []

@@ -16,7 +16,7 @@ HEAD_LIMIT = 256
 _STATED_TYPE = re.compile(r'\s(?:string|type)="(\w+)"')
 _NO_CLEAR_END = "It is not clear where an argument's value ends."
 _TAG_END = Markers([">"])
-_LAST_TAG = re.compile(r"<[/ ]*(\w[\w.-]*)[/ ]*>\Z")
+_LAST_TAG = re.compile(r"(?:<[\\/ ]*|(?<=\n)/)(\w[\w.-]*)[/ ]*>\Z")
 _REST_OF_TAG = re.compile(r"""[\w/= "'.-]*""")
 _CDATA_START, _CDATA_END = Markers(["<![CDATA["]), Markers(["]]>"])
 _CDATA = re.compile(r"\s*<!\[CDATA\[(.*)\]\]>\s*", re.DOTALL)

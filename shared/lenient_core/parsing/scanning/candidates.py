@@ -14,7 +14,7 @@ from lenient_core.parsing.syntax import prose
 from lenient_core.parsing.syntax.cursor import Steps, markers_of
 
 _DATA_LINE = re.compile(r'(?m)^\{\s*".*\},?\r?\n\Z')  # as in a log of JSON lines
-_SENTENCE_END = re.compile(r" [^\s.]+([.!?:])\Z")  # with no space after it
+_SENTENCE_END = re.compile(r" [^\s.]+[.!?:]\Z")  # with no space after it
 _CLOSES_QUOTATION = tuple("\"'”“’»›」』》~]")
 _AFTER_STATEMENT = ("", "\r", "\n", "`", "<", ";", ".")
 
@@ -136,8 +136,8 @@ class Candidates:
             if goes_on or first.marking is not Marking.BARE or (by_name and first.problem):
                 return Place.QUOTED
             return Place.CODE if by_name else place
-        if first.dialect == unmarked.NAME_LINE.name and (glued := _SENTENCE_END.search(before)):
-            return Place.CODE if glued[1] == "." else place  # A dot may follow a namespace.
+        if first.dialect == unmarked.NAME_LINE.name and _SENTENCE_END.search(before):
+            return place
         return Place.INLINE if (yield from self._is_inline(first, by_name)) else place
 
     def _is_quoted(self, calls: list[RawCall]) -> Steps[bool]:

@@ -60,8 +60,8 @@ class Template:
             acted = yield from self._answer_tag(marker)
         elif marker in tokens.REASONING:
             acted = yield from self._reasoning(marker)
-        elif marker == tokens.STRAY_THOUGHT:
-            acted = not start and bool((yield from cursor.skip()))
+        elif marker in tokens.STRAY_THOUGHT:
+            acted = not self._output.tape.size and bool((yield from cursor.skip()))
         else:
             acted = yield from self._closer(marker)
         if acted:

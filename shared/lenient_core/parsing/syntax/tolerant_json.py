@@ -40,8 +40,14 @@ _SURROGATES = re.compile("[\ud800-\udbff][\udc00-\udfff]")
 _BARE_KEY = re.compile(r"""[^\s:,{}\[\]"'<][^:,{}\[\]"'<\n]*""")
 _BARE_VALUE = re.compile(r"""[^,{}\[\]()\n#<\\]*?(?=[,}\])\n#\\]|//|/\*|<\|"\|>|\Z)""")
 _BARE_WORDS = re.compile(r"\w[\w .:@/+-]*")
-_BARE_MEMBER = re.compile(r"(\w[\w-]*)\s*[:=]")  # Gemma's, which may drift from `a:1` to `a=1`
-_KEYWORD = re.compile(r"(\w[\w\\-]*)\s*(?:=|:\s)")  # With a colon, it imitates a signature.
+# Gemma's members drift from `a:1,b:2` to `a=1 b=2`. Only after a number is a lost comma certain.
+_BARE_MEMBER = re.compile(r""""?(\w[\w-]*)"?\s*[:=]""")
+_BEFORE_MEMBER = re.compile(
+    r"""(?:-?[\d.]+|true|false)(?= +[a-z_]\w*[:=](?:[<"'\[{\d]|true|false))"""
+)
+_HOLDS_MEMBER = re.compile(r" (?!https?:)[a-z_]\w*:\S|:\Z")
+_KEYWORD = re.compile(r"""(["']?)(?P<key>\w[\w\\-]*)\1\s*(?:=|:\s|(?<!\d):)""")
+_PYTHON_NUMBER = re.compile(r"[+-]?(?:\d+\.\d*|\.\d+)(?:[eE][+-]?\d+)?")
 _LITERALS = {"true": True, "false": False, "null": None}
 _PYTHON_LITERALS = {"True": True, "False": False, "None": None}
 NUMBER = re.compile(r"-?(?:0|[1-9][0-9]*)(\.[0-9]+)?([eE][+-]?[0-9]+)?")
@@ -155,7 +161,7 @@ class _Reader:
             self.pos = keyword.end() if keyword else self.pos
             given.append(self.value())
             if keyword:
-                put(named, keyword[1], given[-1])
+                put(named, keyword["key"], given[-1])
         if len(given) == len(named):
             return named
         if len(given) == 1:
@@ -269,23 +275,29 @@ class _Reader:
         )
 
     def _word(self) -> Any:
-        match = _BARE_VALUE.match(self.text, self.pos)
+        match = _BEFORE_MEMBER.match(self.text, self.pos) if self.bare_words else None
+        match = match or _BARE_VALUE.match(self.text, self.pos)
         word = match[0].strip() if match else ""
-        value: Any = word
-        if word in _LITERALS:
-            value = _LITERALS[word]
-        elif word in _PYTHON_LITERALS:
-            self.repairs["python_literal"] = None
-            value = _PYTHON_LITERALS[word]
-        elif (number := NUMBER.fullmatch(word)) and len(word) < 4000:
-            value = Spelled(word) if number.lastindex else int(word)
-        elif not (self.bare_words and _BARE_WORDS.fullmatch(word) and not word.endswith(":")):
-            self._fail("a value: a string in double quotes, a number, true, false or null")
+        value = self._scalar(word)
         self.pos += len(word)
         if self.bare_words and self.text.startswith(GEMMA_QUOTE, self.pos):  # Its opener was lost.
             self.pos += len(GEMMA_QUOTE)
             return word
         return value
+
+    def _scalar(self, word: str) -> Any:
+        if word in _PYTHON_LITERALS:
+            self.repairs["python_literal"] = None
+            return _PYTHON_LITERALS[word]
+        if word in _LITERALS:
+            return _LITERALS[word]
+        if (number := NUMBER.fullmatch(word)) and len(word) < 4000:
+            return Spelled(word) if number.lastindex else int(word)
+        if self.python and _PYTHON_NUMBER.fullmatch(word):
+            return Spelled(word)
+        if not (self.bare_words and _BARE_WORDS.fullmatch(word)) or _HOLDS_MEMBER.search(word):
+            self._fail("a value: a string in double quotes, a number, true, false or null")
+        return word
 
     def _next(self) -> str:
         """Step over white space and comments, and return the character after them."""
