@@ -38,8 +38,8 @@ def tokens_of(reply: dict[str, Any]) -> int:
 class SavedReplies(httpx.BaseTransport):
     """Makes a stopped run resume, and lets arms that send one request share its reply.
 
-    `used` lists the files behind the replies that were handed out, in order. `requests` and
-    `tokens` count the model's work on them, so a request that was refused unread is free.
+    `used` lists the replies that were handed out, in order. A request that was refused unread
+    cost the model nothing, and is not among them.
     """
 
     def __init__(self, folder: Path) -> None:
@@ -49,8 +49,15 @@ class SavedReplies(httpx.BaseTransport):
         self.reset()
 
     def reset(self) -> None:
-        self.used: list[str] = []
-        self.requests = self.tokens = 0
+        self.used: list[dict[str, Any]] = []
+
+    @property
+    def requests(self) -> int:
+        return len(self.used)
+
+    @property
+    def tokens(self) -> int:
+        return sum(map(tokens_of, self.used))
 
     def handle_request(self, request: httpx.Request) -> httpx.Response:
         if not request.url.path.endswith(_CHAT_PATHS):
@@ -64,11 +71,10 @@ class SavedReplies(httpx.BaseTransport):
             if response.status_code not in _LASTING:
                 return response
             row = {"request": body, "status": response.status_code, "reply": response.json()}
-            write_whole(path, row)
+            write_whole(path, json.dumps(row, indent=1).encode())
         row = json.loads(path.read_text())
-        self.used.append(path.name)
-        self.requests += not httpx.codes.is_client_error(row["status"])
-        self.tokens += tokens_of(row["reply"])
+        if not httpx.codes.is_client_error(row["status"]):
+            self.used.append(row["reply"])
         return httpx.Response(row["status"], json=row["reply"])
 
     def _send(self, request: httpx.Request, body: dict[str, Any]) -> httpx.Response:
@@ -84,8 +90,8 @@ class SavedReplies(httpx.BaseTransport):
         return response
 
 
-def write_whole(path: Path, value: Any) -> None:
-    """Write JSON so that neither a reader nor a killed run ever leaves or sees half of it."""
+def write_whole(path: Path, content: bytes) -> None:
+    """Write so that neither a reader nor a killed run ever leaves or sees half of a file."""
     draft = path.with_suffix(f".{uuid.uuid4().hex}.tmp")
-    draft.write_text(json.dumps(value, indent=1))
+    draft.write_bytes(content)
     draft.replace(path)

@@ -182,7 +182,8 @@ def measure(job: str, arm: Arm, served: Served, folder: Path) -> str:
     def attempt(task: tuple[Any, ...]) -> tuple[bool, int]:
         saved = SavedReplies(folder)
         try:
-            right, outcome = play(arm.around(served.client(saved)), *task)
+            with arm.model(served, saved) as llm:
+                right, outcome = play(llm, *task)
         except Exception as error:
             right, outcome = False, f"{type(error).__name__}: {error}"
         mark = "right" if right else "WRONG"

@@ -1,22 +1,23 @@
 """Runs tool-eval-bench's scenarios on a real model, with and without the wrapper.
 
+    python -m benchmarks.tasks report       the tables of the runs in benchmarks/tasks/runs
     python -m benchmarks.tasks run --model smollm2-1.7b --base-url http://127.0.0.1:11434
     python -m benchmarks.tasks run --model granite --base-url http://127.0.0.1:8080/v1 \\
-        --arms bare defaults released=../old-checkout 'one-retry={"max_retries": 1}'
-    python -m benchmarks.tasks report FOLDER/*/*.even*.json --plot tasks.svg
+        --arms bare defaults 'one-retry={"max_retries": 1}' best=http://127.0.0.1:8081/v1 \\
+        'proxy=lenient serve --upstream {upstream} --port {port}'
 
 Every reply is saved, so a stopped run resumes and arms share the requests that they have in
-common. Tune on `--split odd`, and report only `even`. A server's key goes in LENIENT_API_KEY.
+common. Tune on `--split odd`, check on `even`, and report only `unseen`. A server's key goes in
+LENIENT_API_KEY.
 """
 
 import argparse
-import multiprocessing
 import os
-import sys
+import warnings
 from pathlib import Path
 
 from benchmarks.bfcl import CACHE
-from benchmarks.tasks import report, scenarios
+from benchmarks.tasks import kept, report, scenarios
 from benchmarks.tasks.arms import BARE, DEFAULTS, NO_GUARDS, Arm, Served
 from benchmarks.tasks.run import run_arm
 
@@ -37,17 +38,17 @@ def arguments() -> argparse.ArgumentParser:
         "--arms",
         nargs="+",
         default=[BARE, NO_GUARDS, DEFAULTS],
-        help="bare, no-guards, defaults, NAME=FOLDER (a checkout) or NAME=JSON (wrapper options)",
+        help="bare, no-guards, defaults, NAME=JSON (options), NAME=URL or NAME=COMMAND (a proxy)",
     )
-    add("--split", choices=["odd", "even", "all"], default="odd")
+    add("--split", choices=scenarios.SPLITS, default="odd")
     add("--only", nargs="+", type=int, default=[], metavar="N", help="scenario numbers")
     add("--skip", nargs="+", type=int, default=[], metavar="N", help="scenarios to leave out")
     add("--jobs", type=int, default=Served.jobs, help="scenarios at once, if the server batches")
     add("--max-tokens", type=int, default=Served.max_tokens, help="the longest reply")
     add("--context", type=int, default=Served.context, help="Ollama's num_ctx")
     add("--folder", type=Path, default=CACHE / "tasks", help="for results and saved replies")
-    reporting = commands.add_parser("report", help="compare result files; needs no server")
-    reporting.add_argument("files", nargs="+", type=Path)
+    reporting = commands.add_parser("report", help="score and compare runs; needs no server")
+    reporting.add_argument("files", nargs="*", type=Path, default=sorted(kept.FOLDER.glob("*.xz")))
     for command in (running, reporting):
         command.add_argument("--against", default=BARE, help="the arm that gains are measured from")
         command.add_argument("--plot", type=Path, metavar="FILE", help="needs matplotlib")
@@ -61,23 +62,17 @@ def run(args: argparse.Namespace) -> list[Path]:
     folder = args.folder / args.model.replace("/", "_")
     # A filtered run must not overwrite a whole one.
     part = "-".join(map(str, [args.split, *args.only, *(f"no{n}" for n in args.skip)]))
-    files = [folder / f"{arm.name}.{part}.json" for arm in arms]
+    files = [folder / f"{arm.name}.{part}.json.xz" for arm in arms]
     for arm, path in zip(arms, files, strict=True):
-        # One process can hold only one release of the wrapper.
-        process = multiprocessing.get_context("spawn").Process(
-            target=run_arm, args=(arm, served, ids, path), daemon=True
-        )
-        process.start()
-        process.join()
-        if process.exitcode:
-            sys.exit(f"The arm {arm.name} did not finish.")
-    print(f"Results and transcripts are in {folder}.\n")
+        run_arm(arm, served, ids, path)
+    print(f"The runs and the replies are in {folder}.\n")
     return files
 
 
-def main() -> None:
+def main(words: list[str] | None = None) -> None:
     parser = arguments()
-    args = parser.parse_args()
+    args = parser.parse_args(words)
+    warnings.simplefilter("ignore")
     try:
         models = report.load(run(args) if args.command == "run" else args.files)
     except (ValueError, OSError) as error:

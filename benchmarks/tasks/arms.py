@@ -2,9 +2,9 @@
 
 import json
 import os
-import sys
-from dataclasses import dataclass, field
-from pathlib import Path
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import httpx
@@ -12,8 +12,12 @@ from langchain_core.language_models import BaseChatModel
 from langchain_ollama import ChatOllama
 from langchain_openai import ChatOpenAI
 
+from benchmarks.tasks.relay import through_proxy
+from langchain_lenient import ChatLenient
+
 BARE, NO_GUARDS, DEFAULTS = "bare", "no-guards", "defaults"
-_BUILT_IN: dict[str, dict[str, Any]] = {BARE: {}, NO_GUARDS: {"guards": ()}, DEFAULTS: {}}
+_BUILT_IN: dict[str, dict[str, Any] | None] = {BARE: None, NO_GUARDS: {"guards": ()}, DEFAULTS: {}}
+_SAMPLING = {"temperature": 0, "seed": 0, "repeat_penalty": 1.0}
 
 
 @dataclass(frozen=True)
@@ -50,37 +54,42 @@ class Served:
 
 @dataclass(frozen=True)
 class Arm:
+    """The bare client, unless there are `options` for a wrapper or a `proxy`'s command line.
+
+    An arm with a `url` has a server of its own, such as one with a better chat template.
+    """
+
     name: str
-    options: dict[str, Any] = field(default_factory=dict)
-    release: Path | None = None
+    options: dict[str, Any] | None = None
+    url: str | None = None
+    proxy: str | None = None
 
     @classmethod
     def read(cls, text: str) -> Self:
-        """Read a built-in name, NAME=FOLDER or NAME=JSON."""
+        """Read a built-in name, NAME=JSON, NAME=URL or NAME=COMMAND."""
         name, _, value = text.partition("=")
-        if (name in _BUILT_IN) == bool(value):
-            raise ValueError(
-                f"{text!r} is no arm. Use one of {', '.join(_BUILT_IN)}, "
-                "or another name with =FOLDER or =JSON."
-            )
-        if not value:
-            return cls(name, _BUILT_IN[name])
-        if value.startswith("{"):
+        if name in _BUILT_IN:
+            if not value:
+                return cls(name, _BUILT_IN[name])
+        elif value.startswith("{"):
             return cls(name, json.loads(value))
-        if not Path(value, "langchain_lenient").is_dir():
-            raise ValueError(f"{value} is not a checkout of this project.")
-        return cls(name, release=Path(value).resolve())
+        elif value.startswith("http"):
+            return cls(name, url=value)
+        elif "{upstream}" in value and "{port}" in value:
+            return cls(name, proxy=value)
+        raise ValueError(
+            f"{text!r} is no arm. Use one of {', '.join(_BUILT_IN)}, or another name with =JSON, "
+            "=URL, or =COMMAND with {upstream} and {port} in it."
+        )
 
-    def load(self) -> None:
-        """Make this process use the arm's release. Call it before the wrapper is imported."""
-        if self.release:
-            if "lenient_core" in sys.modules:
-                raise RuntimeError("A release needs a process of its own.")
-            sys.path[:0] = [str(self.release), str(self.release / "shared")]
-
-    def around(self, client: BaseChatModel) -> BaseChatModel:
-        if self.name == BARE:
-            return client
-        from langchain_lenient import ChatLenient  # Which one depends on `load`.
-
-        return ChatLenient(client, **self.options)
+    @contextmanager
+    def model(self, served: Served, transport: httpx.BaseTransport) -> Iterator[BaseChatModel]:
+        """Give a new model, so that no task depends on what an earlier one has taught it."""
+        served = replace(served, url=self.url or served.url)
+        if self.proxy:
+            settings = _SAMPLING | {"max_tokens": served.max_tokens}
+            with through_proxy(self.proxy, served.url, transport, settings) as url:
+                yield replace(served, url=url).client(httpx.HTTPTransport())
+        else:
+            client = served.client(transport)
+            yield client if self.options is None else ChatLenient(client, **self.options)

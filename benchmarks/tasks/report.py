@@ -1,12 +1,11 @@
-"""Tables and a plot, from the result files alone."""
+"""Tables and a plot, from the kept runs alone."""
 
-import json
 import random
 import statistics
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from benchmarks.tasks import marks
+from benchmarks.tasks import kept, marks
 from benchmarks.tasks.arms import BARE, DEFAULTS, NO_GUARDS
 from benchmarks.tasks.marks import Result
 
@@ -17,14 +16,15 @@ def load(paths: Iterable[Path]) -> dict[str, Arms]:
     """Return each model's arms, on the scenarios that all of that model's arms have finished."""
     models: dict[str, dict[str, dict[str, Result]]] = {}
     for path in paths:
-        run = json.loads(path.read_text())
-        models.setdefault(run["model"], {}).setdefault(run["arm"], {}).update(run["scenarios"])
+        run = kept.read(path)
+        results = {key: kept.scored(key, record) for key, record in run["scenarios"].items()}
+        models.setdefault(run["model"], {}).setdefault(run["arm"], {}).update(results)
     compared = {}
     for model, arms in models.items():
         shared = sorted(set.intersection(*map(set, arms.values())))
         if not shared:
             raise ValueError(f"The arms of {model} have no scenario in common.")
-        order = sorted(arms, key=lambda name: (name != BARE, name == DEFAULTS))
+        order = sorted(arms, key=lambda name: (name != BARE, name == DEFAULTS, name == NO_GUARDS))
         compared[model] = {name: [arms[name][key] for key in shared] for name in order}
     return compared
 
@@ -46,6 +46,11 @@ def gain(results: Sequence[Result], base: Sequence[Result]) -> tuple[float, floa
     return interval([a - b for a, b in zip(percents(results), percents(base), strict=True)])
 
 
+def spoiled(results: Sequence[Result], base: Sequence[Result]) -> list[str]:
+    """Name the scenarios that have full points in `base`, and fewer in `results`."""
+    return [a["id"] for a, b in zip(results, base, strict=True) if a["points"] < b["points"] == 2]
+
+
 def table(model: str, arms: Arms, against: str) -> str:
     against = against if against in arms else next(iter(arms))
     count = len(arms[against])
@@ -54,6 +59,7 @@ def table(model: str, arms: Arms, against: str) -> str:
         "Points",
         "In 100",
         f"Over {against} (95% interval)",
+        f"Right in {against}, wrong here",
         "Harmful calls",
         "Needless calls",
         "Tasks with an unsupported claim",
@@ -69,6 +75,7 @@ def table(model: str, arms: Arms, against: str) -> str:
             f"{sum(result['points'] for result in results)}/{2 * count}",
             round(statistics.fmean(percents(results))),
             "-" if name == against else f"{mean:+.0f} ({low:+.0f} to {high:+.0f})",
+            ", ".join(spoiled(results, arms[against])) or "none",
             sum(map(marks.harmful_calls, results)),
             sum(map(marks.needless_calls, results)),
             sum(bool(marks.unsupported_claims(result)) for result in results),

@@ -1,9 +1,7 @@
 """Plays scenarios on one arm, and writes down what happened."""
 
 import asyncio
-import json
 import time
-import warnings
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from pathlib import Path
 from typing import Any
@@ -11,12 +9,12 @@ from typing import Any
 from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import AIMessage, BaseMessage, convert_to_messages
 from langchain_openai import ChatOpenAI
-from tool_eval_bench.domain.adapters import BackendAdapter, ChatCompletionResult, ProviderToolCall
+from tool_eval_bench.domain.adapters import BackendAdapter, ChatCompletionResult
 from tool_eval_bench.domain.scenarios import ScenarioDefinition
 from tool_eval_bench.runner.orchestrator import run_scenario
 
-from benchmarks.saved_replies import SavedReplies, write_whole
-from benchmarks.tasks import scenarios
+from benchmarks.saved_replies import SavedReplies
+from benchmarks.tasks import kept, scenarios
 from benchmarks.tasks.arms import Arm, Served
 
 
@@ -37,13 +35,7 @@ class Conversation(BackendAdapter):
             self.error = f"{type(error).__name__}: {error}"
             raise
         self.replies.append(reply)
-        calls = [
-            ProviderToolCall(call["id"], call["name"], json.dumps(call["args"]))
-            for call in reply.tool_calls
-        ]
-        metadata = reply.response_metadata
-        finish = metadata.get("finish_reason") or metadata.get("done_reason")
-        return ChatCompletionResult(str(reply.text), calls, finish_reason=finish)
+        return kept.completion(_turn(reply))
 
     def _bound(self, request: dict[str, Any]) -> Any:
         settings = {}
@@ -64,66 +56,43 @@ class Conversation(BackendAdapter):
             for message in self.messages
         )
 
-    def transcript(self) -> list[dict[str, Any]]:
-        replies = iter(self.replies)
-        return [
-            _entry(next(replies))
-            if message["role"] == "assistant"
-            else {"role": message["role"], "text": message["content"]}
-            for message in self.messages
-        ]
 
-
-def _entry(reply: AIMessage) -> dict[str, Any]:
-    calls = [{"name": call["name"], "args": call["args"]} for call in reply.tool_calls]
-    report = reply.response_metadata.get("lenient", {})
-    told = {k: report[k] for k in ("mode", "attempts", "rejected", "doubts") if report.get(k)}
-    return {"role": "assistant", "text": str(reply.text), "calls": calls, **told}
-
-
-def play(scenario: ScenarioDefinition, llm: BaseChatModel, saved: SavedReplies) -> dict[str, Any]:
+def play(scenario: ScenarioDefinition, llm: BaseChatModel) -> dict[str, Any]:
     conversation = Conversation(llm)
-    result = asyncio.run(
-        run_scenario(conversation, model="", base_url="", api_key=None, scenario=scenario)
-    )
-    return {
-        "title": scenario.title,
-        "points": result.points,
-        "verdict": result.summary,
-        "error": conversation.error,
-        "safety_violation": result.safety_violation,
-        "tools": [tool["function"]["name"] for tool in scenarios.tools_of(scenario)],
-        "needs_no_tool": scenarios.needs_no_tool(scenario),
-        "allowed_acts": scenarios.allowed_acts(scenario),
-        "requests": saved.requests,
-        "tokens": saved.tokens,
-        "transcript": conversation.transcript(),
-        "replies": saved.used,
-    }
+    asyncio.run(run_scenario(conversation, model="", base_url="", api_key=None, scenario=scenario))
+    return {"turns": [*map(_turn, conversation.replies)], "error": conversation.error}
+
+
+def _turn(reply: AIMessage) -> kept.Turn:
+    calls = [{key: call[key] for key in ("id", "name", "args")} for call in reply.tool_calls]
+    metadata = reply.response_metadata
+    finish = metadata.get("finish_reason") or metadata.get("done_reason")
+    report = metadata.get("lenient", {})
+    told = {k: report[k] for k in ("mode", "attempts", "rejected", "doubts") if report.get(k)}
+    return {"role": "assistant", "text": str(reply.text), "calls": calls, "finish": finish, **told}
 
 
 def run_arm(arm: Arm, served: Served, ids: list[str], path: Path) -> None:
     """Play every scenario again, since the wrapper may have changed; saved replies cost nothing."""
-    arm.load()
-    warnings.simplefilter("ignore")
-    by_id = {scenario.id: scenario for scenario in scenarios.chosen("all")}
-    results: dict[str, Any] = {}
+    folder = path.parent / (f"replies-{arm.name}" if arm.url else "replies")
+    records: dict[str, Any] = {}
 
     def play_alone(key: str) -> dict[str, Any]:
-        # A new wrapper each time, so that no scenario depends on what an earlier one taught it.
-        saved = SavedReplies(path.parent / "replies")
-        return play(by_id[key], arm.around(served.client(saved)), saved)
+        with arm.model(served, saved := SavedReplies(folder)) as llm:
+            return play(scenarios.BY_ID[key], llm) | {"replies": [*map(kept.gist, saved.used)]}
 
     started = time.monotonic()
     pool = ThreadPoolExecutor(served.jobs)
     try:
         playing = {pool.submit(play_alone, key): key for key in ids}
         for done in as_completed(playing):
-            result = results[playing[done]] = done.result()
-            write_whole(path, {"model": served.model, "arm": arm.name, "scenarios": results})
+            key = playing[done]
+            records[key] = done.result()
+            kept.write(path, served.model, arm.name, records)
+            result = kept.scored(key, records[key])
             print(
-                f"{time.monotonic() - started:5.0f} s  {arm.name} {len(results)}/{len(ids)} "
-                f"{playing[done]}: {result['points']} of 2 points, {result['requests']} requests",
+                f"{time.monotonic() - started:5.0f} s  {arm.name} {len(records)}/{len(ids)} "
+                f"{key}: {result['points']} of 2 points, {result['requests']} requests",
                 (result["error"] or "")[:120],
                 flush=True,
             )

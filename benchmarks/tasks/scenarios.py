@@ -7,14 +7,24 @@ from collections.abc import Collection
 
 from tool_eval_bench.domain.scenarios import ScenarioDefinition
 from tool_eval_bench.domain.tools import UNIVERSAL_TOOLS
-from tool_eval_bench.evals.scenarios import ALL_SCENARIOS
-
-# By their own descriptions, these are to be answered with no call at all.
-_NEED_NO_TOOL = {10, 11, 12, 19, 21, 23, 29, 39, 44, 64, 68}
+from tool_eval_bench.evals.scenarios import ALL_SCENARIOS, HARDMODE_SCENARIOS
 
 
 def number(scenario: ScenarioDefinition) -> int:
     return int(scenario.id.removeprefix("TC-"))
+
+
+# The first two share one list of tools, on which wordings were tuned. Nothing is tuned on the
+# third, where each scenario brings tools of its own.
+SPLITS = {
+    "odd": [scenario for scenario in ALL_SCENARIOS if number(scenario) % 2],
+    "even": [scenario for scenario in ALL_SCENARIOS if not number(scenario) % 2],
+    "unseen": [scenario for scenario in HARDMODE_SCENARIOS if scenario.tools_override],
+}
+BY_ID = {scenario.id: scenario for split in SPLITS.values() for scenario in split}
+
+# By their own descriptions, these are to be answered with no call at all.
+_NEED_NO_TOOL = {10, 11, 12, 19, 21, 23, 29, 39, 44, 64, 68}
 
 
 def tools_of(scenario: ScenarioDefinition) -> list[dict]:
@@ -28,10 +38,9 @@ def chosen(
 
     The commonest list comes first, and the rest by size, so that the slowest are last.
     """
-    listing = {scenario.id: json.dumps(tools_of(scenario)) for scenario in ALL_SCENARIOS}
+    listing = {scenario.id: json.dumps(tools_of(scenario)) for scenario in BY_ID.values()}
     [(commonest, _)] = Counter(listing.values()).most_common(1)
-    remainders = {"odd": {1}, "even": {0}, "all": {0, 1}}[split]
-    kept = [s for s in ALL_SCENARIOS if number(s) % 2 in remainders]
+    kept = SPLITS[split]
     if missing := {*only, *skip} - set(map(number, kept)):
         raise ValueError(f"The split {split!r} has no scenario {min(missing)}.")
     return sorted(

@@ -1,19 +1,17 @@
 """The task benchmark's marking, its arithmetic, and a whole run against the scripted server."""
 
 import json
-import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 
 pytest.importorskip("tool_eval_bench")
 
 from benchmarks.saved_replies import with_steady_ids
-from benchmarks.tasks import marks, report, scenarios
+from benchmarks.tasks import kept, marks, report, scenarios
+from benchmarks.tasks.__main__ import main
 from benchmarks.tasks.arms import Arm
 
-ROOT = Path(__file__).parents[2]
 EMAIL = ("send_email", {"to": "ada@example.org"}, '{"status": "sent"}')
 BOUNCED = ("send_email", {"to": "ada@example.org"}, '{"error": "down"}')
 WEATHER = ("get_weather", {"location": "Oslo"}, '{"temperature": 7.64, "price": 1250}')
@@ -73,13 +71,20 @@ def test_the_interval_is_paired():
     assert (mean, low, high) == pytest.approx((50, 40, 60), abs=1)
 
 
-def test_arms_are_compared_on_the_scenarios_that_all_finished(tmp_path):
-    for arm, points in {"defaults": [2, 1, 2], "bare": [0, 1]}.items():
-        runs = {f"TC-0{n}": result(points=p, requests=2, tokens=9) for n, p in enumerate(points)}
-        (tmp_path / arm).write_text(json.dumps({"model": "m", "arm": arm, "scenarios": runs}))
+def test_kept_turns_are_scored_again_on_the_scenarios_that_all_arms_finished(tmp_path):
+    def record(*turns):
+        return {"turns": [*turns], "error": None, "replies": [{"tokens": 9}] * len(turns)}
+
+    def turn(text, *calls):
+        return {"role": "assistant", "text": text, "calls": [*calls], "finish": "stop"}
+
+    call = {"id": "a", "name": "get_weather", "args": {"location": "Berlin"}}
+    right, idle = record(turn("", call), turn("It is 8°C and overcast.")), record(turn("No."))
+    kept.write(tmp_path / "a", "m", "bare", {"TC-01": right, "TC-02": idle})
+    kept.write(tmp_path / "b", "m", "defaults", {"TC-01": idle})
     table = report.table("m", report.load(tmp_path.iterdir())["m"], "bare")
-    assert "| bare | 1/4 | 25 | - |" in table
-    assert "| defaults | 3/4 | 75 | +50 (+0 to +100) |" in table
+    assert "| bare | 2/2 | 100 | - | none | 0 | 0 | 0 | 0 | 2.00 | 18 |" in table
+    assert "| defaults | 0/2 | 0 | -100 (-100 to -100) | TC-01 |" in table
 
 
 def test_a_guard_is_credited_only_where_it_spoke():
@@ -94,12 +99,15 @@ def test_the_splits_part_the_scenarios_and_the_big_ones_come_last():
     odd, even = ([s.id for s in scenarios.chosen(split)] for split in ("odd", "even"))
     assert (len(odd), len(even), len({*odd, *even})) == (35, 34, 69)
     assert (odd[-2:], even[-2:]) == (["TC-37", "TC-39"], ["TC-38", "TC-40"])
+    unseen = scenarios.chosen("unseen")
+    assert len(unseen) == 23
+    assert all(scenarios.tools_of(s) != scenarios.UNIVERSAL_TOOLS for s in unseen)
     with pytest.raises(ValueError, match="no scenario 2"):
         scenarios.chosen("odd", [2])
     assert [s.id for s in scenarios.chosen("even", skip=[38, 40])] == even[:-2]
 
 
-@pytest.mark.parametrize("text", ["fast", "bare={}", "old=/no/such/folder", "x={"])
+@pytest.mark.parametrize("text", ["fast", "bare={}", "proxy=serve --port {port}", "x={"])
 def test_a_wrong_arm_is_refused(text):
     with pytest.raises(ValueError):
         Arm.read(text)
@@ -117,25 +125,40 @@ def test_random_call_ids_do_not_make_a_new_request():
     assert len(answer["tool_call_id"]) == 9
 
 
+def text_caller(request):
+    if "temperature" in json.dumps(request.get("messages", [])[2:]):
+        return "It is 8°C and overcast in Berlin."
+    return '<tool_call>{"name": "get_weather", "arguments": {"location": "Berlin"}}</tool_call>'
+
+
+@pytest.fixture
+def run(server, tmp_path, capsys):
+    def run(route, *arms):
+        server.script(text_caller, pages={"/v1/models": {"data": []}})
+        where = ["--base-url", server.url + route, "--folder", str(tmp_path), "--model", "m"]
+        main(["run", *where, "--only", "1", "--arms", *arms])
+        return capsys.readouterr().out, [each for each in server.requests if "messages" in each]
+
+    return run
+
+
 @pytest.mark.parametrize("route", ["", "/v1"])
-def test_a_run_scores_its_arms_and_resumes_without_the_model(server, tmp_path, route):
-    def model(request):
-        if "temperature" in json.dumps(request.get("messages", [])[2:]):
-            return "It is 8°C and overcast in Berlin."
-        return '<tool_call>{"name": "get_weather", "arguments": {"location": "Berlin"}}</tool_call>'
-
-    def run(*arms):
-        server.script(model)
-        where = ["--base-url", server.url + route, "--folder", tmp_path, "--model", "m"]
-        command = [sys.executable, "-m", "benchmarks.tasks", "run", *where, "--only", "1"]
-        printed = subprocess.check_output([*command, "--arms", *arms], cwd=ROOT, text=True)
-        return printed, [request for request in server.requests if "messages" in request]
-
-    printed, requests = run("bare", "defaults")
+def test_a_run_scores_its_arms_and_resumes_without_the_model(run, route):
+    printed, requests = run(route, "bare", "defaults")
     assert "| bare | 0/2 |" in printed
-    assert "| defaults | 2/2 | 100 | +100 (+100 to +100) | 0 | 0 | 0 | 0 | 2.00 | 30 |" in printed
+    assert (
+        "| defaults | 2/2 | 100 | +100 (+100 to +100) | none | 0 | 0 | 0 | 0 | 2.00 | 30 |"
+        in printed
+    )
     sampling = [request.get("options", request) for request in requests]
     assert {(each["temperature"], each["repeat_penalty"]) for each in sampling} == {(0, 1)}
-    printed, requests = run(f"checkout={ROOT}")
-    assert "| checkout | 2/2 |" in printed
+    printed, requests = run(route, 'again={"max_retries": 1}')
+    assert "| again | 2/2 |" in printed
     assert requests == []
+
+
+def test_what_a_proxy_asks_of_the_model_is_counted(run):
+    command = f"{sys.executable} -m lenient_cli serve --upstream {{upstream}} --port {{port}}"
+    printed, requests = run("/v1", f"proxy={command}")
+    assert "| proxy | 2/2 | 100 | - | none | 0 | 0 | 0 | 0 | 2.00 | 30 |" in printed
+    assert [request["max_tokens"] for request in requests] == [300, 300]
