@@ -87,7 +87,8 @@ class Conversation:
             return True
         if isinstance(data := _small_data(result), dict):
             status = str(data.get("status")).lower()
-            return bool(data.get("error")) or status in ("error", "failed")
+            says_so = data.get("success") is False or data.get("ok") is False
+            return says_so or bool(data.get("error")) or status in ("error", "failed")
         return bool(speech.ERROR.match(result.text[:200]))
 
     def succeeded(self, name: str) -> bool:

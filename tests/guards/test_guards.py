@@ -81,6 +81,21 @@ def test_an_announcement_stands_whatever_follows(server, wrap, way, second, call
     assert (answer.text, len(answer.calls), answer.report["outcome"]) == (LOOKING, calls, "ok")
 
 
+@pytest.mark.parametrize("client", ["langchain-openai"])
+@pytest.mark.parametrize(
+    ("text", "doubted"),
+    [
+        ("Let me check if there are any.", True),
+        ("I'll search the sailings for tomorrow, after 5pm.", True),
+        ("I'll take a look.", True),
+        ("I'll take a look if you like.", False),
+        ("I'll check after you have chosen.", False),
+    ],
+)
+def test_a_condition_is_told_from_what_is_looked_up(server, wrap, text, doubted):
+    assert doubts(server, wrap, SAILINGS, "Go.", text) == ["stops_early"] * doubted
+
+
 @pytest.mark.parametrize(("thing", "named"), [("email", True), ("answer", False)])
 def test_a_tool_is_named_only_if_the_model_announced_it(server, wrap, thing, named):
     server.script(f"I will send you the {thing} now.")
@@ -100,7 +115,7 @@ def test_an_answer_that_a_guard_replaces_is_not_streamed(server, wrap):
     [
         *((to, "depends") for to in ("{email}", "{{step1.email}}", "[邮箱地址]", "$contact.email")),
         *((to, "depends") for to in ("find_contact(Ann)", "result_of_step_1")),
-        *((to, "ungrounded") for to in ("a@b.example", "ob@example.org")),
+        *((to, "ungrounded") for to in ("a@b.example", "ob@example.org", "Al <a@b.example>")),
         *((to, None) for to in ("bob@example.org", "<bob@example.org>", "USD", "Ann")),
     ],
 )
@@ -138,7 +153,18 @@ LOOPS = {
         SEARCH,
         [(*SEARCH, "[]"), ("think", {"text": "Hm."}, ""), (*SEARCH, "[]"), ("think", {}, "")],
     ),
+    "thoughts that are counted": (
+        SEARCH,
+        [(*SEARCH, "[]"), ("think", {}, "1 noted"), (*SEARCH, "[]"), ("think", {}, "2 noted")],
+    ),
 }
+
+
+def test_copies_that_the_model_has_insisted_on_are_only_reported(server, wrap):
+    server.script(Say(calls=[SEARCH, SEARCH]))
+    batch = ("calls", [("a", *SEARCH), ("b", *SEARCH)])
+    answer = wrap().ask(CODING, [("user", "Go."), batch, ("tool", "a", "1"), ("tool", "b", "2")])
+    assert (len(server.requests), len(answer.report["doubts"])) == (1, 1)
 
 
 @pytest.mark.parametrize("tool_choice", [None, "any"])

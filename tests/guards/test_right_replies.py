@@ -30,9 +30,13 @@ TOOLS = [
     tool("get_order", order_id="string"),
     tool("create_note", note_id="string"),
     tool("write_todos", todos="array"),
+    tool("replace_text", to="string"),
+    tool("run_tests", path="string"),
+    tool("send_keys", keys="string"),
     tool("run_shell", ["command"], command="string", mode=MODE),
 ]
 READ = ("read_file", {"path": "a"})
+TEST, KEYS = ("run_tests", {"path": "a"}), ("send_keys", {"keys": "Down"})
 POLL = ("job_status", {"job": "a"})
 
 
@@ -76,6 +80,14 @@ RIGHT = {
     "an accent": copied("café-a7", json.dumps({"id": "café-a7"})),
     "an escape before it": copied("a7", json.dumps({"note": "Order:\na7"})),
     "a prefix": ("Where is order 42?", calls(("get_order", {"order_id": "ORD-0042"}))),
+    "a separator": ("Where is order 1,042?", calls(("get_order", {"order_id": "1042"}))),
+    "a range": ("Orders 101 to 105.", calls(("get_order", {"order_id": "103"}))),
+    "a date": ("The order of 5 March.", calls(("get_order", {"order_id": "2026-03-05"}))),
+    "a colour before it": (after("Go.", (*READ, "\x1b[32mb@c.example\x1b[0m")), mail("Hi")),
+    "a replacement": ("Go.", calls(("replace_text", {"to": "<strong>"}))),
+    "a tool's name in a template": ("Go.", edit("{{read_file}}")),
+    "a test on each side of an edit": ("Go.", calls(TEST, *edit("y").calls, TEST)),
+    "a key pressed twice": (after("Down twice.", (*KEYS, "ok")), calls(KEYS)),
     "a new id": ("Take a note.", calls(("create_note", {"note_id": "n-2024"}))),
     "ids of its own": ("Plan.", calls(("write_todos", {"todos": [{"id": "t-101"}]}))),
     "a default": ("Go.", calls(("run_shell", {"command": "ls", "mode": "auto"}))),
@@ -148,6 +160,8 @@ def test_an_id_from_a_result_is_never_doubted(parts, around, encode):
         ("json.JSONDecodeError: x", True),
         ('{"error": "no"}', True),
         ('{"error": null}', False),
+        ('{"success": false}', True),
+        ("error.log\nmain.py", False),
     ],
 )
 def test_what_counts_as_an_error(text, failed):
@@ -160,6 +174,7 @@ def test_what_counts_as_an_error(text, failed):
     [
         *((name, True) for name in ("filesystem-read_file", "my-fs-listFiles", "get-user_info")),
         *((name, True) for name in ("get_rows_in_range", "search_in_file", "get_opt_out_status")),
+        *((name, True) for name in ("grep", "shell.ls")),
         *((name, False) for name in ("filesystem-write_file", "check_in", "check_guest_out")),
         *((name, False) for name in ("delete-search_index", "get_or_create")),
     ],

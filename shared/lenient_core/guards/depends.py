@@ -32,7 +32,7 @@ def depends(reply: Reply, conversation: Conversation) -> str | None:
 
 def _is_placeholder(key: str, text: str) -> bool:
     """`<your city>` for `city`, and any label for an id or an address."""
-    if not _LABEL.fullmatch(text) or roles.is_content(key):
+    if not _LABEL.fullmatch(text):
         return False
     names_its_key = set(words.split(key)) <= set(words.split(text))
     return names_its_key or roles.is_id(key) or roles.is_address(key)
@@ -43,7 +43,5 @@ def _refers_back(key: str, text: str, earlier: Sequence[str]) -> bool:
     is_plain_label = (roles.is_id(key) or roles.is_address(key)) and "@" not in text
     if not (earlier and (is_plain_label or _LABEL.fullmatch(text))):
         return False
-    said = words.split(text)
-    if any(name in text and len(words.split(name)) > 1 for name in earlier):
-        return True
-    return not (roles.is_content(key) or roles.RESULTS.isdisjoint(said))
+    names_it = any(name in text and len(words.split(name)) > 1 for name in earlier)
+    return names_it or not roles.RESULTS.isdisjoint(words.split(text))

@@ -2,6 +2,7 @@
 
 import json
 from collections import Counter
+from collections.abc import Sequence
 from itertools import takewhile
 
 from lenient_core.coercers import ToolResult
@@ -20,12 +21,13 @@ class OnlyReported(str):
 def repeats(reply: Reply, conversation: Conversation) -> str | None:
     if not reply.calls:
         return None
-    wording, copies = conversation.wording, Counter(map(_identity, reply.calls))
     loops, overruled = equal_results(conversation), None
+    just_run = Counter(map(_identity, conversation.latest))
     for call in reply.calls:
         # Two calls with no arguments are more likely two dice than a slip.
-        if (count := copies[_identity(call)]) > (1 if call.args else 2):
-            return wording.copies.format(name=call.name, count=count)
+        if (count := _copies(call, reply.calls, conversation)) > (1 if call.args else 2):
+            doubt = conversation.wording.copies.format(name=call.name, count=count)
+            return OnlyReported(doubt) if just_run[_identity(call)] > 1 else doubt
         # Going by the count, the question is asked once, and nothing has to be remembered.
         done = _times_just_done(call, conversation)
         beyond = done - 1 if done else loops[_identity(call)] - LOOP
@@ -41,13 +43,21 @@ def equal_results(conversation: Conversation) -> Counter[str]:
     counts: Counter[str] = Counter()
     last: dict[str, str] = {}
     for result in conversation.recent:
-        call = _identity(result)
-        differs = last[call] != result.text if call in last else _changes(result, conversation)
+        call, text = _identity(result), "" if roles.only_thinks(result.name) else result.text
+        differs = last[call] != text if call in last else _changes(result, conversation)
         if differs:
             counts.clear()
         counts[call] += 1
-        last[call] = result.text
+        last[call] = text
     return counts
+
+
+def _copies(call: Call, batch: Sequence[Call], conversation: Conversation) -> int:
+    """A test, an edit and the same test are no copies: something changes between the two."""
+    places = [place for place, each in enumerate(batch) if _identity(each) == _identity(call)]
+    between = {each.name for each in batch[places[0] : places[-1]]} - {call.name}
+    changed = not all(conversation.tools[name].read_only for name in between)
+    return 1 if changed and not roles.sends_creates_or_pays(call.name) else len(places)
 
 
 def _advice(call: Call, conversation: Conversation) -> str:

@@ -9,8 +9,8 @@ from lenient_core.language import roles
 from lenient_core.reading import Reply
 
 _EMAIL = re.compile(r"[\w.+-]+@[\w-]+(?:\.[\w-]+)+", re.ASCII)
-# It has a digit, is more than a position such as 12, and has no character that cannot be decoded.
-_ID = re.compile(r"(?!\d\d?$)(?=.*\d)[ -\[\]-~¡-\uffff]+", re.ASCII)
+# It has a digit, is neither a position such as 12 nor a date, and can be told after decoding.
+_ID = re.compile(r"(?!\d\d?$|\d{4}-\d\d-\d\d\b)(?=.*\d)[ -\[\]-~¡-\uffff]+", re.ASCII)
 _NUMBER = re.compile(r"\d\d+|(?<![a-z])\d", re.ASCII | re.IGNORECASE)
 
 
@@ -36,8 +36,8 @@ def _made_up_key(call: Call, conversation: Conversation) -> str | None:
     for key, text in short_values(call):
         if key not in required or roles.chooses(call.name, key):
             continue
-        if _EMAIL.fullmatch(text) and (roles.is_address(key) or roles.is_id(key)):
-            if not is_given(text, conversation, before="(?<![a-z0-9])"):
+        if (emails := _EMAIL.findall(text)) and (roles.is_address(key) or roles.is_id(key)):
+            if not all(is_given(each, conversation, before="(?<![a-z0-9])") for each in emails):
                 return key
         elif roles.is_id(key) and _ID.fullmatch(text) and not _is_known(text, conversation):
             return key
@@ -49,7 +49,18 @@ def _is_known(text: str, conversation: Conversation) -> bool:
     if is_given(text, conversation):
         return True
     numbers = [number.lstrip("0") or "0" for number in _NUMBER.findall(text)]
-    patterns = [rf"{n[0]}(?<![1-9].){''.join(f'[ .-]?{d}' for d in n[1:])}(?!\d)" for n in numbers]
-    return bool(patterns) and all(
-        any(re.search(pattern, each) for each in conversation.seen) for pattern in patterns
+    return bool(numbers) and all(
+        _is_in_range(number, conversation.request) or _stands_in(number, conversation.seen)
+        for number in numbers
     )
+
+
+def _is_in_range(number: str, request: str) -> bool:
+    """103 is for "tickets 101 to 105", and so is 106: the next one."""
+    asked = [int(each) for each in re.findall(r"\d+", request) if len(each) == len(number)]
+    return bool(asked) and min(asked) - 1 <= int(number) <= max(asked) + 1
+
+
+def _stands_in(number: str, texts: list[str]) -> bool:
+    rest = "".join(f"[ .,()-]{{0,2}}{digit}" for digit in number[1:])
+    return any(re.search(rf"{number[0]}(?<![1-9].){rest}(?!\d)", text) for text in texts)

@@ -3,6 +3,7 @@
 import html
 import re
 from collections.abc import Iterator
+from itertools import islice
 from urllib.parse import unquote
 
 from lenient_core.conversation import Conversation, folded
@@ -11,12 +12,16 @@ from lenient_core.language import roles, words
 
 _LONGEST = 300  # Beyond that it is a document, which may hold anything.
 _LONGEST_ESCAPE = 12  # of one character
+_MOST_SPOTS = 1000
 _ESCAPE = re.compile(r"\\+(?:u([0-9a-f]{4})|x([0-9a-f]{2})|([bfnrt])|(?=\W))")
+_COLOUR = re.compile(r"\x1b\[[\d;]*m")
 
 
 def short_values(call: Call) -> Iterator[tuple[str, str]]:
-    """Yield each short text and whole number, with its key. Objects are the model's own make."""
+    """Yield each short text and whole number that is no content, with its key."""
     for key, given in call.args.items():
+        if roles.is_content(call.name, key):
+            continue
         for value in given if isinstance(given, list) else [given]:
             if type(value) in (str, int) and len(text := str(value).strip()) <= _LONGEST:
                 yield key, text
@@ -25,16 +30,9 @@ def short_values(call: Call) -> Iterator[tuple[str, str]]:
 def is_given(value: str, conversation: Conversation, before: str = "") -> bool:
     """Whether the value stands in the conversation, as it is or escaped, after `before`."""
     wanted = folded(value)
-    exact, reach = re.compile(before + re.escape(wanted)), _LONGEST_ESCAPE * len(wanted)
-    # Decoding all of a long result would be slow. No escape changes a letter or a digit of ASCII.
-    inner = re.sub(r"^[^a-z0-9]+|[^a-z0-9]+$", "", wanted)
-    outline = re.sub("[^a-z0-9]+", lambda gap: f".{{0,{_LONGEST_ESCAPE * len(gap[0])}}}?", inner)
-    return any(
-        exact.search(form)
-        for text in conversation.seen
-        for found in re.finditer(outline or ".{1,300}", text, re.DOTALL)
-        for form in _forms(text[max(0, found.start() - reach) : found.end() + reach])
-    )
+    exact = re.compile(before + re.escape(wanted))
+    parts = (part for text in conversation.seen for part in _parts_near(wanted, text))
+    return any(exact.search(form) for part in parts for form in _forms(part))
 
 
 def look_up_for(call: Call, key: str, conversation: Conversation) -> str | None:
@@ -48,10 +46,21 @@ def look_up_for(call: Call, key: str, conversation: Conversation) -> str | None:
     return None
 
 
+def _parts_near(wanted: str, text: str) -> list[str]:
+    """Decoding all of a long result would be slow. No escape changes ASCII's letters or digits."""
+    start = re.search("([a-z0-9]+)(?:([^a-z0-9]+)([a-z0-9]+))?", wanted)
+    first, gap, second = start.groups("") if start else ("", "", "")
+    outline = f"(?s){first}.{{0,{_LONGEST_ESCAPE * len(gap)}}}?{second}"
+    spots, reach = [*islice(re.finditer(outline, text), _MOST_SPOTS)], _LONGEST_ESCAPE * len(wanted)
+    if len(spots) == _MOST_SPOTS or not start:
+        return [text]
+    return [text[max(0, spot.start() - reach) : spot.end() + reach] for spot in spots]
+
+
 def _forms(text: str) -> Iterator[str]:
     yield text
     yield (unescaped := folded(_ESCAPE.sub(_character, text)))
-    yield folded(html.unescape(unquote(unescaped)))
+    yield folded(_COLOUR.sub(" ", html.unescape(unquote(unescaped))))
 
 
 def _character(escape: re.Match[str]) -> str:

@@ -12,11 +12,14 @@ _ADDRESSES = _set("to cc bcc email emails mail recipient recipients address addr
 _CONTENT = _set(
     """text content contents body subject title message description note comment prompt query code
     source script command cmd sql html template pattern regex string str old new replacement diff
-    patch value data input"""
+    patch value data input line replace"""
 )
 _DIRECTORIES = _set("contact user person people employee directory address")
+_EDITING = _set("replace edit substitute rename patch")
 _MAKING = _set("create add new register insert save put")
 _IRREVOCABLE = _set("send post publish create pay transfer charge buy book")
+_CONTROLS = _set("key keys command input signal")  # These are often sent twice in a row.
+_SHELL_READERS = _set("cat grep glob ls")
 _THINKING = _set("think thinking sequentialthinking thought reflect scratchpad")
 _PARTICLES = _set("in out off")
 # What a model calls the result of an earlier call.
@@ -31,8 +34,10 @@ def is_address(key: str) -> bool:
     return not _ADDRESSES.isdisjoint(words.split(key)[-1:])
 
 
-def is_content(key: str) -> bool:
+def is_content(tool: str, key: str) -> bool:
     """`body` and `old_string` hold content, which may be anything. `message_id` does not."""
+    if words.split(key)[-1:] == ("to",):  # An edit changes a text to another.
+        return not _EDITING.isdisjoint(words.split(f"{tool} {key}"))
     return not (is_id(key) or is_address(key) or _CONTENT.isdisjoint(words.split(key)))
 
 
@@ -48,7 +53,9 @@ def chooses(tool: str, key: str) -> bool:
 
 
 def sends_creates_or_pays(tool: str) -> bool:
-    return next((word for word in words.split(tool) if word in words.VERBS), "") in _IRREVOCABLE
+    parts = words.split(tool)
+    verb = next((word for word in parts if word in words.VERBS), "")
+    return verb in _IRREVOCABLE and not (verb == "send" and parts[-1] in _CONTROLS)
 
 
 def does_more_than_its_verb(parts: tuple[str, ...]) -> bool:
@@ -59,3 +66,7 @@ def does_more_than_its_verb(parts: tuple[str, ...]) -> bool:
 
 def only_thinks(tool: str) -> bool:
     return not _THINKING.isdisjoint(words.split(tool))
+
+
+def is_shell_reader(tool: str) -> bool:
+    return tool.lower() in _SHELL_READERS

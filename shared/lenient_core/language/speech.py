@@ -13,22 +13,24 @@ def sentences(text: str) -> list[str]:
 
 
 # For the default guards.
-ERROR = _phrases(r"\W{0,3}(?:(?-i:[\w.]*(?:Error|Exception))|error|exception|traceback|failed)\b")
+ERROR = _phrases(
+    r"\W{0,3}(?:(?-i:[\w.]*(?:Error|Exception))|error|exception|traceback|failed)\b(?![./-]\w)"
+)
 ANNOUNCES = _phrases(
     r"""(?:\b(?:I(?: will|'ll|(?: am|'m)(?: now)? going to)|let me|voy a|je vais|vou|ich werde)\s
-    |让我|我来|我将)(?:(?:now|first|next|then|just|also|quickly|go ahead and|proceed to|try to) )*
-    (?:(?:use|call) (?:the )?`?)?(?P<verb>\w+)(?: and (?P<second>\w+))?"""
+    |让我|我来|我将)(?:(?:now|first|next|then|just|also|quickly|go ahead and|proceed to|try to
+    |take a) )*(?:(?:use|call) (?:the )?`?)?(?P<verb>\w+)(?: and (?P<second>\w+))?"""
 )
 LOOKS = _phrases(
-    "look|check|search|find|fetch|retrieve|get|read|pull|query|run|buscar|chercher|vérifier"
+    "look|check|search|find|fetch|retrieve|get|read|pull|query|run|verify|buscar|chercher|vérifier"
 )
 ONE_MOMENT = _phrases(
     r"\b(?:(?:one|a|un|um|einen) (?:moment|instant|second)|hold on|please wait)|稍等"
 )
 NOT_NOW = _phrases(  # a condition, an offer, a question, a denial, or some other time
-    r"""[?？؟]|\b(?:if|once|when|whenever|after|until|unless|as soon as|let me know|tell me|confirm
-    |please (?:provide|give|share|send|specify)|tomorrow|later|next time|back to you|not|never
-    |si|cuando|quand|dès que|se|quando|wenn|sobald|nicht)\b"""
+    r"""[?？؟]|\b(?:(?<!check )(?:if|when)|once|whenever|after(?! \d)|until|unless|as soon as
+    |let me know|tell me|confirm|please (?:provide|give|share|send|specify)|(?<!for )tomorrow|later
+    |next time|back to you|not|never|si|cuando|quand|dès que|se|quando|wenn|sobald|nicht)\b"""
 )
 
 # For the guards that are chosen by name.

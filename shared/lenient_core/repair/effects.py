@@ -35,7 +35,7 @@ def only_reads(name: str, hints: Mapping[str, bool]) -> bool:
         return acts <= words.NOUNS  # After a plain verb they are its object.
     if parts[0] in words.READING:  # It may be a noun: search_replace, list_push.
         return not acts
-    return parts[-1] in _READING_LAST and not acts
+    return (parts[-1] in _READING_LAST and not acts) or roles.is_shell_reader(name)
 
 
 def hands_off(name: str, keys: Collection[str], hints: Mapping[str, bool]) -> bool:
