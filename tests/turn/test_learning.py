@@ -66,8 +66,36 @@ def test_one_stray_refusal_changes_nothing(server, wrap):
     assert [first_mode(server, wrapper) for _ in range(5)] == ["native"] * 5
 
 
+async def test_nor_do_two_at_the_same_moment(server, wrap):
+    together = threading.Barrier(2)
+
+    def refused(request):
+        together.wait(10)
+        return Fail(400, "E77")
+
+    server.script(refused, refused, ADD)
+    wrapper = wrap()
+    await asyncio.gather(wrapper.aask(TOOLS, "One."), wrapper.aask(TOOLS, "Two."))
+    assert first_mode(server, wrapper, "Three.") == "native"
+
+
+def test_an_opening_that_is_refused_again_counts_only_for_itself(server, wrap):
+    server.script(refusing(Fail(400, "E77")))
+    wrapper = wrap()
+    modes = [first_mode(server, wrapper, text) for text in ("Odd.", "Odd.", "Odd.", "A.", "B.")]
+    assert modes == ["native", "native", "prompt", "native", "prompt"]
+
+
+def test_a_misplaced_system_message_costs_no_other_conversation_its_own(server, wrap):
+    server.script(Fail(400, "system messages are not supported after a tool message"), ADD)
+    wrapper = wrap()
+    wrapper.ask(TOOLS, [("system", "Hi."), *AFTER])
+    wrapper.ask(TOOLS, [("system", "Hi."), ("user", "Go.")])
+    assert server.requests[-1]["messages"][0]["role"] == "system"
+
+
 @pytest.mark.parametrize("message", ["E77", "Conversation roles must alternate"])
-def test_nor_does_one_users_odd_history(server, wrap, message):
+def test_one_users_odd_history_changes_nothing(server, wrap, message):
     server.script(refusing(Fail(400, message)))
     wrapper = wrap()
     assert [first_mode(server, wrapper, AFTER) for _ in range(3)] == ["native"] * 3
@@ -193,6 +221,9 @@ def test_an_outage_in_unknown_words_costs_three_requests(server, wrap, status):
         "input length 9000 > max_model_len 4096",
         "Please reduce the length of the messages.",
         "n_keep: 9000 >= n_ctx: 4096",
+        "This model can only handle 4096 tokens, you sent 9000",
+        "Range of input length should be [1, 30720]",
+        "Ran out of context",
     ],
 )
 def test_an_overflow_costs_one(server, wrap, message):

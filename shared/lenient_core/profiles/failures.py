@@ -19,11 +19,10 @@ _SOMETHING_ELSE = re.compile(
     r"""api.?key | authenticat | unauthori[sz]ed | credential | permission.denied
     | rate.?limit | too.many.requests | quota | billing | credits | overloaded | server.is.busy
     | \bmemory\b | outofmemory | \boom\b | cuda | \ballocate\b
-    | context.(?:length|size|window|limit|is.full) | (?:exceed|overflow|fit|beyond).{0,60}context
-    | context.{0,60}(?:overflow|exceed) | \bn_ctx | kv.?cache | max_(?:\w+_)?tokens
-    | max(?:imum)?.(?:model|seq\w*|prompt|input).len | too.many.(?:\w+.)?tokens | reduce.the.length
-    | (?:prompt|input|request|conversation|messages?)\b.{0,40}(?:too.(?:long|large)|longer.than)
-    | token.{0,60}(?:limit|exceed) | exceed.{0,60}token
+    | (?<![a-z])(?:context|tokens|n_ctx)(?![a-z=]) | kv.?cache | token.{0,60}(?:limit|exceed)
+    | max(?:imum)?.(?:model|seq\w*|prompt|input).len | reduce.the.length
+    | (?:prompt|input|request|conversation|messages?|payload|sequence)\b.{0,40}
+      (?:too.(?:long|large)|longer.than|exceed|\blength\b|over.the.limit)
     | model\b.{0,200}(?:not.found|does.not.exist|not.loaded|decommissioned) | no.models?.loaded
     | (?:unknown|invalid|no.such|not.a.valid|load(?:ing)?(?:.the)?).model | model_not_found
     | crash | terminated | unexpectedly.stopped | timed.out | connection.(?:re|error|closed|abort)

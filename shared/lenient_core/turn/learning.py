@@ -5,8 +5,9 @@ It lives for weeks, so one bad moment or one odd conversation must change nothin
 
 import threading
 import time
-from collections.abc import Generator, Sequence
+from collections.abc import Generator, Sequence, Set
 from concurrent.futures import Future
+from typing import Literal, NamedTuple
 
 from lenient_core.messages import Request, Task
 from lenient_core.profiles import probes
@@ -21,8 +22,13 @@ from lenient_core.turn.step_down import STEPS, Leeway, Step
 
 PROBE_SECONDS, FACTS_LAST, STEPS_LAST = 3, 60, 600
 
-_OF_THE_SERVER = (Cause.TOOLS, Cause.CHOICE, Cause.SYSTEM)  # These wordings hold for any request.
-_ANY_TOOLS = ""
+_EVERYWHERE = ""
+
+
+class Fact(NamedTuple):
+    kind: Literal["needed", "refused", "accepted"]
+    step: str
+    scope: str  # where it holds: everywhere, for some tools, or for one opening with those tools
 
 
 class Known:
@@ -33,9 +39,7 @@ class Known:
         self._due = float("-inf")  # the time of the next probes
         self._first: Future[None] | None = None  # done once the first probes have ended
         self._unsettled = 0  # how many times in a row the probes have left something open
-        # Until when each fact holds. Its key is "needed", "refused" or "accepted", the name of a
-        # step, and the fingerprint of the tools for which it holds.
-        self._until: dict[tuple[str, str, str], float] = {}
+        self._until: dict[Fact, float] = {}
 
     def learn(self, *, fallback: bool) -> Generator[Fetch | Wait, None, None]:
         """Probe if that is due. Turns that begin meanwhile wait, unless they have earlier facts."""
@@ -61,47 +65,63 @@ class Known:
                 if not self._first.done():
                     self._first.set_result(None)
 
+    def facts(self) -> set[Fact]:
+        with self._lock:
+            now = time.monotonic()
+            return {fact for fact, until in self._until.items() if until > now}
+
     def steps(self, task: Task) -> list[Step]:
-        """Return the steps down that the server is known to need for these tools."""
-        scopes = (_ANY_TOOLS, task.catalog.fingerprint)
-        return [step for step in STEPS if any(self._holds("needed", step.name, s) for s in scopes)]
+        """Return the steps down that the server is known to need for this task."""
+        scopes = (_EVERYWHERE, task.catalog.fingerprint, _opening(task))
+        needed = {f.step for f in self.facts() if f.kind == "needed" and f.scope in scopes}
+        return [step for step in STEPS if step.name in needed]
 
     def replied(
-        self, task: Task, request: Request, leeway: Leeway, taken: Sequence[tuple[Step, Failure]]
+        self,
+        task: Task,
+        request: Request,
+        leeway: Leeway,
+        taken: Sequence[tuple[Step, Failure]],
+        earlier: Set[Fact],
     ) -> None:
-        """Take note of a request that has worked, and of the refusals that led to it."""
+        """Take note of a request that has worked, and of the refusals that led to it.
+
+        `earlier` is what was known as the turn began, so that one bad moment counts once.
+        """
         with self._lock:
             now, tools = time.monotonic(), task.catalog.fingerprint
             if self._unsettled == 1:  # The server is up now, and its model is loaded.
                 self._due = float("-inf")
             self._until = {key: until for key, until in self._until.items() if until > now}
             for step, failure in taken:
-                if fact := self._evidence(step, failure, task):
-                    scope = _ANY_TOOLS if failure.cause in _OF_THE_SERVER else tools
-                    self._until[fact, step.name, scope] = now + STEPS_LAST
+                if fact := self._evidence(step.name, failure, task, earlier):
+                    self._until[fact] = now + STEPS_LAST
             for step in STEPS:
                 if step.helps(request, Cause.UNKNOWN, leeway):  # It has what the step would drop.
-                    self._until["accepted", step.name, tools] = now + STEPS_LAST
+                    self._until[Fact("accepted", step.name, tools)] = now + STEPS_LAST
 
     def failed(self, failure: Failure) -> None:
         """After an outage, another model may be running."""
         if failure.outage or self.profile.found == Findings():
             self._due = float("-inf")
 
-    def _evidence(self, step: Step, failure: Failure, task: Task) -> str | None:
-        """A refusal in unknown words counts if it comes twice for a minimal conversation."""
-        if failure.cause in (*_OF_THE_SERVER, Cause.CONSTRAINT):
-            return "needed"
+    def _evidence(self, step: str, failure: Failure, task: Task, earlier: Set[Fact]) -> Fact | None:
+        """A refusal in unknown words counts if it comes again for a minimal conversation."""
         roles, tools = [message.role for message in task.messages], task.catalog.fingerprint
         is_minimal = roles in (["user"], ["system", "user"]) and not task.messages[-1].media
-        if failure.outage or failure.cause is Cause.REPLY or not is_minimal:
+        cause, opening = failure.cause, _opening(task)
+        if cause in (Cause.TOOLS, Cause.CHOICE) or (cause is Cause.SYSTEM and is_minimal):
+            return Fact("needed", step, _EVERYWHERE)
+        if failure.outage or cause is Cause.REPLY:
             return None
-        if self._holds("accepted", step.name, tools):
+        if cause is Cause.CONSTRAINT:
+            return Fact("needed", step, tools)
+        if not is_minimal or Fact("accepted", step, tools) in self._until:
             return None
-        return "needed" if self._holds("refused", step.name, tools) else "refused"
-
-    def _holds(self, fact: str, step: str, tools: str) -> bool:
-        return self._until.get((fact, step, tools), float("-inf")) > time.monotonic()
+        refused = {f.scope for f in earlier if f[:2] == ("refused", step) and tools in f.scope}
+        if not refused:
+            return Fact("refused", step, opening)
+        return Fact("needed", step, opening if refused == {opening} else tools)
 
     def _probe(self, deadline: float, fallback: bool) -> Generator[Fetch, None, None]:
         client, old = self.profile.client, self.profile.found
@@ -123,6 +143,11 @@ class Known:
         if old != Findings() and _identity(old) != _identity(found):
             self._until = {}
         self.profile = profile_of(client, found, self._family)
+
+
+def _opening(task: Task) -> str:
+    first = next((message.text for message in task.messages if message.role == "user"), "")
+    return f"{task.catalog.fingerprint} {hash(first)}"
 
 
 def _identity(found: Findings) -> object:

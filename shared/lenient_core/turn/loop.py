@@ -114,7 +114,7 @@ class Turn:
         self, known: Known, setting: _Setting, *, fallback: bool
     ) -> Generator[Work, None, Judgement | Raise]:
         """Ask one model until a reply stands."""
-        account, remembered = self._account, known.steps(self._task)
+        account, remembered, facts = self._account, known.steps(self._task), known.facts()
         state, rules = self._start(setting.profile, remembered), self._rules(setting)
         taken: list[tuple[Step, Failure]] = []  # since the last request that worked
         account.begin(setting.conversation, [step.name for step in remembered])
@@ -126,7 +126,7 @@ class Turn:
             judged = yield from judge.judge(attempt, composer.note)
             account.add(judged, setting.profile)
             if not judged.failure:
-                known.replied(self._task, attempt.request, rules.leeway, taken)
+                known.replied(self._task, attempt.request, rules.leeway, taken, facts)
                 taken = []
             decision = decide(state, judged, rules)
             runs_as_shown = decision == Stand(judged) and not (judged.rejections or judged.ignored)
