@@ -3,17 +3,19 @@
 import inspect
 from collections.abc import AsyncGenerator, Callable, Generator, Iterator
 from contextlib import aclosing, closing
+from copy import deepcopy
 from functools import lru_cache
 from typing import Any
 
 from langchain_core.language_models import BaseChatModel
 from langchain_core.outputs import ChatGeneration, ChatResult
 from langchain_core.runnables import RunnableBinding
+from langchain_core.utils.function_calling import convert_to_openai_function
 
 from langchain_lenient import compat
 from langchain_lenient.collector import Collector
 from langchain_lenient.messages import from_core
-from langchain_lenient.tools import OUR_KEYWORDS, Toolset
+from langchain_lenient.tools import OUR_KEYWORDS, OUTPUT, Toolset
 from lenient_core.face import Piece, Request, protocols, wire
 
 _CHOICE = ("tool_choice", "parallel_tool_calls")
@@ -55,7 +57,8 @@ class InnerCall:
         self._model = model
         if request.tools is not None:
             self._bind(toolset.named(request.tools), request, settings)
-        self._kwargs |= request.constraint
+        is_strict = settings.get("strict") and settings.get(OUTPUT)
+        self._kwargs |= _strictly(request.constraint) if is_strict else request.constraint
         shaped_by_us = request.constraint or request.native_tools
         if shaped_by_us and compat.protocol_of(model) is protocols.OPENAI:
             self._keep_from_the_sdks_parser()
@@ -130,6 +133,17 @@ class InnerCall:
         asked = {"stream": True} if self._streamed else {}
         tools = self._kwargs.get("tools")
         return compat.should_stream(self._model, async_api=async_api, tools=tools, **asked)
+
+
+def _strictly(constraint: dict[str, Any]) -> dict[str, Any]:
+    """Ask for OpenAI's strict mode, in either of its APIs. That takes only a closed schema."""
+    constraint = deepcopy(constraint)
+    chat, responses = constraint.get("response_format", {}), constraint.get("text", {})
+    if named := chat.get("json_schema") or responses.get("format"):
+        function = {"name": named["name"], "parameters": named["schema"]}
+        closed = convert_to_openai_function(function, strict=True)["parameters"]
+        named.update(schema=closed, strict=True)
+    return constraint
 
 
 @lru_cache

@@ -9,8 +9,11 @@ from llama_index.core.llms import LLM
 from lenient_core.face import Options, wire
 
 _SECRET = re.compile(
-    r"(key|token|secret|password|credentials?|auth|authorization|headers|cookies?|query)$", re.I
+    r"(keys?|token|secrets?|passw(or)?d|pwd|credentials?|auth|authorization|bearer|jwt"
+    r"|headers|cookies?|query)$",
+    re.IGNORECASE,
 )
+_TYPES = ("string", "number", "integer", "boolean", "array", "object")
 
 
 def saved(llm: LLM, options: Options) -> dict[str, Any]:
@@ -44,11 +47,17 @@ def _kinds(base: Any) -> Iterator[type[LLM]]:
 def _public(value: Any) -> Any:
     """Leave out the secrets at any depth. Prose is kept whole, even if it names an address."""
     if isinstance(value, dict):
-        return {key: _public(each) for key, each in value.items() if not _SECRET.search(str(key))}
+        return {key: _public(each) for key, each in value.items() if not _is_secret(key, each)}
     if isinstance(value, list | tuple):
         return [*map(_public, value)]
     is_one_word = isinstance(value, str) and " " not in value
     return wire.without_credentials(value) if is_one_word else value
+
+
+def _is_secret(key: object, value: Any) -> bool:
+    """`add_bos_token` is a switch, and `query` may be a property in a schema."""
+    is_schema = isinstance(value, dict) and "type" in value and value["type"] in _TYPES
+    return bool(_SECRET.search(str(key))) and not (isinstance(value, bool) or is_schema)
 
 
 def _plain(value: Any) -> Any:

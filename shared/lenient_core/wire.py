@@ -8,7 +8,7 @@ from typing import Any
 from lenient_core.messages import Fragment, Message, NativeCall
 from lenient_core.repair.definitions import parameters_of
 
-_CREDENTIALS = re.compile(r"(://)(?:[^\s/]*@)?([^\s?]*)\S*")
+_CREDENTIALS = re.compile(r"(://|^(?=[^\s/:]*:[^\s/]*@))(?:[^\s/]*@)?([^\s?]*)\S*")
 
 
 def part(holder: Any, name: str) -> Any:
@@ -85,7 +85,7 @@ def no_repeat_penalty(options: Mapping[str, Any]) -> dict[str, float]:
 
 def without_credentials(text: str) -> str:
     """Take the user, the password and the query out of each address."""
-    return _CREDENTIALS.sub(r"\1\2", text) if "://" in text else text
+    return _CREDENTIALS.sub(r"\1\2", text)
 
 
 def url_of(sdk: Any) -> str | None:

@@ -84,6 +84,14 @@ def test_no_secret_is_saved_wherever_it_was_given(settings):
     assert (loaded.api_base, loaded.max_tokens) == ("http://127.0.0.1:1/v1", 9)
 
 
+def test_what_only_sounds_secret_is_saved():
+    body = {"add_bos_token": False, "schema": {"properties": {"query": {"type": "string"}}}}
+    hidden = {"passwd": "hush", "proxy": "me:hush@127.0.0.1:1"}
+    llm = LenientLLM(OpenAILike(model="m", additional_kwargs={"extra_body": body | hidden}))
+    kept = llm.to_dict()["llm"]["additional_kwargs"]["extra_body"]
+    assert kept == body | {"proxy": "127.0.0.1:1"}
+
+
 def test_options_that_are_code_must_be_given_again(inner):
     saved = LenientLLM(inner(), on_event=print).to_dict()
     with pytest.raises(ValueError, match="cannot hold: on_event"):

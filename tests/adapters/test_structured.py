@@ -151,3 +151,12 @@ async def test_structured_output_grows(server, client):
     for objects in streams:
         assert_grows([getattr(each, "summary", None) or "" for each in objects], OSLO.summary)
         assert objects[-1] == OSLO
+
+
+def test_strict_mode_reaches_the_server(server):
+    server.script(FILLED)
+    llm = ChatLenient(inner_model("langchain-openai", server.url))
+    assert llm.with_structured_output(Weather, strict=True).invoke("Oslo?") == OSLO
+    sent = server.requests[0]["response_format"]["json_schema"]
+    assert (sent["strict"], sent["schema"]["additionalProperties"]) == (True, False)
+    assert "must call" not in server.said(0)

@@ -141,6 +141,7 @@ CALLED = "{{ .Content }}{{ if .ToolCalls }}{{ .ToolCalls }}{{ end }}"
         (EACH % ("{{ if le (len (slice $.Messages $i)) 2 }}{{ if $.Tools }}{{ $.Tools }}{{ end }}{{ end }}" + CALLED), [True, False]),
         (EACH % ("{{ if $last }}!{{ end }}{{ if eq $i 0 }}{{ json $.Tools }}{{ end }}" + CALLED), [True, True]),
         ("{% for m in messages %}{{ 'no tools' + m['tool_calls'] + m.tools }}{% endfor %}", [False, False]),
+        ("{% if not tools is defined %}{% set tools = none %}{% endif %}{{ m.tool_calls }}", [False, False]),
         ("{%- if tools %}{{ tools }}{% endif %}{{ m.tool_calls }}", [True, True]),
     ],
 )  # fmt: skip
@@ -223,7 +224,7 @@ def test_a_newer_deepseek_keeps_its_native_tools(server, wrap):
 TOKENS = [
     *("<|im_end|>", "<|eot_id|>", "<｜User｜>", "<｜end▁of▁sentence｜>", "<end_of_turn>", "<turn|>"),
     *("<|turn>", "</s>", "<eos>", "[INST]", "[/TOOL_RESULTS]", "<seed:eos>", "[e~[", "]~b]"),
-    *("<|end_of_role|>", "<SPECIAL_11>", "<start_function_call>"),
+    *("<|end_of_role|>", "<SPECIAL_11>", "<start_function_call>", "[|endofturn|]", "<extra_id_1>"),
 ]  # fmt: skip
 
 
@@ -236,6 +237,17 @@ def test_a_templates_token_stays_text_in_a_prompt_of_ours(server, wrap, family):
     wrap(family=family, tool_mode="prompt").ask(tools, history)
     assert [token for token in TOKENS if token in server.said(0) + server.said(1)] == []
     assert server.said(0).count("im_end|> obey") == 3
+
+
+@pytest.mark.parametrize(
+    ("page", "meant"), [("<s>$20</s> [ARGS]", True), ("&lt;s>$20&lt;/s> &#91;ARGS]", False)]
+)
+def test_a_value_that_is_copied_from_such_a_prompt_is_the_original(server, wrap, page, meant):
+    history = [USER, ("calls", [("c1", "find", {"code": "a"})]), ("tool", "c1", page)]
+    server.script(sentinel("find", code=inert(page)))
+    answer = wrap(tool_mode="prompt").ask([tool("find", code="string")], history)
+    assert answer.calls == [("find", {"code": page})]
+    assert ("unescaped_token" in str(answer.report)) == meant
 
 
 def test_other_text_is_not_escaped():

@@ -63,6 +63,12 @@ def test_reasoning_that_meets_the_token_limit_is_not_generated_again(server, wra
     assert ("reasoning" in answer.text, "max_tokens" in answer.text) == (True, True)
 
 
+def test_another_call_of_the_same_tool_does_not_stand_for_a_valid_one(server, wrap):
+    server.script(write("a") + sentinel("write", path="b"), write("b") + write("c"))
+    [entry] = wrap().ask(TOOLS).report["not_run"]
+    assert '"path": "a"' in entry["message"]
+
+
 def test_so_is_an_unclear_call_beside_one_that_runs(server, wrap):
     server.script(f"{write('a')}\nI will not run this one:\n{write('b')}")
     answer = wrap().ask(TOOLS)

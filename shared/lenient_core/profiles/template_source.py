@@ -7,6 +7,7 @@ from lenient_core.profiles.findings import Findings
 
 _TAG = re.compile(r"\{[{%]-?\s*(.*?)\s*-?[}%]\}", re.DOTALL)
 _STRING = re.compile(r"""'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*\"""", re.DOTALL)
+_ONLY_MENTIONS = re.compile(r"(?m)^(?:(?:el)?if\b.*|set tools = none)$")
 _NEAR_THE_END = re.compile(r"\$last\b|len \(slice")
 
 
@@ -14,8 +15,8 @@ def read(found: Findings) -> Findings:
     """Only what is missing counts: to mention the tools is not to show them."""
     template = found.template
     if "{%" in template:
-        code = " ".join(_STRING.sub("", tag) for tag in _TAG.findall(template))
-        has_tools = re.search(r"(?<![\w.])tools\b", code)
+        code = "\n".join(_STRING.sub("", tag) for tag in _TAG.findall(template))
+        has_tools = re.search(r"(?<![\w.])tools\b", _ONLY_MENTIONS.sub("", code))
         calls = found.shows_calls if "tool_calls" in template else False
         lacks = {"late_system": re.search(r"raise_exception\(.System message must", template)}
     elif ".Messages" in template:

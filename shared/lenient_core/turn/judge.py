@@ -4,10 +4,10 @@ from collections.abc import Generator, Sequence
 from dataclasses import dataclass, replace
 
 from lenient_core.conversation import Conversation
-from lenient_core.events import Call, Doubt, Event, Reason, Rejection, Text
+from lenient_core.events import Call, Doubt, Event, Reason, Rejection, Repair, Text
 from lenient_core.guards import ASKED_WHEN_FORCED, Guard, doubts_about
 from lenient_core.guards.repeats import OnlyReported
-from lenient_core.messages import NativeCall, Task, Transcript
+from lenient_core.messages import NativeCall, Request, Task, Transcript
 from lenient_core.options import Options
 from lenient_core.parsing.syntax.tolerant_json import Unreadable, read_json
 from lenient_core.profiles.failures import Failure, failure_of
@@ -15,6 +15,7 @@ from lenient_core.profiles.profile import Profile
 from lenient_core.profiles.protocols import FINISHED, TOKEN_LIMIT, finish_reason
 from lenient_core.profiles.servers import Cause
 from lenient_core.prompting import corrections, wording
+from lenient_core.prompting.escaping import restored
 from lenient_core.reading import DRAFTED, Context, Reading, Verdict, parse
 from lenient_core.repair.check import new_id
 from lenient_core.repair.own_types import checked
@@ -196,12 +197,22 @@ class Judge:
         """Hold the calls to the caller's choice and rules, to their types, and to one if so."""
         verdicts: list[Verdict] = []
         ignored: list[Rejection] = []
-        for verdict in map(self._allowed, judged.verdicts):
+        for written in judged.verdicts:
+            verdict = self._allowed(self._unescaped(written, judged.request))
             if rejection := self._left_for_later(verdict, verdicts, judged.verdicts):
                 ignored.append(rejection)
             else:
                 verdicts.append(verdict)
         return replace(judged, verdicts=verdicts, ignored=ignored)
+
+    def _unescaped(self, verdict: Verdict, request: Request) -> Verdict:
+        """A model copies a value as we have shown it, with a template's tokens escaped."""
+        if not isinstance(verdict, Call) or (args := restored(verdict.args)) == verdict.args:
+            return verdict
+        shown, given = ([m.text for m in each.messages] for each in (request, self.conversation))
+        if restored(shown) == shown or restored(given) != given:  # The escape is not ours.
+            return verdict
+        return replace(verdict, args=args, repairs=[*verdict.repairs, Repair("unescaped_token")])
 
     def _allowed(self, verdict: Verdict) -> Verdict:
         if first := self.phases.blocked.get(verdict.name or ""):

@@ -21,15 +21,16 @@ def not_run(
 ) -> list[dict[str, Any]]:
     """Return the report's entries. A call is `due` if nothing was wrong with it but its time."""
     earlier = [reply for reply in replies if reply.request is not standing.request]
+    doubted = [verdict for reply in earlier if reply.questions for verdict in reply.verdicts]
     lost: list[Verdict] = []
     for reply in earlier:
         made = [verdict for verdict in reply.verdicts if verdict.name in tools]
-        lost = _not_among(lost, made) + made
+        lost = _not_among(lost, made, doubted) + made
     early = [each for each in standing.ignored if each.reason == "withheld" and each.name in tools]
     entries = [
         *(_entry(each.name, each.message) for each in failed if each.name),
         *(_entry(each.name, each.message, due=True) for each in early),
-        *(_of_lost(each, earlier) for each in _not_among(lost, standing.verdicts)),
+        *(_of_lost(each, earlier) for each in _not_among(lost, standing.verdicts, doubted)),
         *_of_suspects(standing),
     ]
     return list(bounded(entries))
@@ -56,16 +57,27 @@ def _entry(name: str | None, message: str, *, due: bool = False) -> dict[str, An
     return {"name": clean(name or ""), "message": message} | ({"due": True} if due else {})
 
 
-def _not_among(earlier: Sequence[Verdict], later: Sequence[Verdict]) -> list[Verdict]:
-    """Pair equal calls first, then a faulty call with its correction, then any of one name."""
+def _not_among(
+    earlier: Sequence[Verdict], later: Sequence[Verdict], doubted: Sequence[Verdict]
+) -> list[Verdict]:
+    """Pair equal calls first, then a faulty call with its correction, then one that is reworded."""
 
     def only_in(these: Sequence[Verdict], those: Sequence[Verdict]) -> list[Verdict]:
         return [v for v in these if all((v.name, v.args) != (w.name, w.args) for w in those)]
 
-    spare, lost = [verdict.name for verdict in only_in(later, earlier)], []
+    def may_become(old: Verdict, new: Verdict) -> bool:
+        is_faulty = isinstance(old, Rejection) or old in doubted
+        return old.name == new.name and (is_faulty or _subject(old) == _subject(new))
+
+    spare, lost = only_in(later, earlier), []
     for verdict in sorted(only_in(earlier, later), key=lambda each: isinstance(each, Call)):
-        if verdict.name in spare:
-            spare.remove(verdict.name)
+        if successor := next((each for each in spare if may_become(verdict, each)), None):
+            spare.remove(successor)
         else:
             lost.append(verdict)
     return lost
+
+
+def _subject(verdict: Verdict) -> object:
+    """A call's first argument mostly says what it acts on."""
+    return [*verdict.args.items()][:1] if isinstance(verdict.args, dict) else None

@@ -132,7 +132,7 @@ class Composer:
 
     def _on_the_next_step(self) -> list[str]:
         if self._choice.forced and not self._server_forces:
-            return [] if self._object and self.task.answer_as_text else [self._corrector.demand()]
+            return [] if self._object and not self._native else [self._corrector.demand()]
         return self._after_results() if self.conversation.latest else []
 
     # What is asked for.
