@@ -43,6 +43,8 @@ class Recorder:
         recorded.look_up = self
 
     def __call__(self, path: str, body: Json) -> Json:
+        if path == "/apply-template":  # Its answers are the text of the model's chat template.
+            return {"status": 404, "reply": {}}
         key, saved = recorded.key_of(path, body), json.loads(self.new.read_text("utf-8"))
         body = body | {"stream": False} if "messages" in body else body
         digest = digest_of(body)
