@@ -22,7 +22,7 @@ from pydantic import create_model
 
 from benchmarks.bfcl import CACHE
 from benchmarks.saved_replies import SavedReplies
-from benchmarks.tasks.arms import BARE, DEFAULTS, NO_GUARDS, Arm, Served
+from benchmarks.tasks.arms import BARE, DEFAULTS, Arm, Served
 
 FEW_STEPS: Any = {"recursion_limit": 10}
 
@@ -202,7 +202,7 @@ def main() -> None:
     add = parser.add_argument
     add("--model", required=True)
     add("--base-url", required=True, help="Ollama's, or one that ends in /v1")
-    add("--arms", nargs="+", choices=[BARE, NO_GUARDS, DEFAULTS], default=[BARE, DEFAULTS])
+    add("--arms", nargs="+", default=[BARE, DEFAULTS], help="as in benchmarks.tasks")
     add("--only", nargs="+", choices=JOBS, default=[*JOBS])
     add("--jobs", type=int, default=Served.jobs, help="tasks at once, if the server batches")
     add("--folder", type=Path, default=CACHE / "tasks", help="for saved replies")

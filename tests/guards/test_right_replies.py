@@ -5,7 +5,7 @@ import json
 from urllib.parse import quote
 
 import pytest
-from hypothesis import assume, given, settings
+from hypothesis import assume, given
 from hypothesis import strategies as st
 
 from lenient_core import Catalog, Wording, parse
@@ -14,7 +14,7 @@ from lenient_core.guards import DEFAULT, doubts_about
 from lenient_core.messages import Message, NativeCall
 from lenient_core.repair.catalog import tools_of
 from tests.guards.scenes import after
-from tests.helpers import sentinel, tool
+from tests.helpers import examples, sentinel, tool
 from tests.server import Say
 
 MODE = {"type": "string", "enum": ["fast", "safe"], "default": "auto"}
@@ -125,7 +125,7 @@ WRITING = Catalog([TOOLS[0], *(tool(f"write_{k}", **{k: "string"}) for k in CONT
 PIECES = [*"<>[]{}$@._ 1", *CONTENT_KEYS, "result", "id", "a@b.example", "placeholder"]
 
 
-@settings(max_examples=300)
+@examples(300)
 @given(
     key=st.sampled_from(CONTENT_KEYS),
     text=st.text() | st.lists(st.sampled_from(PIECES), max_size=5).map("".join),
@@ -139,7 +139,7 @@ ENCODINGS = [str, json.dumps, lambda text: json.dumps(json.dumps(text)), ascii, 
 ORDERS = Catalog(TOOLS)
 
 
-@settings(max_examples=500)
+@examples(500)
 @given(
     parts=st.lists(st.text(max_size=4) | st.sampled_from([*"a7é:/@<>\"'", "b.c"]), min_size=1),
     around=st.tuples(st.text(max_size=3), st.text(max_size=3)),

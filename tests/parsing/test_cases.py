@@ -9,7 +9,7 @@ from lenient_core import Catalog, Options
 from lenient_core.messages import NativeCall
 from lenient_core.reading import Context, Reading
 from tests.clients import WAYS, Wrapper
-from tests.helpers import THOROUGH, assert_case_holds, called, pieces, some
+from tests.helpers import THOROUGH, assert_case_holds, called, pieces
 from tests.server import Say
 
 DATA = Path(__file__).parents[1] / "data"
@@ -49,7 +49,7 @@ def test_a_case_holds_whole_and_at_every_chunk_size(case):
         assert reply_to(case, pieces(text, size)) == reply, size
 
 
-@pytest.mark.parametrize("case", some(CASES), ids=lambda case: case["id"])
+@pytest.mark.parametrize("case", CASES, ids=lambda case: case["id"])
 @pytest.mark.parametrize("client", ["langchain-openai", "llamaindex-ollama"])
 def test_a_case_holds_through_both_wrappers(server, client, case):
     say = Say(case["text"], [(c["name"], c["args"]) for c in case.get("native_calls", [])])

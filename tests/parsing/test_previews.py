@@ -6,7 +6,7 @@ import pytest
 from lenient_core import Catalog, Options, StreamParser, parse
 from lenient_core.coercers import chain, nest, rename
 from lenient_core.reading import Context, Reading
-from tests.helpers import pieces, sentinel, some, tool
+from tests.helpers import pieces, sentinel, tool
 from tests.parsing.test_properties import CATALOG, WRITERS, write
 
 ON = Options(previews=True)
@@ -37,7 +37,7 @@ def assert_only_grow(shown, final):
     assert all(grows(old.args, new.args) for old, new in pairwise(shown))
 
 
-@pytest.mark.parametrize("dialect", some(WRITERS))
+@pytest.mark.parametrize("dialect", WRITERS)
 @pytest.mark.parametrize("size", [1, 7])
 def test_previews_grow_into_the_call(dialect, size):
     text = "Saving it.\n" + write(dialect, ARGS)

@@ -23,7 +23,6 @@ from tests.helpers import (
     read,
     same_json,
     sentinel,
-    some,
     streamed,
     tool,
 )
@@ -257,14 +256,14 @@ def test_each_dialect_has_a_writer_and_reads_its_own_example(dialect):
     assert (reply.calls[0].dialect, reply.calls[0].repairs) == (dialect.name, [])
 
 
-@pytest.mark.parametrize("dialect", some(WRITERS))
+@pytest.mark.parametrize("dialect", WRITERS)
 @examples(40)
 @given(args=arguments)
 def test_any_arguments_come_back_exactly(dialect, args):
     assert same_json(called(read(write(dialect, args), CATALOG)), [("save", args)])
 
 
-@pytest.mark.parametrize("dialect", some(WRITERS))
+@pytest.mark.parametrize("dialect", WRITERS)
 @examples(6)
 @given(args=arguments)
 def test_no_prefix_gives_other_arguments(dialect, args):

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.helpers import ASKED_AGAIN, CASES, assert_case_holds, called, read, some
+from tests.helpers import ASKED_AGAIN, CASES, assert_case_holds, called, read
 
 TEXT_CASES = [case for case in CASES if not case.get("native_calls")]
 
@@ -19,14 +19,14 @@ def test_reported_case(case):
         assert reply.fabricated
 
 
-@pytest.mark.parametrize("case", some(TEXT_CASES), ids=lambda case: case["id"])
+@pytest.mark.parametrize("case", TEXT_CASES, ids=lambda case: case["id"])
 def test_a_bom_changes_nothing(case):
     plain, with_bom = (read(bom + case["text"], case["tools"]) for bom in ("", "\ufeff"))
     assert with_bom.calls == plain.calls
     assert with_bom.text.strip("\ufeff \n") == plain.text.strip()
 
 
-@pytest.mark.parametrize("case", some(TEXT_CASES), ids=lambda case: case["id"])
+@pytest.mark.parametrize("case", TEXT_CASES, ids=lambda case: case["id"])
 @pytest.mark.parametrize(("usual", "other"), [("\n", "\r\n"), (" ", "\xa0")], ids=["crlf", "nbsp"])
 def test_other_white_space_changes_only_itself(case, usual, other):
     plain = read(case["text"], case["tools"])

@@ -4,7 +4,7 @@ import datetime
 import json
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 from llama_index.llms.openai import OpenAIResponses
 
@@ -12,7 +12,7 @@ from lenient_core.turn.step_down import STEPS
 from llamaindex_lenient import compat
 from tests.agents import run_agent
 from tests.clients import CLIENTS, Wrapper, inner_model
-from tests.helpers import sentinel, tool
+from tests.helpers import examples, sentinel, tool
 from tests.profiles import quirks
 from tests.profiles.quirks import ANSWER, WHEN, add, server_with
 from tests.server import NO_TOOLS, Fail, Say, constraint_of
@@ -166,7 +166,7 @@ def test_the_responses_api_is_constrained_in_its_own_words():
 FAULTY = st.builds(Fail, st.sampled_from([400, 422, 500]), st.just("E9"), in_stream=st.booleans())
 
 
-@settings(max_examples=40)
+@examples(40)
 @given(
     client=st.sampled_from(CLIENTS),
     way=st.sampled_from(["whole", "stream"]),
@@ -189,7 +189,7 @@ def test_the_wrapped_model_finishes_where_the_bare_one_does(
     assert max(second_turn.count(True), second_turn.count(False)) <= 1 + len(STEPS)
 
 
-@settings(max_examples=60)
+@examples(60)
 @given(
     replies=st.lists(
         st.sampled_from(

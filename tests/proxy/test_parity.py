@@ -40,7 +40,7 @@ def test_every_case_gives_what_a_wrapper_gives(server, proxy_url):
             assert (given.text, given.reasoning) == (wanted.text, wanted.reasoning), about
 
 
-@pytest.mark.parametrize(("name", "stream"), some([*product(CONVERSATIONS, [False, True])]))
+@pytest.mark.parametrize(("name", "stream"), [*product(CONVERSATIONS, [False, True])])
 def test_a_script_gives_a_wrappers_requests_and_answer(server, sdk, stream, name):
     def sent():
         fields = ("tools", "tool_choice", "format", "response_format")

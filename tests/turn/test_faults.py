@@ -14,7 +14,7 @@ from benchmarks.instant import InstantChat, InstantLLM
 from langchain_lenient import ChatLenient
 from llamaindex_lenient import LenientLLM
 from tests.clients import function_tool, inner_model
-from tests.helpers import sentinel, tool
+from tests.helpers import THOROUGH, sentinel, tool
 from tests.server import Fail, Say
 
 TOOLS = [tool("run", command="string", timeout="integer")]
@@ -116,25 +116,25 @@ def test_a_stream_is_closed_at_an_invented_result(server, wrap, client, way, no_
     assert server.client_left.wait(3)
 
 
-async def test_200_concurrent_turns_share_nothing(server, wrap):
+async def test_concurrent_turns_share_nothing(server, wrap):
     def echo(request):
         number = re.search(r"job (\d+)", str(request["messages"]))[1]
         retried = "No tool was run" in str(request["messages"])
         return sentinel("run" if retried or int(number) % 4 else "nope", command=number)
 
     server.script(echo, chunk=20)
-    wrapper, jobs = wrap(inner={"timeout": 120}), range(200)
+    wrapper, jobs = wrap(inner={"timeout": 120}), range(200 if THOROUGH else 20)
     with ThreadPoolExecutor(200) as pool:
         threaded = list(pool.map(lambda n: wrapper.ask(TOOLS, f"job {n}", "stream"), jobs))
     gathered = await asyncio.gather(*(wrapper.aask(TOOLS, f"job {n}", "astream") for n in jobs))
     for answers in (threaded, gathered):
         assert [a.calls for a in answers] == [[("run", {"command": str(n)})] for n in jobs]
         assert [a.report["attempts"] for a in answers] == [1 if n % 4 else 2 for n in jobs]
-    assert len({answer.ids[0] for answer in threaded + gathered}) == 400
+    assert len({answer.ids[0] for answer in threaded + gathered}) == 2 * len(jobs)
 
 
 @pytest.mark.parametrize("framework", ["langchain", "llamaindex"])
-def test_10000_turns_do_not_grow_in_memory(framework):
+def test_turns_do_not_grow_in_memory(framework):
     chunks = ["On it. ", sentinel("Run", command="ls", timeout="5")]
     chat, llm = ChatLenient(InstantChat(chunks=chunks)), LenientLLM(InstantLLM(chunks=chunks))
     tools = [function_tool(TOOLS[0])]
@@ -148,5 +148,5 @@ def test_10000_turns_do_not_grow_in_memory(framework):
         gc.collect()
         return sys.getallocatedblocks()
 
-    warm = blocks_after(500)
-    assert blocks_after(10_000) - warm < 1000  # One object kept per turn would be 10,000.
+    warm, turns = blocks_after(500 if THOROUGH else 150), 10_000 if THOROUGH else 400
+    assert blocks_after(turns) - warm < min(1000, turns)  # One object kept a turn is too many.

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from tests.clients import CLIENTS, WAYS, Wrapper
-from tests.helpers import CASES, assert_case_holds, sentinel, tool
+from tests.helpers import CASES, assert_case_holds, sentinel, some, tool
 from tests.server import NO_TOOLS, Say
 
 DATA = Path(__file__).parents[1] / "data"
@@ -48,7 +48,7 @@ def test_reported_case(server, case):
 
 @pytest.mark.parametrize("name", ["doubtful", "families"])
 def test_hard_cases_with_every_retry_allowed(server, wrap, name):
-    for case in map(json.loads, (DATA / f"{name}.jsonl").read_text("utf-8").splitlines()):
+    for case in map(json.loads, some((DATA / f"{name}.jsonl").read_text("utf-8").splitlines())):
         say = Say(case["text"], [(c["name"], c["args"]) for c in case.get("native_calls", [])])
         for way in ("whole", "stream"):
             server.script(say, chunk=7)
