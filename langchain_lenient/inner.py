@@ -1,7 +1,7 @@
 """Sends one request to the wrapped model."""
 
 import inspect
-from collections.abc import AsyncGenerator, Callable, Generator, Iterator
+from collections.abc import AsyncGenerator, Callable, Generator, Iterator, Mapping
 from contextlib import aclosing, closing
 from copy import deepcopy
 from functools import lru_cache
@@ -135,7 +135,7 @@ class InnerCall:
         return compat.should_stream(self._model, async_api=async_api, tools=tools, **asked)
 
 
-def _strictly(constraint: dict[str, Any]) -> dict[str, Any]:
+def _strictly(constraint: Mapping[str, Any]) -> Mapping[str, Any]:
     """Ask for OpenAI's strict mode, in either of its APIs. That takes only a closed schema."""
     constraint = deepcopy(constraint)
     chat, responses = constraint.get("response_format", {}), constraint.get("text", {})

@@ -8,7 +8,7 @@ from typing import Any
 
 from lenient_cli import UserError, printable
 from lenient_cli.files import read_text
-from lenient_proxy.server import Server
+from lenient_proxy.server import ProxyServer
 from lenient_proxy.settings import Settings
 
 _log = logging.getLogger("lenient.proxy")
@@ -22,7 +22,7 @@ class _Printable(logging.Formatter):
 def run(config: str | None = None, **flags: Any) -> None:
     try:
         settings = Settings.of((tomllib.loads(read_text(config)) if config else {}) | flags)
-        server = Server(settings, lambda text: print(printable(text), flush=True))
+        server = ProxyServer(settings, lambda text: print(printable(text), flush=True))
     except tomllib.TOMLDecodeError as error:
         raise UserError(f"{config} is not TOML: {error}.") from None
     except ValueError as error:

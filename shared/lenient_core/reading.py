@@ -62,7 +62,7 @@ class Conclusion(NamedTuple):
     reply: Reply
     verdicts: Sequence[Verdict]  # in the order of the reply
     written: Sequence[RawCall]  # before any was repaired
-    invented_from: int | None  # where a fabricated result begins; a further turn is not one
+    invented_from: int | None  # where an invented result begins; a further turn is not one
     previews: Sequence[Event] = ()  # what completes the previews, or withdraws them
     unbound: Sequence[Rejection] = ()  # if the whole reply is unmarked calls to unknown tools
 
@@ -83,7 +83,7 @@ class Reading:
             self._checker,
             partial(foresee, setting=self._setting),
             allow_unmarked=options.unmarked is not False,
-            cut_at_fabrication=options.after_fabrication == "cut",
+            cut_at_invention=options.after_fabrication == "cut",
             starts_in_reasoning=options.starts_in_reasoning,
         )
         self._unmarked = options.unmarked is not False
@@ -125,18 +125,18 @@ class Reading:
         events = scanner.finish(last_chunk, truncated=truncated)
         text = str(scanner.output.text)
         self._decisions = decide(scanner.ledger.candidates, text, self._setting)
-        return events + scanner.settle([each for each, doubt in self._decisions if not doubt])
-
-    def conclude(self, native: Sequence[NativeCall] = ()) -> Conclusion:
-        """Check the calls, after `finish`. Each native call has an id of its own."""
-        output, template = self._scanner.output, self._scanner.template
-        made = [call for each, doubt in self._decisions if not doubt for call in each.calls]
         self._suspects = [
             Suspect(call.name or "", call.raw, doubt)
             for candidate, doubt in self._decisions
             for call in candidate.calls
             if doubt and not call.is_code and self._checker.resolves(call)
         ]
+        return events + scanner.settle([each for each, doubt in self._decisions if not doubt])
+
+    def conclude(self, native: Sequence[NativeCall] = ()) -> Conclusion:
+        """Check the calls, after `finish`. Each native call has an id of its own."""
+        output, template = self._scanner.output, self._scanner.template
+        made = [call for each, doubt in self._decisions if not doubt for call in each.calls]
         text, sent = str(output.text), native_calls(native, cut=self._truncated)
         verdicts = self._verdicts(made, sent, alone=not text.strip())
         if not verdicts:
@@ -147,9 +147,9 @@ class Reading:
             [each for each in verdicts if isinstance(each, Call)],
             [each for each in verdicts if isinstance(each, Rejection)],
             self._suspects,
-            len(template.fabricated),
+            len(template.invented),
         )
-        result_from = None if template.overran else next(iter(template.fabricated), None)
+        result_from = None if template.overran else next(iter(template.invented), None)
         previews = self._previews.closing(verdicts) if self._previews else ()
         checked = map(self._checker.check, self._unbound(text))
         unbound = [v for v in checked if isinstance(v, Rejection) and v.reason == "unknown_tool"]

@@ -12,7 +12,7 @@ from lenient_proxy.exchange import Exchange
 from lenient_proxy.forwarding import forward, read_body
 from lenient_proxy.monitor import Monitor
 from lenient_proxy.outlet import Outlet
-from lenient_proxy.protocols.base import Protocol
+from lenient_proxy.protocols.base import ChatProtocol
 from lenient_proxy.run import Run
 from lenient_proxy.settings import Settings
 from lenient_proxy.upstream import Upstream
@@ -24,7 +24,7 @@ class Chat:
     """An ASGI app. It remembers what it has learnt of each model, and no conversation."""
 
     def __init__(
-        self, protocol: Protocol, settings: Settings, upstream: Upstream, monitor: Monitor
+        self, protocol: ChatProtocol, settings: Settings, upstream: Upstream, monitor: Monitor
     ) -> None:
         self._protocol = protocol
         self._settings = settings

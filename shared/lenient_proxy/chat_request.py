@@ -8,7 +8,7 @@ from pydantic import BaseModel, ValidationError
 from lenient_core.face import Catalog, Choice, Memory, Request, Task, wire
 from lenient_proxy import history
 from lenient_proxy.errors import ProxyError, Unrepairable
-from lenient_proxy.protocols.base import Json, Protocol, encoded, without
+from lenient_proxy.protocols.base import ChatProtocol, Json, encoded, without
 
 _CHOICE = ("tool_choice", "parallel_tool_calls")
 
@@ -46,7 +46,7 @@ class _Body(BaseModel):
 
 
 class ChatRequest:
-    def __init__(self, protocol: Protocol, raw: bytes, *, compressed: bool) -> None:
+    def __init__(self, protocol: ChatProtocol, raw: bytes, *, compressed: bool) -> None:
         self.protocol = protocol
         self.raw = raw
         self.compressed = compressed

@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Literal
 
 from lenient_core.face import Message, NativeCall, wire
-from lenient_proxy.protocols.base import Json, Protocol, without
+from lenient_proxy.protocols.base import ChatProtocol, Json, without
 
 _ROLES: dict[str, Literal["system", "user", "assistant", "tool"]] = {
     "system": "system",
@@ -17,7 +17,7 @@ _ROLES: dict[str, Literal["system", "user", "assistant", "tool"]] = {
 _WRITTEN = ("role", "content", "images", "tool_calls", "tool_call_id", "tool_name")
 
 
-def to_core(messages: Sequence[Json], protocol: Protocol) -> list[Message]:
+def to_core(messages: Sequence[Json], protocol: ChatProtocol) -> list[Message]:
     """Ollama's client drops the ids of calls, and Home Assistant also the names of results.
 
     So a call that has no id of its own gets one from its place, and a result that names no call
@@ -39,7 +39,7 @@ def to_core(messages: Sequence[Json], protocol: Protocol) -> list[Message]:
     return converted
 
 
-def from_core(message: Message, protocol: Protocol) -> Json:
+def from_core(message: Message, protocol: ChatProtocol) -> Json:
     written: Json = message.source or (message.extra or {}) | protocol.write_message(message)
     written = written | {key: text for key, text in message.fields.items() if not written.get(key)}
     if not message.note:
@@ -50,7 +50,7 @@ def from_core(message: Message, protocol: Protocol) -> Json:
     return written | {"content": [*content, {"type": "text", "text": message.note}]}
 
 
-def _read(given: Json, protocol: Protocol) -> Message:
+def _read(given: Json, protocol: ChatProtocol) -> Message:
     role = _ROLES.get(given["role"].lower(), "user")
     text, media = protocol.content_of(given)
     calls = wire.listed_calls(given.get("tool_calls")) if role == "assistant" else []

@@ -8,7 +8,7 @@ from starlette.types import Send
 
 from lenient_core.face import wire
 from lenient_proxy.errors import ProxyError, UpstreamError
-from lenient_proxy.protocols.base import Json, Protocol, encoded
+from lenient_proxy.protocols.base import ChatProtocol, Json, encoded
 from lenient_proxy.upstream import Headers, for_another_body
 
 KEEP_ALIVE_SECONDS = 1.0
@@ -18,7 +18,7 @@ JSON_TYPE = (b"content-type", b"application/json")
 class Outlet:
     """Gathers bytes, which leave on `flush` or `end`."""
 
-    def __init__(self, send: Send, protocol: Protocol) -> None:
+    def __init__(self, send: Send, protocol: ChatProtocol) -> None:
         self.status = 200
         self.headers: Headers = []
         self._send = send

@@ -9,8 +9,8 @@ import asyncio
 import re
 
 from lenient_proxy.outlet import Outlet
-from lenient_proxy.protocols.base import Chunk, Mended, Protocol
-from lenient_proxy.reply import Reply
+from lenient_proxy.protocols.base import ChatProtocol, Chunk, MendedReply
+from lenient_proxy.reply import UpstreamReply
 from lenient_proxy.upstream import for_another_body
 
 # U+0085, U+2028 and U+2029, at which some clients split lines.
@@ -18,16 +18,16 @@ _LINE_BREAKS = re.compile(rb"\xc2\x85|\xe2\x80[\xa8\xa9]")
 
 
 class Relay:
-    def __init__(self, protocol: Protocol, model: str, outlet: Outlet) -> None:
+    def __init__(self, protocol: ChatProtocol, model: str, outlet: Outlet) -> None:
         self.text = self.reasoning = ""  # released by the core, and not yet written
         self._protocol = protocol
         self._model = model
         self._outlet = outlet
-        self._opener: Reply | None = None  # the reply that began the client's stream
+        self._opener: UpstreamReply | None = None  # the reply that began the client's stream
         self._blank = protocol.blank(model, {})
         self._keeping_alive: asyncio.Task[None] | None = None
 
-    def begin(self, reply: Reply) -> None:
+    def begin(self, reply: UpstreamReply) -> None:
         """The upstream has taken the request, and now no wait may trip the client's timeout.
 
         Until then the proxy is as silent as the upstream, so that an error can keep its status.
@@ -47,7 +47,7 @@ class Relay:
         if self._keeping_alive:
             self._keeping_alive.cancel()
 
-    def pass_on(self, chunk: Chunk, reply: Reply) -> None:
+    def pass_on(self, chunk: Chunk, reply: UpstreamReply) -> None:
         """Write a chunk that is not held."""
         data, protocol = chunk.data, self._protocol
         if data and self._opener is None:
@@ -58,14 +58,14 @@ class Relay:
             data = protocol.continuing(data, self._blank)
         self._outlet.add(self._as_it_came(chunk) if data is chunk.data else protocol.frame(data))
 
-    def catch_up(self, reply: Reply) -> None:
+    def catch_up(self, reply: UpstreamReply) -> None:
         """Write the text that the core has released with no chunk to carry it."""
         if self.text or self.reasoning:
             self._open(reply)
             said = self._protocol.saying(self._blank, *self._released())
             self._outlet.add(self._protocol.frame(said))
 
-    def end_as_it_came(self, reply: Reply) -> bool:
+    def end_as_it_came(self, reply: UpstreamReply) -> bool:
         """Write the held chunks, if they can follow what has been written. Say if they could."""
         text = "".join(chunk.text for chunk in reply.held)
         reasoning = "".join(chunk.reasoning for chunk in reply.held)
@@ -78,7 +78,7 @@ class Relay:
         self._outlet.add(b"".join(map(self._as_it_came, reply.held)))
         return True
 
-    def end_mended(self, reply: Reply, mended: Mended) -> None:
+    def end_mended(self, reply: UpstreamReply, mended: MendedReply) -> None:
         """Write the calls and the end anew."""
         self._open(reply)
         self.catch_up(reply)
@@ -86,7 +86,7 @@ class Relay:
         closing = protocol.closing(self._blank, reply.ends, mended)
         self._outlet.add(b"".join(map(protocol.frame, closing)) + protocol.end_of_stream)
 
-    def _open(self, reply: Reply) -> None:
+    def _open(self, reply: UpstreamReply) -> None:
         if self._opener is None:
             like = reply.held[0].data if reply.held else {}
             self._opener, self._blank = reply, self._protocol.blank(self._model, like)

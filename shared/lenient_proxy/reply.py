@@ -19,11 +19,11 @@ from lenient_core.face import (
     Reasoning,
 )
 from lenient_proxy.errors import UpstreamError
-from lenient_proxy.protocols.base import Chunk, Json, Mended, Protocol
+from lenient_proxy.protocols.base import ChatProtocol, Chunk, Json, MendedReply
 
 
-class Reply:
-    def __init__(self, protocol: Protocol, response: httpx.Response, *, streamed: bool) -> None:
+class UpstreamReply:
+    def __init__(self, protocol: ChatProtocol, response: httpx.Response, *, streamed: bool) -> None:
         self.response = response
         # Some servers ignore `stream`, and say so by the type. Ollama's lines read either way.
         whole_anyway = response.headers.get("content-type", "").startswith("application/json")
@@ -108,12 +108,12 @@ class Reply:
             and self._protocol.is_usable(self.held, outcome.calls)
         )
 
-    def mended(self, outcome: Outcome) -> Mended:
+    def mended(self, outcome: Outcome) -> MendedReply:
         originals = iter(self._originals.values())
         calls = [(c, next(originals, {}) if c.dialect == NATIVE else {}) for c in outcome.calls]
         usage = self._usage | outcome.usage.get("own", {})
         text, reasoning = outcome.text, outcome.reasoning
-        return Mended(text, reasoning, calls, self.finish_reason, usage, outcome.report)
+        return MendedReply(text, reasoning, calls, self.finish_reason, usage, outcome.report)
 
     def _take_call(self, call: NativeCall | Fragment, original: Json) -> NativeCall | Fragment:
         if isinstance(call, NativeCall):

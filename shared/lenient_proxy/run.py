@@ -25,7 +25,7 @@ from lenient_proxy.exchange import Exchange
 from lenient_proxy.outlet import JSON_TYPE, Outlet
 from lenient_proxy.protocols.base import encoded
 from lenient_proxy.relay import Relay
-from lenient_proxy.reply import Reply
+from lenient_proxy.reply import UpstreamReply
 from lenient_proxy.upstream import Upstream, for_another_body
 
 
@@ -47,7 +47,7 @@ class Run:
         self._models = [chat.model, *filter(None, [options.fallback])]
         self._relay = Relay(chat.protocol, chat.model, outlet)
         self._has_called = any(message.calls for message in task.messages)
-        self._latest: Reply | None = None
+        self._latest: UpstreamReply | None = None
         clients = [partial(self._described, model) for model in self._models]
         self._turn = Turn(task, options, clients, memory, streaming=chat.streamed, trace=self._hear)
 
@@ -74,7 +74,7 @@ class Run:
         self._catch_up()
         await self._outlet.flush()
         async with self._upstream.send(scope, self._headers, self._written(request)) as response:
-            reply = self._latest = Reply(chat.protocol, response, streamed=chat.streamed)
+            reply = self._latest = UpstreamReply(chat.protocol, response, streamed=chat.streamed)
             if response.is_success:
                 self._begin_stream()
             async with aclosing(reply.batches()) as batches:
@@ -133,7 +133,7 @@ class Run:
     def _conclude(self, outcome: Outcome) -> None:
         # A reply has no ending if the core hung up on it, or read it out of an error.
         reply = outcome.extra or self._latest
-        assert isinstance(reply, Reply)
+        assert isinstance(reply, UpstreamReply)
         self._exchange.report = outcome.report
         if outcome.extra and not reply.ended:
             raise self._upstream.broke_off()
@@ -148,7 +148,7 @@ class Run:
         self._exchange.outcome = outcome
         self._exchange.result = "unchanged" if intact else "changed"
 
-    def _end_whole(self, reply: Reply, outcome: Outcome | None) -> None:
+    def _end_whole(self, reply: UpstreamReply, outcome: Outcome | None) -> None:
         protocol, response = self._chat.protocol, reply.response
         headers = for_another_body(response.headers.raw) if response.is_success else [JSON_TYPE]
         if outcome is None:

@@ -18,7 +18,7 @@ _GRACE_SECONDS = 5
 _IDLE_SECONDS = 75  # Longer than clients keep a connection, so that they are the ones to close it.
 
 
-class Server(uvicorn.Server):
+class ProxyServer(uvicorn.Server):
     """`run` serves until a signal, or until `should_exit` is set."""
 
     def __init__(self, settings: Settings, say: Callable[[str], object] | None = None) -> None:

@@ -14,7 +14,7 @@ import httpx
 import ollama
 import openai
 
-from lenient_proxy.server import Server
+from lenient_proxy.server import ProxyServer
 from lenient_proxy.settings import Settings
 from tests.helpers import sentinel, tool
 
@@ -34,7 +34,7 @@ def new_model(kind="weak"):
 
 @contextmanager
 def proxy_to(upstream, **settings):
-    server = Server(Settings.of({"upstream": upstream, "port": 0} | settings))
+    server = ProxyServer(Settings.of({"upstream": upstream, "port": 0} | settings))
     threading.Thread(target=asyncio.run, args=(server.serve(),), daemon=True).start()
     try:
         yield f"http://127.0.0.1:{server.port}"

@@ -34,14 +34,16 @@ def _made_up_key(call: Call, conversation: Conversation) -> str | None:
         return None  # The value may come from the user's own code, or from an image.
     required = conversation.tools[call.name].schema.required
     for key, text in short_values(call):
-        if key not in required or roles.chooses(call.name, key):
-            continue
-        if (emails := _EMAIL.findall(text)) and (roles.is_address(key) or roles.is_id(key)):
-            if not all(is_given(each, conversation, before="(?<![a-z0-9])") for each in emails):
-                return key
-        elif roles.is_id(key) and _ID.fullmatch(text) and not _is_known(text, conversation):
+        is_judged = key in required and not roles.chooses(call.name, key)
+        if is_judged and _is_made_up(key, text, conversation):
             return key
     return None
+
+
+def _is_made_up(key: str, text: str, conversation: Conversation) -> bool:
+    if (emails := _EMAIL.findall(text)) and (roles.is_address(key) or roles.is_id(key)):
+        return not all(is_given(each, conversation, before="(?<![a-z0-9])") for each in emails)
+    return bool(roles.is_id(key) and _ID.fullmatch(text)) and not _is_known(text, conversation)
 
 
 def _is_known(text: str, conversation: Conversation) -> bool:

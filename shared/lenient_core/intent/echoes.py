@@ -39,13 +39,8 @@ class Source:
         for place in islice(places, _MOST_PLACES):
             before = _LAYOUT.sub("", text[max(place.start() - reach, 0) : place.start()])
             after = _LAYOUT.sub("", text[place.end() : place.end() + reach])
-            if not leaves:
-                if _NO_ARGUMENTS.match(after):
-                    return True
-            elif _ARGUMENTS.match(after) or _LABEL.search(before[-20:]):
-                only_value = len(leaves) == 1 and after.startswith(f"({leaves[0][1]})")
-                if only_value or all(_has_member(before + after, *leaf) for leaf in leaves):
-                    return True
+            if _is_call(before, after, leaves):
+                return True
         return False
 
     @cached_property
@@ -55,6 +50,16 @@ class Source:
     @cached_property
     def _words(self) -> str:
         return _LAYOUT.sub("", self._decoded).lower()
+
+
+def _is_call(before: str, after: str, leaves: list[tuple[str, str]]) -> bool:
+    """Whether the text around a tool's name is a call with these arguments."""
+    if not leaves:
+        return bool(_NO_ARGUMENTS.match(after))
+    if not (_ARGUMENTS.match(after) or _LABEL.search(before[-20:])):
+        return False
+    only_value = len(leaves) == 1 and after.startswith(f"({leaves[0][1]})")
+    return only_value or all(_has_member(before + after, *leaf) for leaf in leaves)
 
 
 def _decoded(text: str) -> str:

@@ -77,7 +77,7 @@ class Candidate:
     opens: bool  # nothing stands before it
     start: int  # where it is in the visible text
     end: int
-    answered: bool = False  # a fabricated result follows, so what comes later is not about it
+    answered: bool = False  # an invented result follows, so what comes later is not about it
     ruled_out: bool = False  # it will not run, whatever follows
 
     @property

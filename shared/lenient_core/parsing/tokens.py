@@ -87,7 +87,7 @@ ENDINGS = (
     *_headers("user", "system"),
 )
 
-# How a runtime hands a tool's result to the model. From the model itself, it is fabricated.
+# How a runtime hands a tool's result to the model. From the model itself, it is invented.
 OBSERVATION = ("Observation:", "Observation 1:", "**Observation:**", "**Observation**:")
 RESULTS = {
     **{

@@ -76,6 +76,13 @@ class Mended:
                 yield from part.repairs(path + step)
 
 
+def _cheapest(readings: list[Mended]) -> Mended | None:
+    """Return None if two that differ cost the same."""
+    best = min(readings, key=lambda reading: reading.cost, default=None)
+    is_tied = best and any(each.cost == best.cost and each.value != best.value for each in readings)
+    return None if is_tied else best
+
+
 class Repairer:
     """Repairs one call. The values that it is given are never changed."""
 
@@ -107,10 +114,7 @@ class Repairer:
         if not readings and not fits:
             # A partial repair makes for a sharper error, if it is clear which branch was meant.
             readings = [reading for reading, _ in tried if reading.cost[1]]
-        best = min(readings, key=lambda reading: reading.cost, default=Mended(value))
-        if any(other.cost == best.cost and other.value != best.value for other in readings):
-            return Mended(value)
-        return best
+        return _cheapest(readings) or Mended(value)
 
     def _as_branch(self, value: Any, schema: Schema, name: str | None) -> Mended:
         log: list[Repair] = []
@@ -133,10 +137,9 @@ class Repairer:
 
     def _object(self, members: Json, schema: Schema, at_top: bool, log: list[Repair]) -> Mended:
         # A tool with no declared parameters invites other keys only if it says so.
-        invites = schema.others and (
-            not at_top or schema.properties or "additionalProperties" in schema.node
-        )
-        if not (invites and self._fits(members, schema)):
+        is_blank_tool = at_top and not (schema.properties or "additionalProperties" in schema.node)
+        others = None if is_blank_tool else schema.others
+        if not (others and self._fits(members, schema)):
             members = self._rearranged(members, schema, at_top, log)
         reading = Mended({}, log)
         for key, value in members.items():
@@ -146,19 +149,24 @@ class Repairer:
             elif declared and (text := json_text(value, declared, key, members)):
                 log.append(Repair("to_text_lossy", step, value, text))
                 reading.value[key] = text
-            elif wanted := declared or (invites and schema.others):
+            elif wanted := declared or others:
                 part = self.repair(value, wanted, key)
                 reading.value[key] = part.value
                 reading.parts.append((step, part))
-            elif (fate := self._rule.fate(key, value, schema, at_top=at_top)) == "drop":
-                log.append(Repair("dropped_key", step, value, None))
             else:
-                reading.value[key] = value
-                if not schema.is_closed:  # A closed schema refuses it by itself.
-                    log.append(
-                        Repair("unknown_key" if fate == "keep" else REFUSED, step, value, value)
-                    )
+                reading.value |= self._undeclared(key, value, schema, at_top, log)
         return reading
+
+    def _undeclared(
+        self, key: str, value: Any, schema: Schema, at_top: bool, log: list[Repair]
+    ) -> Json:
+        step, fate = keys.pointer("", key), self._rule.fate(key, value, schema, at_top=at_top)
+        if fate == "drop":
+            log.append(Repair("dropped_key", step, value, None))
+            return {}
+        if not schema.is_closed:  # A closed schema refuses it by itself.
+            log.append(Repair("unknown_key" if fate == "keep" else REFUSED, step, value, value))
+        return {key: value}
 
     def _rearranged(self, members: Json, schema: Schema, at_top: bool, log: list[Repair]) -> Json:
         members = keys.unwrapped(members, schema, self._tool_name, log)

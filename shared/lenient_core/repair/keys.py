@@ -44,8 +44,8 @@ def unwrapped(members: Json, schema: Schema, tool_name: str, log: list[Repair]) 
     for key, inner in members.items():
         if key in schema.properties or key not in (*_WRAPPERS, tool_name):
             continue
-        inner = _object_in(inner)
-        if inner is None or any(is_schema_like(v) and "value" not in v for v in inner.values()):
+        inner = _arguments_in(inner)
+        if inner is None:
             continue
         rest = {k: v for k, v in members.items() if k != key and not is_envelope(k, v, key, inner)}
         if rest and key not in _SURE_WRAPPERS:
@@ -131,10 +131,13 @@ def _meant_by(key: str, free: list[str]) -> list[str]:
     return same or [*filter(misspelt, free)] or [*filter(synonymous, free)]
 
 
-def _object_in(value: Any) -> Json | None:
+def _arguments_in(value: Any) -> Json | None:
+    """Return the object that a wrapper holds, unless it only repeats the schema."""
     if isinstance(value, str) and value.lstrip().startswith("{"):
         try:
             value = read_json(value)[0]
         except Unreadable:
             return None
-    return value if isinstance(value, dict) else None
+    if not isinstance(value, dict):
+        return None
+    return None if any(is_schema_like(v) and "value" not in v for v in value.values()) else value

@@ -58,15 +58,21 @@ def _undelimited(value: Any, path: str, log: list[Repair]) -> Any:
         return members if len(members) == len(value) else value
     if isinstance(value, list):
         return [_undelimited(item, f"{path}/{index}", log) for index, item in enumerate(value)]
-    if isinstance(value, str) and (value.startswith(_DELIMITERS) or value.endswith(_DELIMITERS)):
-        for delimiter in _DELIMITERS:
-            before, *inside = value.split(delimiter)
-            if len(inside) == 2 and not before and not inside[1]:
-                log.append(Repair("delimiters", path, value, inside[0]))
-                return inside[0]
-            if len(inside) == 1 and bool(before) != bool(inside[0]) and "|" in delimiter:
-                raise Unreadable(_LEFT_IN.format(path[1:]))  # It was cut in two.
-    return value
+    is_delimited = isinstance(value, str) and (
+        value.startswith(_DELIMITERS) or value.endswith(_DELIMITERS)
+    )
+    return _inside(value, path, log) if is_delimited else value
+
+
+def _inside(text: str, path: str, log: list[Repair]) -> str:
+    for delimiter in _DELIMITERS:
+        before, *inside = text.split(delimiter)
+        if len(inside) == 2 and not before and not inside[1]:
+            log.append(Repair("delimiters", path, text, inside[0]))
+            return inside[0]
+        if len(inside) == 1 and bool(before) != bool(inside[0]) and "|" in delimiter:
+            raise Unreadable(_LEFT_IN.format(path[1:]))  # It was cut in two.
+    return text
 
 
 def _ran_on(value: str, key: str, absent: Collection[str]) -> bool:

@@ -155,10 +155,13 @@ class Resolver:
         extra = [i for i in extra if given.words[i] not in explained or _is_weighty(given.words[i])]
         missing = [i for i in missing if not _is_filler(tool, i, missing, shared, added=False)]
         if extra:  # Only a namespace may be left, and only on one side.
-            prefix = given.words[: extra[-1] + 1]
-            alone = not missing and not tool.namespace and set(prefix).isdisjoint(shared)
-            return alone and _is_set_off(prefix, given) and self._adds_nothing(prefix, name)
+            return not missing and self._may_be_added(given, extra[-1] + 1, name, shared)
         return not missing or _may_be_left_out(tool.words[: missing[-1] + 1], name, shared)
+
+    def _may_be_added(self, given: Name, count: int, name: str, shared: Sequence[str]) -> bool:
+        prefix = given.words[:count]
+        alone = not self.names[name].namespace and set(prefix).isdisjoint(shared)
+        return alone and _is_set_off(prefix, given) and self._adds_nothing(prefix, name)
 
     def _respelt(self, word: str, given: Name, tool: Name) -> str:
         """Return the tool's word that `word` is a typo or a plural of, or else `word`."""
@@ -246,16 +249,17 @@ def _turned_round(given: Name, tool: Name, shared: Sequence[str], missing: Seque
         return False
     if shared[-1] in words.PREPOSITIONS and _is_rotation(shared, theirs, tool.namespace):
         return theirs[-1] in words.PREPOSITIONS  # In user_send_to, only "user" can follow "to".
-    actions = words.VERBS | words.MOVING
-    nouns, their_nouns = ([w for w in each if w not in actions] for each in (shared, theirs))
-    if (words.DIRECTED | words.DESTROYING).intersection([*given.words, *tool.words]):
-        if nouns != their_nouns:
-            return True
-    elif nouns != their_nouns and not _is_rotation(shared, theirs, tool.namespace):
+    is_directed = (words.DIRECTED | words.DESTROYING).intersection([*given.words, *tool.words])
+    may_differ = not is_directed and _is_rotation(shared, theirs, tool.namespace)
+    if _nouns(shared) != _nouns(theirs) and not may_differ:
         return True  # add_user_group and add_group_user
     first = next((w for w in given.words[given.namespace :] if w in shared), shared[0])
     its = next((w for w in tool.words[tool.namespace :] if w in shared), theirs[0])
     return first != its and not _has_one_verb(first, its, shared)
+
+
+def _nouns(name: Sequence[str]) -> list[str]:
+    return [word for word in name if word not in words.VERBS and word not in words.MOVING]
 
 
 def _is_rotation(ours: Sequence[str], theirs: Sequence[str], namespace: int) -> bool:

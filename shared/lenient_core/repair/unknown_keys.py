@@ -38,17 +38,9 @@ class KeyRule:
         ((key, value),), (parameter,) = members.items(), schema.properties
         if key == parameter or self._policy == "reject" or self._repeats_name(key, value):
             return members
-        given, wanted = set(words.split(key)), set(words.split(parameter))
-        differing = given ^ wanted
-        if (
-            signs(key)
-            or (given & wanted and given - wanted and wanted - given)  # customer_id, order_id
-            or not all(map(_is_understood, given - wanted))
-            or differing & (words.OPERATORS | words.QUALIFIERS | words.UNITS)
-            or any(words.is_opposite(a, b) for a in differing for b in differing)
-            or str(value).casefold() in ("true", "false")  # A flag's name is all that it says.
-            or words.DESTROYING.intersection(words.split(self._tool.name))
-        ):
+        is_flag = str(value).casefold() in ("true", "false")  # Its name is all that it says.
+        destroys = words.DESTROYING.intersection(words.split(self._tool.name))
+        if is_flag or destroys or _says_more(key, parameter):
             return members
         log.append(Repair("only_key", pointer("", parameter), key, parameter))
         return {parameter: value}
@@ -59,6 +51,18 @@ class KeyRule:
             return True
         named = isinstance(value, str) and len(value) < 300 and words.squash(value) == name
         return named and not signs(key) and words.OPERATORS.isdisjoint(words.split(key))
+
+
+def _says_more(key: str, parameter: str) -> bool:
+    given, wanted = set(words.split(key)), set(words.split(parameter))
+    differing = given ^ wanted
+    return bool(
+        signs(key)
+        or (given & wanted and given - wanted and wanted - given)  # customer_id, order_id
+        or not all(map(_is_understood, given - wanted))
+        or differing & (words.OPERATORS | words.QUALIFIERS | words.UNITS)
+        or any(words.is_opposite(a, b) for a in differing for b in differing)
+    )
 
 
 def _is_condition(key: str, schema: Schema) -> bool:

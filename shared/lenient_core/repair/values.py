@@ -131,15 +131,8 @@ def _from_text(text: str, types: frozenset[str]) -> tuple[Any, str] | None:
         return None, "from_text"
     if "boolean" in types and text.lower() in ("true", "false"):
         return text.lower() == "true", "from_text"
-    if types & {"integer", "number"} and len(text) < 300 and (digits := NUMBER.fullmatch(text)):
-        if not digits.lastindex:
-            return int(text), "from_text"
-        number = float(text)
-        if math.isfinite(number) and number.is_integer() and "number" not in types:
-            exact = len(digits[2] or "") < 6 and Decimal(text) == int(number)
-            return (int(number), "from_text") if exact else None
-        if math.isfinite(number) and _holds(number, text):
-            return number, "from_text"
+    if types & {"integer", "number"} and (number := _number(text, types)) is not None:
+        return number, "from_text"
     if ("array" in types and text[:1] == "[") or ("object" in types and text[:1] == "{"):
         try:
             value = read_json(text)[0]
@@ -148,6 +141,18 @@ def _from_text(text: str, types: frozenset[str]) -> tuple[Any, str] | None:
             return None
         return value, "from_text"
     return None
+
+
+def _number(text: str, types: frozenset[str]) -> float | None:
+    if len(text) >= 300 or not (digits := NUMBER.fullmatch(text)):
+        return None
+    if not digits.lastindex:
+        return int(text)
+    if not math.isfinite(number := float(text)):
+        return None
+    if number.is_integer() and "number" not in types:
+        return int(number) if len(digits[2] or "") < 6 and Decimal(text) == int(number) else None
+    return number if _holds(number, text) else None
 
 
 def _is_one_item(value: Any, item: Schema) -> bool:

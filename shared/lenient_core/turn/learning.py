@@ -107,16 +107,14 @@ class Known:
 
     def _evidence(self, step: str, failure: Failure, task: Task, earlier: Set[Fact]) -> Fact | None:
         """A refusal in unknown words counts if it comes again for a minimal conversation."""
-        roles, tools = [message.role for message in task.messages], task.catalog.fingerprint
-        is_minimal = roles in (["user"], ["system", "user"]) and not task.messages[-1].media
-        cause, opening = failure.cause, _opening(task)
-        if cause in (Cause.TOOLS, Cause.CHOICE) or (cause is Cause.SYSTEM and is_minimal):
+        cause, tools, opening = failure.cause, task.catalog.fingerprint, _opening(task)
+        if cause in (Cause.TOOLS, Cause.CHOICE) or (cause is Cause.SYSTEM and _is_minimal(task)):
             return Fact("needed", step, _EVERYWHERE)
         if failure.outage or cause is Cause.REPLY:
             return None
         if cause is Cause.CONSTRAINT:
             return Fact("needed", step, tools)
-        if not is_minimal or Fact("accepted", step, tools) in self._until:
+        if not _is_minimal(task) or Fact("accepted", step, tools) in self._until:
             return None
         refused = {f.scope for f in earlier if f[:2] == ("refused", step) and tools in f.scope}
         if not refused:
@@ -143,6 +141,11 @@ class Known:
         if old != Findings() and _identity(old) != _identity(found):
             self._until = {}
         self.profile = profile_of(client, found, self._family)
+
+
+def _is_minimal(task: Task) -> bool:
+    roles = [message.role for message in task.messages]
+    return roles in (["user"], ["system", "user"]) and not task.messages[-1].media
 
 
 def _opening(task: Task) -> str:

@@ -27,7 +27,7 @@ class Chunk:
 
 
 @dataclass(frozen=True, slots=True)
-class Mended:
+class MendedReply:
     """What a client is to get in place of the upstream's reply. In a stream, the rest of it."""
 
     text: str
@@ -38,7 +38,7 @@ class Mended:
     report: Json
 
 
-class Protocol(ABC):
+class ChatProtocol(ABC):
     core: face.Protocol
     paths: tuple[str, ...]
     prefix: str  # of all its routes
@@ -118,11 +118,11 @@ class Protocol(ABC):
         return True
 
     @abstractmethod
-    def whole(self, data: Json, mended: Mended) -> Json:
+    def whole(self, data: Json, mended: MendedReply) -> Json:
         """Return the body of a reply that is not streamed. `data` is the upstream's."""
 
     @abstractmethod
-    def closing(self, blank: Json, ends: Sequence[Json], mended: Mended) -> list[Json]:
+    def closing(self, blank: Json, ends: Sequence[Json], mended: MendedReply) -> list[Json]:
         """Return a stream's calls and its end. `ends` are the chunks that ended the upstream's."""
 
     def can_follow(self, headers: Mapping[str, str], part: bytes) -> bool:

@@ -5,12 +5,12 @@ from datetime import UTC, datetime
 from typing import Any
 
 from lenient_core.face import KEY, Call, Message, Request, protocols, wire
-from lenient_proxy.protocols.base import Chunk, Json, Mended, Protocol, encoded, without
+from lenient_proxy.protocols.base import ChatProtocol, Chunk, Json, MendedReply, encoded, without
 
 _COUNTS = ("_count", "_duration")
 
 
-class Ollama(Protocol):
+class Ollama(ChatProtocol):
     core = protocols.OLLAMA
     paths = ("/api/chat",)
     prefix = "/api/"
@@ -90,11 +90,11 @@ class Ollama(Protocol):
             "done": False,
         }
 
-    def whole(self, data: Json, mended: Mended) -> Json:
+    def whole(self, data: Json, mended: MendedReply) -> Json:
         calls = [_call(call, own, index) for index, (call, own) in enumerate(mended.calls)]
         return _done(self.saying(data, mended.text, mended.reasoning), calls, mended)
 
-    def closing(self, blank: Json, ends: Sequence[Json], mended: Mended) -> list[Json]:
+    def closing(self, blank: Json, ends: Sequence[Json], mended: MendedReply) -> list[Json]:
         """Each call has a line of its own, with no text: Zed reads only that much of a line."""
         lines = [
             blank | {"message": blank["message"] | {"tool_calls": [_call(call, own, index)]}}
@@ -114,7 +114,7 @@ def _call(call: Call, original: Json, index: int) -> Json:
     return written | {"id": call.id} if original.get("id") else written
 
 
-def _done(data: Json, calls: list[Json], mended: Mended) -> Json:
+def _done(data: Json, calls: list[Json], mended: MendedReply) -> Json:
     message = without(data["message"], "tool_calls") | ({"tool_calls": calls} if calls else {})
     ending = {"done": True, "done_reason": mended.finish_reason or "stop"}
     return data | {"message": message} | ending | mended.usage | {KEY: mended.report}

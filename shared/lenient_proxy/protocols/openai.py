@@ -8,14 +8,14 @@ from typing import Any
 from uuid import uuid4
 
 from lenient_core.face import KEY, Call, Message, protocols, wire
-from lenient_proxy.protocols.base import Chunk, Json, Mended, Protocol, encoded, without
+from lenient_proxy.protocols.base import ChatProtocol, Chunk, Json, MendedReply, encoded, without
 
 _EVENT = re.compile(rb".*?\n\r?\n", re.DOTALL)
 _DATA = re.compile(rb"^(?:data|error): ?(.*)", re.MULTILINE)  # Old llama.cpp sends `error:`.
 _REASONING = ("reasoning_content", "reasoning")
 
 
-class OpenAI(Protocol):
+class OpenAI(ChatProtocol):
     core = protocols.OPENAI
     paths = ("/v1/chat/completions", "/chat/completions")
     prefix = base_path = "/v1"
@@ -123,7 +123,7 @@ class OpenAI(Protocol):
             and not any(chunk.finish_reason == "stop" for chunk in chunks)
         )
 
-    def whole(self, data: Json, mended: Mended) -> Json:
+    def whole(self, data: Json, mended: MendedReply) -> Json:
         choice = _choice(data)
         message = _saying(_message(choice), mended.text, mended.reasoning)
         message = {"role": "assistant"} | without(message, "tool_calls")
@@ -133,7 +133,7 @@ class OpenAI(Protocol):
         usage = {"usage": mended.usage} if mended.usage else {}
         return data | {"object": "chat.completion", "choices": [choice], KEY: mended.report} | usage
 
-    def closing(self, blank: Json, ends: Sequence[Json], mended: Mended) -> list[Json]:
+    def closing(self, blank: Json, ends: Sequence[Json], mended: MendedReply) -> list[Json]:
         chunks = []
         for index, (call, own) in enumerate(mended.calls):
             written = _call(call.id, call.name, call.args, own) | {"index": index}
@@ -179,7 +179,7 @@ def _call(call_id: str | None, name: str, args: Any, original: Json) -> Json:
     return original | {"id": call_id, "type": "function", "function": function}
 
 
-def _finish(mended: Mended) -> str:
+def _finish(mended: MendedReply) -> str:
     if mended.calls:
         return "tool_calls"
     return "stop" if mended.finish_reason in (None, "tool_calls") else str(mended.finish_reason)

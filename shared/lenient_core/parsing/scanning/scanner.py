@@ -26,7 +26,7 @@ class Scanner:
         foresee: Foresee = lambda candidate: None,
         *,
         allow_unmarked: bool = True,
-        cut_at_fabrication: bool = True,
+        cut_at_invention: bool = True,
         starts_in_reasoning: bool = False,
     ) -> None:
         self._cursor = cursor = Cursor()
@@ -34,7 +34,7 @@ class Scanner:
         self.ledger = ledger = Ledger(output, foresee)
         reader = CallReader(cursor, grammar, tools, output.before)
         self._markdown = markdown = Markdown(reader, output)
-        self.template = Template(cursor, grammar, output, markdown, ledger, cut_at_fabrication)
+        self.template = Template(cursor, grammar, output, markdown, ledger, cut_at_invention)
         self._candidates = Candidates(
             reader, output, ledger, markdown, self.template, allow_unmarked
         )

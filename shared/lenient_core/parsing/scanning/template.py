@@ -27,9 +27,9 @@ class Template:
         output: Output,
         markdown: Markdown,
         ledger: Ledger,
-        cut_at_fabrication: bool,
+        cut_at_invention: bool,
     ) -> None:
-        self.fabricated: list[int] = []  # the offset at which each fabricated part begins
+        self.invented: list[int] = []  # the offset at which each invented part begins
         self.overran = False  # the first of them is a further turn, and not a tool's result
         self.stopped = False  # nothing that is still to come will be used
         self.in_answer = False  # a header has said that this message is for the user
@@ -38,7 +38,7 @@ class Template:
         self._output = output
         self._markdown = markdown
         self._ledger = ledger
-        self._cut_at_fabrication = cut_at_fabrication
+        self._cut_at_invention = cut_at_invention
         self._answer_closer = ""
         self._acted_to = -1  # a token right after one that had effect is no mention
         self._unclosed: set[Markers] = set()  # closers that are known not to come
@@ -106,8 +106,8 @@ class Template:
         while (yield from cursor.skip()):
             following = yield from cursor.accept(grammar.anything)
             if following not in grammar.endings:
-                self.overran = not self.fabricated and following not in grammar.results
-                self.fabricated.append(start)
+                self.overran = not self.invented and following not in grammar.results
+                self.invented.append(start)
                 break
         self.stopped = True
         return True
@@ -123,8 +123,8 @@ class Template:
         self._output.hide()
         if not (yield from cursor.skip()) and ledger.has_call():
             return True  # Some models end their turn with the opener, to ask for the result.
-        self.fabricated.append(start)
-        if self._cut_at_fabrication:
+        self.invented.append(start)
+        if self._cut_at_invention:
             self.stopped = True
             if (yield from cursor.find(REASONING_ENDS)):
                 ledger.make_drafts()
