@@ -180,7 +180,7 @@ def measure(job: str, arm: Arm, served: Served, folder: Path) -> str:
     play, tasks = JOBS[job]
 
     def attempt(task: tuple[Any, ...]) -> tuple[bool, int]:
-        saved = SavedReplies(folder)
+        saved = SavedReplies(arm.replies(folder))
         try:
             with arm.model(served, saved) as llm:
                 right, outcome = play(llm, *task)
@@ -210,7 +210,7 @@ def main() -> None:
 
     warnings.simplefilter("ignore")
     served = Served(args.model, args.base_url, jobs=args.jobs)
-    folder = args.folder / args.model.replace("/", "_") / "replies"
+    folder = args.folder / args.model.replace("/", "_")
     rows = [measure(job, Arm.read(arm), served, folder) for job in args.only for arm in args.arms]
     print("\n| Job | Arm | Right | Requests a task |", "|---|---|---|---|", *rows, sep="\n")
 

@@ -5,6 +5,7 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any, Self
 
 import httpx
@@ -81,6 +82,10 @@ class Arm:
             f"{text!r} is no arm. Use one of {', '.join(_BUILT_IN)}, or another name with =JSON, "
             "=URL, or =COMMAND with {upstream} and {port} in it."
         )
+
+    def replies(self, folder: Path) -> Path:
+        """Arms share their saved replies, unless another server gives them."""
+        return folder / (f"replies-{self.name}" if self.url else "replies")
 
     @contextmanager
     def model(self, served: Served, transport: httpx.BaseTransport) -> Iterator[BaseChatModel]:

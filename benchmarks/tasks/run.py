@@ -74,7 +74,7 @@ def _turn(reply: AIMessage) -> kept.Turn:
 
 def run_arm(arm: Arm, served: Served, ids: list[str], path: Path) -> None:
     """Play every scenario again, since the wrapper may have changed; saved replies cost nothing."""
-    folder = path.parent / (f"replies-{arm.name}" if arm.url else "replies")
+    folder = arm.replies(path.parent)
     records: dict[str, Any] = {}
 
     def play_alone(key: str) -> dict[str, Any]:
