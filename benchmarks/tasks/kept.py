@@ -18,8 +18,6 @@ from benchmarks.saved_replies import tokens_of, write_whole
 from benchmarks.tasks import scenarios
 from benchmarks.tasks.marks import Result
 
-FOLDER = Path(__file__).parent / "runs"
-
 Turn = dict[str, Any]
 
 
