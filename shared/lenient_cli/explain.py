@@ -11,11 +11,11 @@ from lenient_core import explain
 from lenient_core.report.record import KEY
 
 _RESULTS = {
-    "passed": "passed through, since no tool could be called or checked",
+    "passed": "passed through, since it offers no tool that the proxy can check",
     "unchanged": "handed on as it came",
     "changed": "changed",
     "error": "ended in an error",
-    "hung_up": "the client hung up",
+    "hung_up": "the client hung up, or the proxy was stopped",
 }
 _LONGEST = 300
 

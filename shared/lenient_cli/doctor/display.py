@@ -29,7 +29,7 @@ def show(findings: Findings) -> None:
     for error in findings["errors"]:
         print(f"Error: {error}")
     formats = ", ".join(f"{name} ({count})" for name, count in findings["formats"].most_common())
-    print(f"Formats seen: {formats or 'none'}\n\n{findings['summary']}")
+    print(f"Formats of the accepted calls: {formats or 'none'}\n\n{findings['summary']}")
     if findings["recommended"]:
         print(f"\nLangChain:\n    {findings['recommended']}")
         print(f"LlamaIndex:\n    {findings['recommended_llamaindex']}")
