@@ -202,6 +202,7 @@ class Handler(BaseHTTPRequestHandler):
         whole |= {"tools": [], "tool_choice": "auto", "parallel_tool_calls": True}
         done = whole | {"status": "completed", "output": say.items}
         done["usage"] = {"input_tokens": INPUT_TOKENS, "output_tokens": OUTPUT_TOKENS}
+        done["usage"]["total_tokens"] = INPUT_TOKENS + OUTPUT_TOKENS
         if not size:
             yield done
             return

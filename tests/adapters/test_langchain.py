@@ -239,6 +239,7 @@ async def test_structured_output(server, inner, method):
     )
 
 
+@pytest.mark.filterwarnings("ignore:Pydantic serializer")  # from the oldest bare ChatOpenAI
 def test_structured_output_is_asked_for_as_the_wrapped_model_would(server, inner):
     def model(request):
         return Say(calls=[("Person", ADA)]) if request.get("tools") else json.dumps(ADA)

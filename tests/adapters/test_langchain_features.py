@@ -247,6 +247,7 @@ def test_retries_and_doubts_are_traced(server, inner):
     assert heard == events
 
 
+@pytest.mark.filterwarnings("ignore:The `copy` method")  # from the oldest LangChain's tracer
 @pytest.mark.parametrize("method", ["invoke", "ainvoke", "stream", "astream"])
 async def test_a_retry_shows_in_the_trace_of_the_model_alone(server, method):
     class Tracer(RunCollectorCallbackHandler):

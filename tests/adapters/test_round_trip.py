@@ -1,6 +1,7 @@
 """Reasoning and a provider's own items come back from a reply, and go out with the next request."""
 
 import json
+from importlib.metadata import version
 
 import pytest
 from langchain.agents import create_agent
@@ -66,6 +67,13 @@ def test_reasoning_in_tags_goes_back_in_them(server, wrap):
     assert server.requests[1]["messages"][1]["content"] == "<think>A sum.</think>Adding."
 
 
+@pytest.fixture
+def sends_reasoning(client):
+    if client == "langchain-ollama" and version("langchain-ollama") == "1.0.0":
+        pytest.skip("this ChatOllama sends no reasoning back, wrapped or bare")
+
+
+@pytest.mark.usefixtures("sends_reasoning")
 @pytest.mark.parametrize("client", OLLAMAS)
 @pytest.mark.parametrize(
     "options", [{}, {"family": "gpt-oss"}, {"family": "mistral"}, {"tool_mode": "prompt"}]
@@ -79,6 +87,7 @@ def test_a_message_that_is_rebuilt_keeps_its_reasoning(server, wrap, options):
     assert thoughts(server.requests[1]) == [("thinking", "Two sums.")]
 
 
+@pytest.mark.usefixtures("sends_reasoning")
 @pytest.mark.parametrize("slip", [("add", {"a": "one", "b": 2}), ("add", {"a": 1})])
 def test_a_correction_is_no_user_message_while_there_is_reasoning_to_keep(server, wrap, slip):
     server.script(THINKS, Say(calls=[slip], thinking="Again."), "Three.", pages=llama_cpp("a"))
@@ -166,6 +175,7 @@ def test_a_repaired_call_keeps_its_item(second_input):
     assert json.loads(called["arguments"]) == ARGS
 
 
+@pytest.mark.skipif(version("langchain-openai") == "1.0.0", reason="it knows no phases")
 def test_a_call_in_the_text_leaves_its_item_without_the_markup(second_input):
     said = message(1, "Adding." + sentinel("add", **ARGS), "commentary")
     _, thought, prose, called, _ = second_input(ChatLenient, [THOUGHT, said])

@@ -1,5 +1,7 @@
 """Guards, in real agents: a model that slips once finishes, and one that stands firm is left be."""
 
+from importlib.metadata import version
+
 import pytest
 
 from lenient_core import explain
@@ -28,6 +30,9 @@ SLIPS = {
 
 @pytest.mark.parametrize("slip", SLIPS)
 def test_a_model_that_slips_once_finishes(server, client, way, office, slip):
+    is_oldest = client.startswith("llamaindex") and version("llama-index-core") == "0.14.5"
+    if is_oldest and way == "whole" and slip in ("dependent", "two slips"):
+        pytest.skip("unless it streams, this FunctionAgent allows one call a reply")
     tools, ran = office
     server.script(*SLIPS[slip], chunk=40)
     guards = ["auto", *(name for name in BUILT_IN if slip.startswith(name))]

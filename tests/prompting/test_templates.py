@@ -38,7 +38,7 @@ def rendered(request, quirk):
         lines.append("<system>Think first.</>" if quirk == "has a default" else "Think first.")
     for number, message in enumerate(messages):
         role, text = message["role"], text_of(message)
-        calls = [call["function"]["arguments"] for call in message.get("tool_calls", ())]
+        calls = [str(call["function"]["arguments"]) for call in message.get("tool_calls", ())]
         if quirk == "hides calls" or (quirk == "hides calls beside text" and text):
             calls = []
         is_hidden = {

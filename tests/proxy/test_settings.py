@@ -38,7 +38,7 @@ def settings_of(monkeypatch, tmp_path):
         raise Stop(settings)
 
     def settings_of(text, *flags):
-        monkeypatch.setattr(serve, "Server", stop)
+        monkeypatch.setattr(serve, "ProxyServer", stop)
         (tmp_path / "lenient.toml").write_text(text, "utf-8-sig")
         with pytest.raises(Stop) as stopped:
             main(["serve", "--config", str(tmp_path / "lenient.toml"), *flags])
