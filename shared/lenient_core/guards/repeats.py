@@ -23,14 +23,16 @@ def repeats(reply: Reply, conversation: Conversation) -> str | None:
         return None
     loops, overruled = equal_results(conversation), None
     just_run = Counter(map(_identity, conversation.latest))
-    for call in reply.calls:
+    identities = [*map(_identity, reply.calls)]
+    for call, identity in zip(reply.calls, identities, strict=True):
+        places = [place for place, each in enumerate(identities) if each == identity]
         # Two calls with no arguments are more likely two dice than a slip.
-        if (count := _copies(call, reply.calls, conversation)) > (1 if call.args else 2):
+        if (count := _copies(places, reply.calls, conversation)) > (1 if call.args else 2):
             doubt = conversation.wording.copies.format(name=call.name, count=count)
-            return OnlyReported(doubt) if just_run[_identity(call)] > 1 else doubt
+            return OnlyReported(doubt) if just_run[identity] > 1 else doubt
         # Going by the count, the question is asked once, and nothing has to be remembered.
         done = _times_just_done(call, conversation)
-        beyond = done - 1 if done else loops[_identity(call)] - LOOP
+        beyond = done - 1 if done else loops[identity] - LOOP
         if beyond == 0:
             return _advice(call, conversation)
         if beyond > 0:
@@ -52,9 +54,9 @@ def equal_results(conversation: Conversation) -> Counter[str]:
     return counts
 
 
-def _copies(call: Call, batch: Sequence[Call], conversation: Conversation) -> int:
+def _copies(places: Sequence[int], batch: Sequence[Call], conversation: Conversation) -> int:
     """A test, an edit and the same test are no copies: something changes between the two."""
-    places = [place for place, each in enumerate(batch) if _identity(each) == _identity(call)]
+    call = batch[places[0]]
     between = {each.name for each in batch[places[0] : places[-1]]} - {call.name}
     changed = not all(conversation.tools[name].read_only for name in between)
     return 1 if changed and not roles.sends_creates_or_pays(call.name) else len(places)

@@ -10,6 +10,7 @@ from lenient_core.intent import prose
 from lenient_core.intent.echoes import Source
 from lenient_core.intent.prose import Stance
 from lenient_core.language import words
+from lenient_core.parsing.formats.unmarked import NAME_LINE
 from lenient_core.parsing.raw import Candidate, Marking, Place, RawCall
 from lenient_core.parsing.syntax.prose import has_letters
 
@@ -135,7 +136,7 @@ class Situation:
 
     def may_be_code(self) -> bool:
         """Whether it has no list around it in a Python fence, or may follow a namespace's dot."""
-        word = self.calls[0].dialect == "name_line" and _DOTTED.search(self.first.lead_in[-80:])
+        word = self.calls[0].dialect == NAME_LINE.name and _DOTTED.search(self.first.lead_in[-80:])
         qualified = bool(word and words.may_be_namespace(word[1]))
         return self.may_act and (qualified or any(c.place is Place.CODE for c in self.candidates))
 
