@@ -267,8 +267,13 @@ def test_a_wrong_family_or_placeholder_is_named(wrap):
         replace(Family.named("qwen3").wording, hint="{tools}")
 
 
-@pytest.mark.parametrize(("model", "led"), [("granite3.3", True), ("weak", False)])
-def test_a_result_leads_to_the_tool_that_opens_it(server, wrap, model, led):
+LEADING = replace(Family.named("granite"), leads=True)
+
+
+@pytest.mark.parametrize(
+    ("family", "led"), [(LEADING, True), ("granite", False), ("smollm", False)]
+)
+def test_a_result_leads_to_the_tool_that_opens_it(server, wrap, family, led):
     tools = [
         tool("search"),
         tool("delete_file", file_id="string"),
@@ -276,7 +281,7 @@ def test_a_result_leads_to_the_tool_that_opens_it(server, wrap, model, led):
     ]
     found = json.dumps({"hits": [{"file_id": "f7"}]})
     server.script("Found it.")
-    wrap(inner={"model": model}).ask(
+    wrap(family=family).ask(
         tools, [("user", "Go."), ("calls", [("c1", "search", {})]), ("tool", "c1", found)]
     )
     assert ("call read_file" in server.said(0), "call delete" in server.said(0)) == (led, False)
@@ -292,7 +297,7 @@ def test_a_short_list_leads_on_until_all_of_it_is_opened(server, wrap, hits, led
     ]
     server.script("Bees.")
     tools = [tool("search"), tool("read_file", file_id="string")]
-    wrap(inner={"model": "granite3.3"}).ask(tools, history)
+    wrap(family=LEADING).ask(tools, history)
     assert ("call read_file" in server.said(0)) == led
 
 

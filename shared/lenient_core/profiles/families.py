@@ -110,18 +110,9 @@ FAMILIES = (
     ),
     _MISTRAL,
     Family("smollm3", formats.HERMES, "json", shows_tools=False, names="smollm.?3"),
-    Family(
-        "smollm",
-        wording=SMOLLM,
-        leads=True,
-        shows_tools=False,
-        names="smollm",
-        marks=["named SmolLM"],
-    ),
+    Family("smollm", wording=SMOLLM, shows_tools=False, names="smollm", marks=["named SmolLM"]),
     Family("granite4", formats.HERMES, "json", names="granite.?4|granite(?:moe)?hybrid"),
-    Family(
-        "granite", formats.GRANITE, "json", GRANITE, leads=True, shows_calls=False, names="granite"
-    ),
+    Family("granite", formats.GRANITE, "json", GRANITE, shows_calls=False, names="granite"),
     replace(
         _GEMMA,
         name="gemma4",
