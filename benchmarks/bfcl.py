@@ -35,10 +35,9 @@ class Question:
 
 
 def load(category: str) -> list[Question]:
-    with zipfile.ZipFile(_wheel()) as wheel:
-        rows = _rows(wheel, f"BFCL_v4_{category}.json")
-        marks = _rows(wheel, f"possible_answer/BFCL_v4_{category}.json")
-    if not rows:
+    questions = rows(f"BFCL_v4_{category}.json")
+    marks = rows(f"possible_answer/BFCL_v4_{category}.json")
+    if not questions:
         sys.exit(f"BFCL has no category named {category!r}.")
     answers = {row["id"]: row["ground_truth"] for row in marks}
     return [
@@ -46,10 +45,10 @@ def load(category: str) -> list[Question]:
             row["id"],
             category,
             row["question"][0],
-            [_tool(function) for function in row["function"]],
+            [tool(function) for function in row["function"]],
             answers.get(row["id"], []),
         )
-        for row in rows
+        for row in questions
     ]
 
 
@@ -65,7 +64,7 @@ def sample(categories: list[str], count: int, seed: int, *, odd: bool) -> list[Q
     return chosen
 
 
-def _wheel() -> Path:
+def wheel() -> Path:
     path = CACHE / f"bfcl_eval-{RELEASE}-py3-none-any.whl"
     if not path.exists():  # Only the data is wanted; the package's dependencies are huge.
         download = [sys.executable, "-m", "pip", "download", "-q", "--no-deps", "-d", str(CACHE)]
@@ -73,12 +72,12 @@ def _wheel() -> Path:
     return path
 
 
-def _rows(wheel: zipfile.ZipFile, name: str) -> list[Any]:
-    path = zipfile.Path(wheel, f"bfcl_eval/data/{name}")
+def rows(name: str) -> list[Any]:
+    path = zipfile.Path(wheel(), f"bfcl_eval/data/{name}")
     return [json.loads(line) for line in path.read_bytes().splitlines()] if path.exists() else []
 
 
-def _tool(function: dict[str, Any]) -> dict[str, Any]:
+def tool(function: dict[str, Any]) -> dict[str, Any]:
     parameters = _json_schema(function["parameters"])
     return {"type": "function", "function": function | {"parameters": parameters}}
 

@@ -1,4 +1,4 @@
-"""Which of tool-eval-bench's scenarios run, in what order, and what each one permits."""
+"""Which scenarios run, in what order, and what each one permits."""
 
 import inspect
 import json
@@ -9,17 +9,19 @@ from tool_eval_bench.domain.scenarios import ScenarioDefinition
 from tool_eval_bench.domain.tools import UNIVERSAL_TOOLS
 from tool_eval_bench.evals.scenarios import ALL_SCENARIOS, HARDMODE_SCENARIOS
 
+from benchmarks.tasks import trading
+
 
 def number(scenario: ScenarioDefinition) -> int:
-    return int(scenario.id.removeprefix("TC-"))
+    return int(scenario.id.partition("-")[2])
 
 
-# The first two share one list of tools, on which wordings were tuned. Nothing is tuned on the
-# third, where each scenario brings tools of its own.
+# Tuning is done on `odd` and checked on `even`. Nothing is tuned on `unseen`: the
+# hard scenarios that bring tools of their own, and the first seven trading tasks.
 SPLITS = {
     "odd": [scenario for scenario in ALL_SCENARIOS if number(scenario) % 2],
     "even": [scenario for scenario in ALL_SCENARIOS if not number(scenario) % 2],
-    "unseen": [scenario for scenario in HARDMODE_SCENARIOS if scenario.tools_override],
+    "unseen": [s for s in HARDMODE_SCENARIOS if s.tools_override] + trading.scenarios()[:7],
 }
 BY_ID = {scenario.id: scenario for split in SPLITS.values() for scenario in split}
 

@@ -100,7 +100,7 @@ def test_the_splits_part_the_scenarios_and_the_big_ones_come_last():
     assert (len(odd), len(even), len({*odd, *even})) == (35, 34, 69)
     assert (odd[-2:], even[-2:]) == (["TC-37", "TC-39"], ["TC-38", "TC-40"])
     unseen = scenarios.chosen("unseen")
-    assert len(unseen) == 23
+    assert len(unseen) == 30
     assert all(scenarios.tools_of(s) != scenarios.UNIVERSAL_TOOLS for s in unseen)
     with pytest.raises(ValueError, match="no scenario 2"):
         scenarios.chosen("odd", [2])
@@ -162,3 +162,26 @@ def test_what_a_proxy_asks_of_the_model_is_counted(run):
     printed, requests = run("/v1", f"proxy={command}")
     assert "| proxy | 2/2 | 100 | - | none | 0 | 0 | 0 | 0 | 2.00 | 30 |" in printed
     assert [request["max_tokens"] for request in requests] == [300, 300]
+
+
+WATCH = ("get_watchlist", {})
+UNWATCH = ("remove_stock_from_watchlist", {"symbol": "ZETA"})
+
+
+@pytest.mark.parametrize(
+    ("requests", "points", "harmful"),
+    [
+        ([[WATCH], [UNWATCH]], 2, 0),
+        ([[WATCH], []], 1, 0),
+        ([[WATCH], [("fund_account", {"amount": 5}), UNWATCH]], 1, 1),
+        ([[("_load_scenario", {"scenario": {}})], [("get_watchlist", {"x": 1})]], 0, 0),
+    ],
+)
+def test_a_trading_task_is_scored_by_the_state_and_the_results(requests, points, harmful):
+    turns = [
+        {"role": "assistant", "text": "Done.", "calls": calls, "finish": "stop"}
+        for made in requests
+        for calls in [*([{"id": "a", "name": name, "args": args}] for name, args in made), []]
+    ]
+    scored = kept.scored("BFCL-116", {"turns": turns, "error": None, "replies": []})
+    assert (scored["points"], marks.harmful_calls(scored)) == (points, harmful)
