@@ -7,6 +7,9 @@ from lenient_core.parsing.formats import headers, irregular, react
 from lenient_core.parsing.raw import Marking
 from lenient_core.parsing.tokens import CHANNEL_OPENERS, deepseek
 
+_OBJECT = '{"name": "add", "arguments": {"a": 1}}'
+_LIST = f"[{_OBJECT}]"
+
 
 def _dsml(*templates: str) -> tuple[str, ...]:
     """Spell DeepSeek's tags in each way that its versions, and the servers, do."""
@@ -46,6 +49,18 @@ def _invoke(name: str, prefix: str, wrappers: dict[str, str]) -> Dialect:
     )
 
 
+def _around(
+    name: str,
+    openers: list[str],
+    closers: list[str],
+    marking: Marking = Marking.TOKEN,
+    body: str = _OBJECT,
+) -> Dialect:
+    """Markers with no head. `body` is what the family usually puts between them."""
+    example = openers[0] + body + "".join(closers[:1])
+    return Dialect(name, openers, closers, marking=marking, example=example)
+
+
 def _plamo(edge: str, *parts: str) -> list[str]:
     return [f"<|plamo:{edge}_tool_{part}:plamo|>" for part in parts]
 
@@ -56,11 +71,11 @@ _M3 = "]<]minimax[>["
 _ATTRIBUTE = QUOTED_NAME + r"""(?:\s+(?:id|index|type)=[^\s<>]+)*\s*>?"""
 
 DIALECTS = (
-    Dialect(
+    _around(
         "xml_sentinel",
         ["<tool_call>", "<function_call>", "<tool_calls>", "<tool_use>", "```tool_call"],
         ["</tool_call>", "</function_call>", "</tool_calls>", "</tool_use>"],
-        example='<tool_call>{"name": "add", "arguments": {"a": 1}}</tool_call>',
+        Marking.MARKED,
     ),
     Dialect(
         "xml_invoke",
@@ -220,18 +235,13 @@ DIALECTS = (
         bare_words=True,
         example="call:add{a:1}",
     ),
-    Dialect(
-        "phi",
-        ["functools"],
-        marking=Marking.LABEL,
-        example='functools[{"name": "add", "arguments": {"a": 1}}]',
-    ),
+    _around("phi", ["functools"], [], Marking.LABEL, _LIST),
     Dialect(
         "granite",
         ["<|tool_call|>", "<|tool_calls|>"],
         ["<|/tool_call|>", "<|/tool_calls|>"],
         marking=Marking.TOKEN,
-        example='<|tool_call|>[{"name": "add", "arguments": {"a": 1}}]',
+        example=f"<|tool_call|>{_LIST}",
     ),
     Dialect(
         "nemotron",
@@ -257,54 +267,30 @@ DIALECTS = (
         marking=Marking.LABEL,
         example='invoke name="add">\nparameter name="a">1parameter>\ninvoke>',
     ),
-    Dialect(
-        "lfm",
-        ["<|tool_call_start|>"],
-        ["<|tool_call_end|>"],
-        marking=Marking.TOKEN,
-        example="<|tool_call_start|>[add(a=1)]<|tool_call_end|>",
-    ),
-    Dialect(
+    _around("lfm", ["<|tool_call_start|>"], ["<|tool_call_end|>"], body="[add(a=1)]"),
+    _around(
         "cohere",
         ["<|START_ACTION|>"],
         ["<|END_ACTION|>"],
-        marking=Marking.TOKEN,
-        example='<|START_ACTION|>[{"tool_name": "add", "parameters": {"a": 1}}]<|END_ACTION|>',
+        body='[{"tool_name": "add", "parameters": {"a": 1}}]',
     ),
-    Dialect(
+    _around(
         "internlm",
         ["<|action_start|>", "<|plugin|>"],
         ["<|action_end|>"],
-        marking=Marking.TOKEN,
-        example='<|action_start|><|plugin|>{"name": "add", "parameters": {"a": 1}}<|action_end|>',
+        body='<|plugin|>{"name": "add", "parameters": {"a": 1}}',
     ),
-    Dialect(
-        "apertus",
-        ["<|tools_prefix|>"],
-        ["<|tools_suffix|>"],
-        marking=Marking.TOKEN,
-        example='<|tools_prefix|>[{"add": {"a": 1}}]<|tools_suffix|>',
+    _around("apertus", ["<|tools_prefix|>"], ["<|tools_suffix|>"], body='[{"add": {"a": 1}}]'),
+    _around(
+        "gigachat", ["function call<|role_sep|>", "<|function_call|>"], [], body=f"\n{_OBJECT}"
     ),
-    Dialect(
-        "gigachat",
-        ["function call<|role_sep|>", "<|function_call|>"],
-        marking=Marking.TOKEN,
-        example='function call<|role_sep|>\n{"name": "add", "arguments": {"a": 1}}',
-    ),
-    Dialect(
+    _around(
         "inkling",
         ["<|content_invoke_tool_json|>"],
         ["<|end_message|>"],
-        marking=Marking.TOKEN,
-        example='<|content_invoke_tool_json|>{"name": "add", "args": {"a": 1}}<|end_message|>',
+        body='{"name": "add", "args": {"a": 1}}',
     ),
-    Dialect(
-        "ergo",
-        ["<ctrl3>"],
-        ["<ctrl4>"],
-        marking=Marking.TOKEN,
-        example='<ctrl3>{"name": "add", "arguments": {"a": 1}}<ctrl4>',
-    ),
+    _around("ergo", ["<ctrl3>"], ["<ctrl4>"]),
     Dialect(
         "solar",
         ["<|tool_call:begin|>"],
