@@ -35,32 +35,28 @@ _CHILD = re.compile(r"\s*<([\w.-]+)>(.*?)</\1>(?=\s*(?:<[\w.-]+>|\Z))", re.DOTAL
 
 
 def _has_call_keys(reader: CallReader) -> Steps[bool]:
-    """Look at the object that starts here, or first in the array, while its keys are a call's."""
-    cursor, start = reader.cursor, reader.cursor.offset
-    if cursor.text[cursor.pos] == "[":
-        cursor.pos += 1
-    plausible = (yield from cursor.skip()) == "{"
-    members = 0
-    while plausible and (yield from cursor.char()) in (",", "" if members else "{"):
-        if not (yield from cursor.char()):
-            break
+    """Read the object that starts here, or first in the array, while its keys are a call's."""
+    cursor, members = reader.cursor, 0
+    cursor.pos += cursor.text[cursor.pos] == "["
+    if (yield from cursor.skip()) != "{":
+        return False
+    while not members or (yield from cursor.char()) == ",":
         cursor.pos += 1
         if (yield from cursor.skip()) in ("}", "") and members:
             break
         key = yield from cursor.accept(_KEYS)
         if not key or (yield from cursor.skip()) != ":":
-            plausible = bool(members) and cursor.ended and cursor.within(_KEYS)
-            break
+            return bool(members) and cursor.ended and cursor.within(_KEYS)
         members += 1
         if (yield from reader.grammar.extents.skip(cursor, member=True)) is not Stop.CLOSED:
             break
-    cursor.back_to(start)
-    return plausible
+    return True
 
 
 def json_calls(reader: CallReader) -> Steps[list[RawCall]]:
-    if not (yield from _has_call_keys(reader)):
-        return []
+    with reader.cursor.looking_ahead():
+        if not (yield from _has_call_keys(reader)):
+            return []
     calls = yield from reader.bracketed(BARE_JSON)
     if calls and not calls[-1].problem and (yield from reader.goes_on_with_members()):
         calls[-1].problem = "syntax"
@@ -91,11 +87,10 @@ def _names_a_call(reader: CallReader) -> Steps[bool]:
 
 def in_parentheses(reader: CallReader) -> Steps[list[RawCall]]:
     """Read `("add", {"a": 1})`."""
-    cursor, start = reader.cursor, reader.cursor.offset
-    yield from cursor.skip(ITEM_OPENING, 4)
-    if not (yield from tool_name(reader)):
-        return []
-    cursor.back_to(start)
+    with reader.cursor.looking_ahead():
+        yield from reader.cursor.skip(ITEM_OPENING, 4)
+        if not (yield from tool_name(reader)):
+            return []
     call = yield from reader.item(PYTHONIC)
     return [call] if call else []
 
@@ -152,13 +147,12 @@ def arguments_after(
 
 def _opens_arguments(reader: CallReader, name: str) -> Steps[bool]:
     """Whether what follows a tag with a tool's name is its arguments, and not a document."""
-    cursor, start = reader.cursor, reader.cursor.offset
-    char, tag = (yield from cursor.skip()), ""
-    if char == "<":
-        cursor.pos += 1
-        tag = yield from cursor.take(_TAG, 200)
-    cursor.back_to(start)
-    return char == "{" or tag == f"/{name}" or tag in reader.tools.keys_of(name)
+    with reader.cursor.looking_ahead():
+        if (char := (yield from reader.cursor.skip())) != "<":
+            return char == "{"
+        reader.cursor.pos += 1
+        tag = yield from reader.cursor.take(_TAG, 200)
+        return tag == f"/{name}" or tag in reader.tools.keys_of(name)
 
 
 def _element(reader: CallReader, name: str, start: int) -> Steps[RawCall]:
@@ -169,10 +163,8 @@ def _element(reader: CallReader, name: str, start: int) -> Steps[RawCall]:
             yield from cursor.accept(closer)
         return replace(call, raw=cursor.since(start))
     yield from cursor.find(closer)
-    body, call = (
-        cursor.since(body_start).rstrip(),
-        RawCall(name, {}, TOOL_TAG.name, "", TOOL_TAG.marking),
-    )
+    body = cursor.since(body_start).rstrip()
+    call = RawCall(name, {}, TOOL_TAG.name, "", TOOL_TAG.marking)
     closed, position = (yield from cursor.accept(closer)), 0
     while (child := _CHILD.match(body, position)) and child[1] not in call.args:
         call.args[child[1]] = _value(child[2])

@@ -48,11 +48,11 @@ class BodyReader:
 
     def bracketed(self, dialect: Dialect) -> Steps[list[RawCall]]:
         """Read one JSON value that holds calls, or one list of Python-style calls."""
-        cursor, start = self.cursor, self.cursor.offset
+        cursor = self.cursor
         if cursor.text[cursor.pos] == "[":
-            cursor.pos += 1
-            first = yield from cursor.skip()
-            cursor.back_to(start)
+            with cursor.looking_ahead():
+                cursor.pos += 1
+                first = yield from cursor.skip()
             if first.isidentifier() or first in ("(", '"', "'"):
                 return (yield from self.python_list(dialect))
         body = yield from self.json(None, dialect)

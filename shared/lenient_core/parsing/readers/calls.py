@@ -181,9 +181,8 @@ class CallReader(BodyReader):
             head, end = yield from self._head(dialect)
             match = _NAMING_TAG.fullmatch(head)
             if match and match[1] in self.tools and end == opener:
-                return (
-                    yield from self._ending([(yield from self.tagged(match[1], dialect, start))])
-                )
+                call = yield from self.tagged(match[1], dialect, start)
+                return (yield from self._ending([call]))
             cursor.back_to(start)
         return []
 
@@ -200,27 +199,23 @@ class CallReader(BodyReader):
         """Whether a further object belongs to the envelope; with no closer it may be an answer."""
         if (yield from self.cursor.skip(SEPARATORS)) != "{":
             return False
-        start = self.cursor.offset
-        calls = yield from self.bracketed(dialect)
-        closed = yield from self.cursor.skip()
-        closed = closed and (yield from self.cursor.peek(self.grammar.after_body))
-        self.cursor.back_to(start)
+        with self.cursor.looking_ahead():
+            calls = yield from self.bracketed(dialect)
+            yield from self.cursor.skip()
+            closed = yield from self.cursor.peek(self.grammar.after_body)
         return bool(calls) and bool(closed or calls[0].name or calls[0].problem == "cut_off")
 
     def _ending(self, calls: list[RawCall]) -> Steps[list[RawCall]]:
         """Consume the closers. Arguments that go on after their closing brace spoil the call."""
         if not calls:
             return calls
-        cursor, end, last = self.cursor, self.cursor.offset, calls[-1]
+        cursor, markers = self.cursor, self.grammar.anything
+        end, last = cursor.offset, calls[-1]
         if (yield from self.closers()) or last.problem in ("cut_off", "too_deep"):
             return calls
         if not last.problem and (yield from self.goes_on_with_members()):
             last.problem, last.detail = "syntax", "A brace closes before the last argument."
-        elif (
-            not last.problem
-            and self._fenced
-            and (yield from prose.follows(cursor, self.grammar.anything))
-        ):
+        elif not last.problem and self._fenced and (yield from prose.follows(cursor, markers)):
             last.problem, last.detail = "syntax", "The block holds something other than calls."
         if last.problem and last.marking >= Marking.MARKED:
             if (yield from cursor.find(self.grammar.extents.markers, _BLOCK_LIMIT)):
@@ -231,12 +226,10 @@ class CallReader(BodyReader):
         return calls
 
     def goes_on_with_members(self) -> Steps[bool]:
-        cursor, end = self.cursor, self.cursor.offset
-        more = ""
-        if (yield from cursor.skip()) in (",", '"', "'", "<"):
-            more = yield from cursor.take(_MEMBER_START, 64)
-        cursor.back_to(end)
-        return bool(_MORE_MEMBERS.match(more))
+        with self.cursor.looking_ahead():
+            if (yield from self.cursor.skip()) not in (",", '"', "'", "<"):
+                return False
+            return bool(_MORE_MEMBERS.match((yield from self.cursor.take(_MEMBER_START, 64))))
 
 
 def _misfit(dialect: Dialect, body_start: str) -> tuple[bool, bool]:

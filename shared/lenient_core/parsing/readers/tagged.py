@@ -95,11 +95,9 @@ class TaggedArguments:
             return not self._at_partial_closer()
         if marker not in self._dialect.openers or self._tags.key_end == ">":
             return False
-        start = self._cursor.offset  # GLM may write the call's opener in place of a key's.
-        self._cursor.pos += len(marker)
-        is_key = yield from self._opens_unused_key("")
-        self._cursor.back_to(start)
-        return is_key
+        with self._cursor.looking_ahead():  # GLM may write the call's opener in place of a key's.
+            self._cursor.pos += len(marker)
+            return (yield from self._opens_unused_key(""))
 
     def _read_head(self) -> Steps[re.Match[str]]:
         cursor, start = self._cursor, self._cursor.offset
@@ -153,10 +151,9 @@ class TaggedArguments:
         yield from cursor.skip(_REST_OF_TAG, HEAD_LIMIT)
         yield from cursor.accept(_TAG_END)
         yield from cursor.skip()
-        end = cursor.offset
-        following = yield from cursor.accept(self._markers.structure)
-        ends_call = following in self._dialect.closers and (yield from self._closes_call(True))
-        cursor.back_to(end)
+        with cursor.looking_ahead():
+            following = yield from cursor.accept(self._markers.structure)
+            ends_call = following in self._dialect.closers and (yield from self._closes_call(True))
         return ends_call or following in self._tags.openers
 
     def _unclosed(self, value: str, key: str, following: str) -> str:

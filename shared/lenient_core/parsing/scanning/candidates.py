@@ -172,10 +172,9 @@ class Candidates:
 
     def _is_draft(self, calls: list[RawCall]) -> Steps[bool]:
         """In reasoning, only a call that ends the reply is made."""
-        end = self._cursor.offset
-        goes_on = yield from self._cursor.skip()
-        ends = (yield from self._cursor.peek(self._grammar.anything)) in self._grammar.endings
-        self._cursor.back_to(end)
+        with self._cursor.looking_ahead():
+            goes_on = yield from self._cursor.skip()
+            ends = (yield from self._cursor.peek(self._grammar.anything)) in self._grammar.endings
         if goes_on and not (ends or self._ledger.drafts or calls[0].is_code):
             self._ledger.drafts = calls
         return calls[0].is_code or (bool(goes_on) and not ends)

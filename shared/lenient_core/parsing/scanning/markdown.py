@@ -118,12 +118,10 @@ class Markdown:
     def fence_ends_reply(self) -> Steps[bool]:
         """Look past the open fence, and say whether no prose follows it."""
         assert self.fence
-        cursor, start = self._cursor, self._cursor.offset
-        yield from cursor.find(markers_of(self.fence.run))
-        yield from cursor.skip(_RUNS[self.fence.run[0]])
-        goes_on = yield from prose.follows(cursor, self._grammar.anything)
-        cursor.back_to(start)
-        return not goes_on
+        with self._cursor.looking_ahead():
+            yield from self._cursor.find(markers_of(self.fence.run))
+            yield from self._cursor.skip(_RUNS[self.fence.run[0]])
+            return not (yield from prose.follows(self._cursor, self._grammar.anything))
 
     def _ticks(self, char: str) -> Steps[bool]:
         """Deal with a run of backticks or tildes: a code span, or either end of a fence."""
@@ -137,6 +135,11 @@ class Markdown:
             if char == "`":
                 yield from self._span(run)
             return False
+        return (yield from self._open(run, start))
+
+    def _open(self, run: str, start: int) -> Steps[bool]:
+        """Read on from the run that opens a fence, or a code span that looks like one."""
+        cursor, output = self._cursor, self._output
         language = (yield from cursor.take(_LANGUAGE, 64)).lower()
         after = yield from cursor.skip(INDENT)
         is_python = language in _PYTHON_FENCES and (yield from self._may_hold_calls())
@@ -146,18 +149,18 @@ class Markdown:
             return True
         inline = after not in "\r\n" and prose.has_words(output.before())
         output.show(cursor.since(start))
-        if (char == "`" and (yield from self._span(run))) or inline:
+        if (run[0] == "`" and (yield from self._span(run))) or inline:
             return False
         yield from self._program(run)
         return True
 
     def _may_hold_calls(self) -> Steps[bool]:
         """Whether Python code opens with a list, or with a call to what may be a tool."""
-        cursor, start = self._cursor, self._cursor.offset
-        is_list = (yield from cursor.skip()) == "["
-        is_call = (yield from tool_name(self._reader)) and (yield from cursor.char()) == "("
-        cursor.back_to(start)
-        return is_list or bool(is_call)
+        with self._cursor.looking_ahead():
+            if (yield from self._cursor.skip()) == "[":
+                return True
+            name = yield from tool_name(self._reader)
+            return bool(name) and (yield from self._cursor.char()) == "("
 
     def _program(self, run: str) -> Steps[None]:
         """Show the rest of a fence that holds no call."""
@@ -199,16 +202,14 @@ class Markdown:
 
     def _show_until(self, *ends: str) -> Steps[str]:
         """Show text up to the first of `ends` and return it, or "" where the reply ends."""
-        cursor, output, endings = self._cursor, self._output, _ENDINGS
+        cursor, output = self._cursor, self._output
         markers = markers_of(*ends, *ENDINGS, *MESSAGE_ENDS)
-        while (found := (yield from output.showing(cursor, cursor.find(markers)))) in endings:
-            start = cursor.offset
-            cursor.pos += len(found)
-            more = yield from cursor.skip()
-            next_turn = "\n" in ends and (yield from cursor.peek(self._grammar.anything))
-            cursor.back_to(start)
-            if not more or next_turn:
-                return ""
+        while (found := (yield from output.showing(cursor, cursor.find(markers)))) in _ENDINGS:
+            with cursor.looking_ahead():
+                cursor.pos += len(found)
+                more = yield from cursor.skip()
+                if not more or ("\n" in ends and (yield from cursor.peek(self._grammar.anything))):
+                    return ""  # The next turn may begin here.
             cursor.pos += len(found)
             output.show(found)
         return found

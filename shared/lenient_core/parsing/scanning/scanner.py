@@ -215,12 +215,11 @@ class Scanner:
 
     def _data(self) -> Steps[None]:
         """Show what stands in braces or in a JSON array, so that nothing inside is a call."""
-        cursor, start = self._cursor, self._cursor.offset
-        opener = cursor.text[cursor.pos]
-        cursor.pos += 1
-        first = yield from cursor.skip()
-        own_line = "\n" in cursor.since(start)
-        cursor.back_to(start)
+        cursor, opener = self._cursor, self._cursor.text[self._cursor.pos]
+        with cursor.looking_ahead() as start:
+            cursor.pos += 1
+            first = yield from cursor.skip()
+            own_line = "\n" in cursor.since(start)
         is_json = first in ('"', "'") or (opener == "[" and (first in ("{", "[") or own_line))
         if is_json or opener == "{":
             skip = self._grammar.extents.skip_data(cursor, is_json=is_json)

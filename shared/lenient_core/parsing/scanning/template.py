@@ -134,7 +134,7 @@ class Template:
         return True
 
     def _is_result(self, opener: str, ends: Markers) -> Steps[bool]:
-        cursor, start = self._cursor, self._cursor.offset
+        cursor = self._cursor
         if self._markdown.fence and not (yield from self._markdown.ends_with_exchange()):
             return False
         if opener in tokens.OBSERVATION:
@@ -145,23 +145,22 @@ class Template:
             return True
         if not self._output.before().strip() and not (yield from prose.word_follows(cursor)):
             return True
-        holds_data = (yield from cursor.skip()) in ("{", "[", "<")
-        cursor.back_to(start)
+        with cursor.looking_ahead():
+            holds_data = (yield from cursor.skip()) in ("{", "[", "<")
         return holds_data or (yield from self._is_closed(ends))
 
     def _mentions_result(self, opener: str, ends: Markers) -> Steps[bool]:
         """Whether the opener, or a whole result on one line, is a word of a sentence or a list."""
-        cursor, before, start = self._cursor, self._output.before(), self._cursor.offset
+        cursor, before = self._cursor, self._output.before()
         if prose.is_item(before) or prose.is_embedded(before):
             return True
         if not prose.has_words(before) or opener[1] == "`":
             return False
-        yield from cursor.find(ends, LOOK_BACK)
-        if "\n" in cursor.since(start) or not (yield from cursor.accept(ends)):
-            cursor.back_to(start)
-        mentioned = yield from prose.mid_sentence(cursor, before)
-        cursor.back_to(start)
-        return mentioned
+        with cursor.looking_ahead() as start:
+            yield from cursor.find(ends, LOOK_BACK)
+            if "\n" in cursor.since(start) or not (yield from cursor.accept(ends)):
+                cursor.back_to(start)
+            return (yield from prose.mid_sentence(cursor, before))
 
     def _reasoning(self, opener: str) -> Steps[bool]:
         output = self._output
@@ -180,40 +179,37 @@ class Template:
 
     def _is_closed(self, ends: Markers) -> Steps[bool]:
         """Whether a closer follows, or may have been cut off. A mere mention has none."""
-        cursor, start = self._cursor, self._cursor.offset
+        cursor = self._cursor
         if ends not in self._unclosed:
-            closer = yield from cursor.find(ends)
-            cursor.pos += len(closer)
-            is_word = (
-                closer and cursor.offset - start < 80 and (yield from prose.word_follows(cursor))
-            )
-            cursor.back_to(start)
-            if closer:
-                return not is_word
+            with cursor.looking_ahead() as start:
+                if closer := (yield from cursor.find(ends)):
+                    cursor.pos += len(closer)
+                    is_near = cursor.offset - start < 80
+                    return not (is_near and (yield from prose.word_follows(cursor)))
             self._unclosed.add(ends)
         return cursor.truncated
 
     def _closer(self, marker: str) -> Steps[bool]:
         """Deal with the end of reasoning, with framing, or with a stray closer of a call."""
         output, before = self._output, self._output.before()
+        is_framing, ends_reasoning = marker in tokens.FRAMING, marker in tokens.REASONING_CLOSERS
         if output.in_reasoning:
-            if marker not in tokens.REASONING_CLOSERS and marker not in tokens.FRAMING:
-                return False
-            output.switch(to_reasoning=False)
-            return True
-        if marker in tokens.FRAMING and not (
-            yield from prose.follows(self._cursor, self._grammar.anything)
-        ):
+            output.switch(to_reasoning=not (is_framing or ends_reasoning))
+            return not output.in_reasoning
+        if is_framing and not (yield from prose.follows(self._cursor, self._grammar.anything)):
             return True
         if (yield from prose.is_mentioned(self._cursor, before)):
             return False
-        if marker in tokens.REASONING_CLOSERS:
-            if before[-1:] == " " and before[-2:-1].isalpha() and not self._ledger.has_call():
-                return False  # It is the last word of a sentence.
-            self._ledger.make_drafts()
-            return True
-        special = "|" in marker or "｜" in marker
-        return special or marker in tokens.FRAMING or output.after_markup or self._ledger.has_call()
+        if ends_reasoning:
+            return self._end_unopened_reasoning(before)
+        is_token = is_framing or "|" in marker or "｜" in marker
+        return is_token or output.after_markup or self._ledger.has_call()
+
+    def _end_unopened_reasoning(self, before: str) -> bool:
+        if before[-1:] == " " and before[-2:-1].isalpha() and not self._ledger.has_call():
+            return False  # The closer is the last word of a sentence.
+        self._ledger.make_drafts()
+        return True
 
     def _header(self, opener: str, start: int) -> Steps[bool]:
         self._cursor.back_to(start)

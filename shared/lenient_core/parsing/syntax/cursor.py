@@ -7,7 +7,8 @@ result for any chunking. They also consume as they wait, so nothing is searched 
 
 import re
 import sys
-from collections.abc import Generator, Iterable
+from collections.abc import Generator, Iterable, Iterator
+from contextlib import contextmanager
 from functools import cache
 from itertools import groupby
 from typing import TypeVar
@@ -125,6 +126,13 @@ class Cursor:
             self._behind.drop(self.base - offset)
             self.base = offset
         self.pos = offset - self.base
+
+    @contextmanager
+    def looking_ahead(self) -> Iterator[int]:
+        """Give back all that the block consumes. The value is the offset at its start."""
+        start = self.offset
+        yield start
+        self.back_to(start)
 
     def forget(self) -> None:
         """Let go of what has been consumed: no reader will look back at it."""

@@ -64,32 +64,26 @@ class Extents:
         """
         depth = 0
         while True:
-            if depth or member:
-                # Whole small values go by in one match, unless they could hide the depth limit.
-                run = self._nested if depth < MAX_DEPTH - 2 else self._flat
-                cursor.pos = end_of(run if depth else self._member, cursor.text, cursor.pos)
-            if cursor.pos == len(cursor.text):
-                if cursor.ended:
-                    return Stop.END
-                yield None
-                continue
-            char = cursor.text[cursor.pos]
-            if char in "}])" or (char == "," and member):
-                if not depth:
+            is_inside = member or depth > 0
+            char = yield from (cursor.skip(self._run_at(depth)) if is_inside else cursor.char())
+            if not char:
+                return Stop.END
+            if char in ("}])," if member else "}])"):
+                cursor.pos += depth > 0
+                if (depth := depth - 1) < (0 if member else 1):
                     return Stop.CLOSED
-                cursor.pos += 1
-                depth -= 1
-                if not depth and not member:
-                    return Stop.CLOSED
-            elif char != "{" and (depth or member) and (yield from cursor.peek(self.markers)):
+            elif is_inside and char != "{" and (yield from cursor.peek(self.markers)):
                 return Stop.MARKER
             elif char in "{[(":
                 cursor.pos += 1
-                depth += 1
-                if depth > MAX_DEPTH + 3:  # An envelope adds levels of its own.
+                if (depth := depth + 1) > MAX_DEPTH + 3:  # An envelope adds levels of its own.
                     return Stop.DEEP
             else:
                 yield from _skip_opaque(cursor, one_line=False)
+
+    def _run_at(self, depth: int) -> re.Pattern[str]:
+        """Whole small values go by in one match, unless they could hide the depth limit."""
+        return (self._nested if depth < MAX_DEPTH - 2 else self._flat) if depth else self._member
 
     def skip_data(self, cursor: Cursor, *, is_json: bool) -> Steps[None]:
         """Consume a bracketed value that is only being shown, and so may be of any depth.

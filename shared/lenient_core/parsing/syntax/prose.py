@@ -74,11 +74,8 @@ def starts_statement(before: str) -> bool:
 
 def next_on_line(cursor: Cursor) -> Steps[tuple[str, bool]]:
     """Return the next character past any spaces, and whether there were any. Consume nothing."""
-    end = cursor.offset
-    char = yield from cursor.skip(INDENT)
-    spaced = cursor.offset > end
-    cursor.back_to(end)
-    return char, spaced
+    with cursor.looking_ahead() as start:
+        return (yield from cursor.skip(INDENT)), cursor.offset > start
 
 
 def mid_sentence(cursor: Cursor, before: str, *, marked: bool = True) -> Steps[bool]:
@@ -110,7 +107,5 @@ def is_mentioned(cursor: Cursor, before: str) -> Steps[bool]:
 
 def follows(cursor: Cursor, markers: Markers) -> Steps[bool]:
     """Whether anything but one of `markers` comes next. Consume nothing."""
-    end = cursor.offset
-    prose = bool((yield from cursor.skip())) and not (yield from cursor.peek(markers))
-    cursor.back_to(end)
-    return prose
+    with cursor.looking_ahead():
+        return bool((yield from cursor.skip())) and not (yield from cursor.peek(markers))
