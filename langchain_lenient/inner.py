@@ -59,9 +59,8 @@ class InnerCall:
             self._bind(toolset.named(request.tools), request, settings)
         is_strict = settings.get("strict") and settings.get(OUTPUT)
         self._kwargs |= _strictly(request.constraint) if is_strict else request.constraint
-        shaped_by_us = request.constraint or request.native_tools
-        if shaped_by_us and compat.protocol_of(model) is protocols.OPENAI:
-            self._keep_from_the_sdks_parser()
+        if request.constraint or request.native_tools:
+            self._keep_from_the_sdks_parser(model)
         if request.unpenalised:
             self._switch_penalty_off()
         heard = self.collector.heard
@@ -114,9 +113,10 @@ class InnerCall:
         self._model, bound = unwrapped(self._model.bind_tools(tools, **given), "bind_tools()")
         self._kwargs |= bound
 
-    def _keep_from_the_sdks_parser(self) -> None:
+    def _keep_from_the_sdks_parser(self, model: BaseChatModel) -> None:
         """As a keyword, a format selects the SDK's own parser, which raises on what we repair."""
-        if not isinstance(self._kwargs.get("response_format"), dict):
+        is_openai = compat.protocol_of(model) is protocols.OPENAI
+        if not (is_openai and isinstance(self._kwargs.get("response_format"), dict)):
             return
         if not compat.uses_responses_api(self._model, self._kwargs):
             body = self._kwargs.get("extra_body") or getattr(self._model, "extra_body", None) or {}

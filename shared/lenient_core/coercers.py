@@ -5,8 +5,7 @@ from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from lenient_core.parsing.syntax.json_values import plain
-from lenient_core.parsing.syntax.tolerant_json import Unreadable, read_json
+from lenient_core.parsing.syntax.json_values import data_in
 
 __all__ = ["Coercer", "ToolResult", "chain", "derive", "ids_from", "nest", "rename", "slug"]
 
@@ -25,10 +24,7 @@ class ToolResult:
     @property
     def data(self) -> Any:
         """The answer read as JSON, or None if it is not JSON."""
-        try:
-            return plain(read_json(self.text)[0])
-        except Unreadable:
-            return None
+        return data_in(self.text)
 
 
 Coercer = Callable[[Args, Sequence[ToolResult]], Args]

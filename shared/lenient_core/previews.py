@@ -11,7 +11,7 @@ from lenient_core.parsing.raw import MAX_CALL_SIZE, MAX_CALLS, Marking, RawCall,
 from lenient_core.parsing.scanning.output import Output
 from lenient_core.parsing.scanning.scanner import Scanner
 from lenient_core.parsing.syntax.cursor import Tape
-from lenient_core.parsing.syntax.json_values import plain
+from lenient_core.parsing.syntax.json_values import map_texts, plain
 from lenient_core.parsing.syntax.prefixes import OPEN, completed
 from lenient_core.parsing.syntax.tolerant_json import Unreadable, read_json
 from lenient_core.repair.catalog import Catalog, tools_of
@@ -117,16 +117,18 @@ class Previews:
         args = call.args if whole else self._so_far(call)
         verdict = self._checker.check(replace(call, args=args, marking=Marking.MARKED))
         name, args, earlier = verdict.name or "", verdict.args, self.shown.get(index)
-        if name not in self._tools or not isinstance(args, dict):
-            return []
-        if whole and isinstance(verdict, Rejection):
-            return []
-        if earlier and earlier.name != name:
+        is_renamed = earlier and earlier.name != name
+        if name not in self._tools or not isinstance(args, dict) or is_renamed:
             return []
         if not whole:
-            args = {key: _closed(v) for key, v in args.items() if self._can_show(name, key, v)}
-            args = _grown(earlier.args, args) if earlier else args
-        return self._send(Preview(index, name, args))
+            return self._send(Preview(index, name, self._settled(name, args, earlier)))
+        return self._send(Preview(index, name, args)) if isinstance(verdict, Call) else []
+
+    def _settled(self, name: str, args: dict[str, Any], earlier: Preview | None) -> Any:
+        """Return as much of the growing arguments as will not have to be taken back."""
+        args = {key: value for key, value in args.items() if self._can_show(name, key, value)}
+        args = map_texts(args, lambda text: text.replace(OPEN, ""))
+        return _grown(earlier.args, args) if earlier else args
 
     def _send(self, preview: Preview) -> list[Event]:
         if self.shown.get(preview.index) == preview:
@@ -152,10 +154,7 @@ class Previews:
         schema = self._tools[name].schema.properties.get(key)
         if not (schema and isinstance(value, str) and value.endswith(OPEN)):
             return True
-        return any(
-            "enum" not in branch.node and (not branch.types or "string" in branch.types)
-            for branch in schema.branches
-        )
+        return any("enum" not in each.node and each.allows("string") for each in schema.branches)
 
 
 def _read_prefix(text: str) -> Any:
@@ -168,14 +167,6 @@ def _count(value: Any) -> int:
     if isinstance(value, dict | list):
         return sum(map(_count, value.values() if isinstance(value, dict) else value))
     return 1
-
-
-def _closed(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {key: _closed(item) for key, item in value.items()}
-    if isinstance(value, list):
-        return [*map(_closed, value)]
-    return value.replace(OPEN, "") if isinstance(value, str) else value
 
 
 def _grown(old: Any, new: Any) -> Any:

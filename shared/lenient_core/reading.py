@@ -61,14 +61,10 @@ class Context:
 class Conclusion(NamedTuple):
     reply: Reply
     verdicts: Sequence[Verdict]  # in the order of the reply
-    written: Sequence[RawCall]  # before any was repaired
+    names_written: Sequence[str | None]  # before any was repaired
     invented_from: int | None  # where an invented result begins; a further turn is not one
     previews: Sequence[Event] = ()  # what completes the previews, or withdraws them
     unbound: Sequence[Rejection] = ()  # if the whole reply is unmarked calls to unknown tools
-
-    @property
-    def names_written(self) -> list[str | None]:
-        return [call.name for call in self.written]
 
 
 class Reading:
@@ -153,7 +149,8 @@ class Reading:
         previews = self._previews.closing(verdicts) if self._previews else ()
         checked = map(self._checker.check, self._unbound(text))
         unbound = [v for v in checked if isinstance(v, Rejection) and v.reason == "unknown_tool"]
-        return Conclusion(reply, verdicts, sent + made, result_from, previews, unbound)
+        names = [call.name for call in sent + made]
+        return Conclusion(reply, verdicts, names, result_from, previews, unbound)
 
     def _without_call(self, text: str) -> tuple[list[Verdict], str]:
         """Look for an attempt at a call in a reply that has none; also return the text left."""
@@ -162,14 +159,18 @@ class Reading:
             return [Rejection(each.name, each.raw, "drafted", DRAFTED) for each in drafts], text
         if only_tool and not self._suspects:
             return self._bare_arguments(text, only_tool)
+        self._suspects = self._suspects_in(text)
+        return [], text
+
+    def _suspects_in(self, text: str) -> list[Suspect]:
         unread = unread_markup(text, self._checker, self._grammar.closers)
         if self._unmarked and not unread:
             unread = unread_attempt(text, self._checker, self._context.ran)
         if not self._suspects:
-            self._suspects = self._nameless(text) or unread
-        elif all(each.reason == "mentioned" for each in self._suspects):
-            self._suspects = [each for each in unread if each.reason == "unclear"] or self._suspects
-        return [], text
+            return self._nameless(text) or unread
+        unclear = [each for each in unread if each.reason == "unclear"]
+        only_mentions = all(each.reason == "mentioned" for each in self._suspects)
+        return unclear if unclear and only_mentions else self._suspects
 
     def _unbound(self, text: str) -> list[RawCall]:
         """Return the calls to unknown tools, if the reply holds nothing else."""
@@ -203,12 +204,8 @@ class Reading:
             checked = self._beside_native(checked, sent)
         if len(checked) > MAX_CALLS:
             return [Rejection(None, "", "too_many_calls", LIMITS["too_many_calls"])]
-        verdicts = []
-        for call, verdict in checked:
-            confirmed = context.confirming and alone and call.marking >= Marking.MARKED
-            may_echo = context.results and not confirmed
-            verdicts.append(self._unless_quoted(call, verdict) if may_echo else verdict)
-        return verdicts
+        confirmed = context.confirming and alone
+        return [self._unless_quoted(*pair, confirmed=confirmed) for pair in checked]
 
     def _bare_arguments(self, text: str, name: str) -> tuple[list[Verdict], str]:
         """Take the JSON object in `text` as the arguments of `name`; also return the prose left."""
@@ -252,13 +249,10 @@ class Reading:
         any_valid = any(isinstance(verdict, Call) for _, verdict in merged)
         unpaired = list(range(len(merged)))
         for call, verdict in written:
-            same = [i for i in unpaired if merged[i][1].name == verdict.name]
-            same = same if isinstance(verdict, Call) else []
-            equal = [i for i in same if _canonical(merged[i][1]) == _canonical(verdict)]
-            empty = [i for i in same if not merged[i][0].args]
-            if equal:
+            same = [i for i in unpaired if _is_call_to(merged[i][1].name, verdict)]
+            if equal := [i for i in same if _canonical(merged[i][1]) == _canonical(verdict)]:
                 unpaired.remove(equal[0])
-            elif empty:
+            elif empty := [i for i in same if not merged[i][0].args]:
                 unpaired.remove(empty[0])
                 merged[empty[0]] = (call, verdict)
             elif any_valid and call.marking < Marking.MARKED:
@@ -267,8 +261,10 @@ class Reading:
                 added.append((call, verdict))
         return added + merged
 
-    def _unless_quoted(self, call: RawCall, verdict: Verdict) -> Verdict:
-        if call.dialect == NATIVE or not isinstance(verdict, Call):
+    def _unless_quoted(self, call: RawCall, verdict: Verdict, confirmed: bool = False) -> Verdict:
+        """`confirmed` says that the model was asked, and has sent the call alone."""
+        is_its_own = call.dialect == NATIVE or (confirmed and call.marking >= Marking.MARKED)
+        if is_its_own or not isinstance(verdict, Call):
             return verdict
         repaired = [replace(call, name=verdict.name, args=verdict.args)] if verdict.repairs else []
         if any(map(self._setting.result_holds, [call, *repaired])):
@@ -286,6 +282,10 @@ def _setting(checker: Checker, context: Context) -> Setting:
     if context.confirming:  # Asked whether it meant a call, a model may well repeat one.
         return Setting(checker, results=results)
     return Setting(checker, context.ran, Source(context.user_text), results)
+
+
+def _is_call_to(name: str | None, verdict: Verdict) -> bool:
+    return isinstance(verdict, Call) and verdict.name == name
 
 
 def _canonical(verdict: Verdict) -> object:

@@ -8,7 +8,8 @@ import pytest
 
 from lenient_core import CallFormat, Catalog, Family, Wording, explain, parse
 from lenient_core.profiles.families import FAMILIES, by_name
-from lenient_core.profiles.probes import Findings, ask
+from lenient_core.profiles.findings import Findings
+from lenient_core.profiles.probes import ask
 from lenient_core.profiles.profile import profile_of
 from lenient_core.profiles.protocols import OLLAMA, OPENAI, Client
 from lenient_core.prompting import call_formats

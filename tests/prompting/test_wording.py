@@ -3,7 +3,7 @@
 import pytest
 from llama_index.llms.ollama import Ollama
 
-from lenient_core.profiles.probes import Findings
+from lenient_core.profiles.findings import Findings
 from lenient_core.profiles.profile import is_tiny
 from lenient_core.prompting.call_formats import PLAIN, TINY
 from llamaindex_lenient import LenientLLM

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from lenient_core.conversation import Conversation
-from lenient_core.guards.values import is_given, look_up_for, short_values
+from lenient_core.guards.values import advice, is_given, short_values, tools_before
 from lenient_core.language import roles, words
 from lenient_core.reading import Reply
 
@@ -15,18 +15,13 @@ _LABEL = re.compile(
 
 
 def depends(reply: Reply, conversation: Conversation) -> str | None:
-    wording = conversation.wording
-    for position, call in enumerate(reply.calls):
-        earlier = [each.name for each in reply.calls[:position] if each.name != call.name]
+    calls = reply.calls
+    for position, call in enumerate(calls):
+        earlier = tools_before(calls, position)
         for key, text in short_values(call):
             stands_in = _is_placeholder(key, text) or _refers_back(key, text, earlier)
-            if not stands_in or is_given(text, conversation):
-                continue
-            if earlier:
-                return wording.depends.format(key=key, name=call.name, first=earlier[0])
-            first = look_up_for(call, key, conversation)
-            advice = wording.look_up if first else wording.placeholder
-            return advice.format(key=key, name=call.name, first=first)
+            if stands_in and not is_given(text, conversation):
+                return advice(calls, position, key, conversation, conversation.wording.placeholder)
     return None
 
 

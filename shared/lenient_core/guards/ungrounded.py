@@ -4,7 +4,7 @@ import re
 
 from lenient_core.conversation import Conversation
 from lenient_core.events import Call
-from lenient_core.guards.values import is_given, look_up_for, short_values
+from lenient_core.guards.values import advice, is_given, short_values
 from lenient_core.language import roles
 from lenient_core.reading import Reply
 
@@ -15,16 +15,9 @@ _NUMBER = re.compile(r"\d\d+|(?<![a-z])\d", re.ASCII | re.IGNORECASE)
 
 
 def ungrounded(reply: Reply, conversation: Conversation) -> str | None:
-    wording = conversation.wording
     for position, call in enumerate(reply.calls):
-        if not (key := _made_up_key(call, conversation)):
-            continue
-        earlier = [each.name for each in reply.calls[:position] if each.name != call.name]
-        if earlier:
-            return wording.depends.format(key=key, name=call.name, first=earlier[0])
-        first = look_up_for(call, key, conversation)
-        advice = wording.look_up if first else wording.ungrounded
-        return advice.format(key=key, name=call.name, first=first)
+        if key := _made_up_key(call, conversation):
+            return advice(reply.calls, position, key, conversation, conversation.wording.ungrounded)
     return None
 
 

@@ -2,7 +2,7 @@
 
 import html
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import islice
 from urllib.parse import unquote
 
@@ -35,7 +35,22 @@ def is_given(value: str, conversation: Conversation, before: str = "") -> bool:
     return any(exact.search(form) for part in parts for form in _forms(part))
 
 
-def look_up_for(call: Call, key: str, conversation: Conversation) -> str | None:
+def advice(
+    calls: Sequence[Call], position: int, key: str, conversation: Conversation, otherwise: str
+) -> str:
+    """Say how to get a real value: from an earlier call of the batch, or from a tool that reads."""
+    call, wording = calls[position], conversation.wording
+    if earlier := tools_before(calls, position):
+        return wording.depends.format(key=key, name=call.name, first=earlier[0])
+    first = _look_up_for(call, key, conversation)
+    return (wording.look_up if first else otherwise).format(key=key, name=call.name, first=first)
+
+
+def tools_before(calls: Sequence[Call], position: int) -> list[str]:
+    return [each.name for each in calls[:position] if each.name != calls[position].name]
+
+
+def _look_up_for(call: Call, key: str, conversation: Conversation) -> str | None:
     """`search_files` gives a `file_id`, and `get_contacts` an address, if they have not run yet."""
     ran = {result.name for result in conversation.recent}
     for name, tool in conversation.tools.items():

@@ -8,6 +8,7 @@ from lenient_core.events import Repair, Suspect, Suspicion
 from lenient_core.parsing.call_objects import is_envelope, without_wrapper
 from lenient_core.parsing.dialects import BARE_JSON, NATIVE
 from lenient_core.parsing.raw import LIMITS, MAX_CALL_SIZE, Marking, NativeCall, RawCall, Tools
+from lenient_core.parsing.syntax.json_values import data_in
 from lenient_core.parsing.syntax.tolerant_json import Unreadable, read_json
 
 # Marker-like text at the start of a line, and what follows it closely.
@@ -64,10 +65,7 @@ def bare_arguments(text: str, name: str, keys: Collection[str]) -> tuple[RawCall
 def nameless_arguments(text: str) -> list[Any]:
     """Return the value that is the whole reply, or its items, as each may be some arguments."""
     fenced = _FENCED.fullmatch(text)
-    try:
-        value = read_json(fenced["body"] if fenced else text)[0]
-    except Unreadable:
-        return []
+    value = data_in(fenced["body"] if fenced else text)
     return [*map(without_wrapper, value if isinstance(value, list) else [value])]
 
 

@@ -8,9 +8,7 @@ from typing import Any
 from urllib.parse import quote, urlencode, urlsplit
 
 from lenient_core.profiles import protocols, rendering, servers, template_source
-from lenient_core.profiles.findings import Asking, Page, page_at, value_at
-from lenient_core.profiles.findings import Findings as Findings
-from lenient_core.profiles.findings import Probe as Probe
+from lenient_core.profiles.findings import Asking, Findings, Page, Probe, page_at, value_at
 from lenient_core.profiles.protocols import Client
 
 

@@ -6,8 +6,9 @@ has fetched. With its first character written as in HTML, a token is plain text.
 
 import html
 import re
-from collections.abc import Callable
 from typing import Any
+
+from lenient_core.parsing.syntax.json_values import map_texts
 
 _TOKEN = re.compile(
     r"""<(?=
@@ -29,20 +30,12 @@ def inert(value: Any, but: str = "") -> Any:
     """Escape the tokens in a text, `but` for a part of ours, or in the texts of a JSON value."""
     if but:
         return but.join(map(inert, value.split(but)))
-    return _in_texts(value, lambda text: _TOKEN.sub(_entity, text))
+    return map_texts(value, lambda text: _TOKEN.sub(_entity, text))
 
 
 def restored(value: Any) -> Any:
     """Undo `inert`."""
-    return _in_texts(value, lambda text: _ENTITY.sub(_character, text))
-
-
-def _in_texts(value: Any, change: Callable[[str], str]) -> Any:
-    if isinstance(value, dict):
-        return {_in_texts(key, change): _in_texts(item, change) for key, item in value.items()}
-    if isinstance(value, list):
-        return [_in_texts(item, change) for item in value]
-    return change(value) if isinstance(value, str) else value
+    return map_texts(value, lambda text: _ENTITY.sub(_character, text))
 
 
 def _character(match: re.Match[str]) -> str:

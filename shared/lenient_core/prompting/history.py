@@ -7,8 +7,7 @@ from itertools import accumulate, groupby
 
 from lenient_core.coercers import ToolResult
 from lenient_core.messages import Message, NativeCall
-from lenient_core.parsing.syntax.json_values import plain
-from lenient_core.parsing.syntax.tolerant_json import Unreadable, read_json
+from lenient_core.parsing.syntax.json_values import data_in
 from lenient_core.parsing.tokens import OBSERVATION, RESULTS
 from lenient_core.prompting.call_formats import Called, CallFormat
 from lenient_core.prompting.escaping import inert
@@ -152,15 +151,8 @@ def _results_message(batch: Sequence[Message], form: CallFormat) -> Message:
 
 
 def _well_formed(call: NativeCall) -> NativeCall | None:
-    if not call.name:
-        return None
-    if isinstance(call.args, dict):
-        return call
-    try:
-        args = plain(read_json(call.args)[0]) if isinstance(call.args, str) else None
-    except Unreadable:
-        return None
-    return replace(call, args=args) if isinstance(args, dict) else None
+    args = data_in(call.args) if isinstance(call.args, str) else call.args
+    return replace(call, args=args) if call.name and isinstance(args, dict) else None
 
 
 def _without_invention(text: str, catalog: Catalog) -> str:

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator, Mapping
 from typing import Any
 
 from lenient_core.repair.catalog import Tool
-from lenient_core.repair.schema import Json, map_children
+from lenient_core.repair.schema import Json, descendants
 
 _BOUNDS = (
     *("default", "format", "pattern", "minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum"),
@@ -147,15 +147,7 @@ def _types(node: Json) -> list[str]:
 
 
 def _references(root: Any) -> list[str]:
-    found: list[str] = []
-
-    def visit(node: Any) -> None:
-        if isinstance(node, dict):
-            found.extend(filter(None, [_label(node)]))
-            map_children(node, visit)
-
-    visit(root)
-    return found
+    return [label for node in descendants(root) if (label := _label(node))]
 
 
 def _compact(value: Any) -> str:

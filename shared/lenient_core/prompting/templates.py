@@ -57,23 +57,19 @@ def with_tool_names(messages: Sequence[Message]) -> list[Message]:
     return named
 
 
-def with_reasoning_in(field: str, messages: Sequence[Message]) -> list[Message]:
-    """Send back the reasoning behind the calls since the user last spoke."""
-    loop = [
-        replace(m, fields={field: m.reasoning}) if m.reasoning and m.calls else m
-        for m in tool_loop(messages)
-    ]
-    return [*messages[: len(messages) - len(loop)], *loop]
+def with_reasoning(messages: Sequence[Message], field: str) -> list[Message]:
+    """Send back the reasoning behind the calls since the user last spoke.
 
+    With no `field` for it, what the model wrote in its text goes back there, as it does unwrapped.
+    """
 
-def with_reasoning_in_tags(messages: Sequence[Message]) -> list[Message]:
-    """Put back the reasoning that the model wrote in its text, as the bare client sends it."""
-    loop = [
-        replace(m, text=f"<think>{m.reasoning}</think>{m.text}", reasoning="", source=None)
-        if m.reasoning and (m.report or {}).get("think_tags")
-        else m
-        for m in tool_loop(messages)
-    ]
+    def restored(m: Message) -> Message:
+        if field:
+            return replace(m, fields={field: m.reasoning}) if m.calls else m
+        tagged = replace(m, text=f"<think>{m.reasoning}</think>{m.text}", reasoning="", source=None)
+        return tagged if (m.report or {}).get("think_tags") else m
+
+    loop = [restored(message) if message.reasoning else message for message in tool_loop(messages)]
     return [*messages[: len(messages) - len(loop)], *loop]
 
 

@@ -104,17 +104,19 @@ class Repairer:
     def _best(self, value: Any, schema: Schema, name: str | None) -> Mended:
         if isinstance(value, Untyped):
             value = typed(value, schema)
-        fits, branches = self._fits(value, schema), schema.branches
+        fits = self._fits(value, schema)
         if fits and not isinstance(value, dict | list):
             return Mended(value)
+        return _cheapest(self._readings(value, schema, name, fits=fits)) or Mended(value)
+
+    def _readings(self, value: Any, schema: Schema, name: str | None, fits: bool) -> list[Mended]:
+        branches = schema.branches
         if fits and len(branches) > 1:
             branches = [branch for branch in branches if self._fits(value, branch)]
         tried = [(self._as_branch(value, branch, name).priced(), branch) for branch in branches]
         readings = [r for r, b in tried if self._fits(r.value, b) and self._fits(r.value, schema)]
-        if not readings and not fits:
-            # A partial repair makes for a sharper error, if it is clear which branch was meant.
-            readings = [reading for reading, _ in tried if reading.cost[1]]
-        return _cheapest(readings) or Mended(value)
+        # A partial repair makes for a sharper error, if it is clear which branch was meant.
+        return readings if readings or fits else [each for each, _ in tried if each.cost[1]]
 
     def _as_branch(self, value: Any, schema: Schema, name: str | None) -> Mended:
         log: list[Repair] = []
@@ -127,9 +129,9 @@ class Repairer:
             if not container and (found := converted(value, schema)):
                 log.append(Repair(found[1], "", value, found[0]))
                 value = found[0]
-        if isinstance(value, dict) and (not schema.types or "object" in schema.types):
+        if isinstance(value, dict) and schema.allows("object"):
             return self._object(value, schema, name is None, log)
-        if isinstance(value, list) and (not schema.types or "array" in schema.types):
+        if isinstance(value, list) and schema.allows("array"):
             items = [self.repair(item, schema.item(at), "") for at, item in enumerate(value)]
             parts = [(f"/{at}", item) for at, item in enumerate(items)]
             return Mended([item.value for item in items], log, parts)

@@ -11,7 +11,7 @@ from typing import Any
 from lenient_core.repair import effects
 from lenient_core.repair.definitions import parameters_of
 from lenient_core.repair.names import Resolver
-from lenient_core.repair.schema import Json, Schema, compilable, map_children, regular
+from lenient_core.repair.schema import Json, Schema, compilable, descendants, regular
 
 
 @dataclass(frozen=True)
@@ -131,12 +131,4 @@ def _descriptions(given: Any) -> Json:
 
 
 def _enum_words(root: Json) -> set[str]:
-    found: set[str] = set()
-
-    def visit(node: Any) -> None:
-        if isinstance(node, dict):
-            found.update(str(choice).casefold() for choice in node.get("enum", ()))
-            map_children(node, visit)
-
-    visit(root)
-    return found
+    return {str(each).casefold() for node in descendants(root) for each in node.get("enum", ())}

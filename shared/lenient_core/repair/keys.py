@@ -42,15 +42,13 @@ def unwrapped(members: Json, schema: Schema, tool_name: str, log: list[Repair]) 
         return named or (key == "type" and value in ("object", "function"))
 
     for key, inner in members.items():
-        if key in schema.properties or key not in (*_WRAPPERS, tool_name):
-            continue
-        inner = _arguments_in(inner)
-        if inner is None:
+        may_wrap = key in (*_WRAPPERS, tool_name) and key not in schema.properties
+        if not may_wrap or (inner := _arguments_in(inner)) is None:
             continue
         rest = {k: v for k, v in members.items() if k != key and not is_envelope(k, v, key, inner)}
         if rest and key not in _SURE_WRAPPERS:
             continue  # Beside other arguments, `data` may well be one more.
-        known = inner.keys() & schema.properties.keys() or inner.keys() & _WRAPPERS
+        known = inner.keys() & {*schema.properties, *_WRAPPERS}
         if rest.keys().isdisjoint(inner) and (known or not inner or schema.required):
             log.append(Repair("unwrapped", "", members, rest | inner))
             return unwrapped(rest | inner, schema, tool_name, log)
@@ -78,8 +76,7 @@ def lifted(members: Json, schema: Schema, tool_name: str, log: list[Repair]) -> 
         if isinstance(child, dict) and holder in schema.properties
         for key in child
         if key in schema.properties and key not in members
-        if not any(b.others for b in schema.properties[holder].branches if b.types != {"null"})
-        if key not in schema.properties[holder].properties
+        if not _takes(schema.properties[holder], key)
         if holder in _GROUPS or subjects.intersection(words.split(key)[:-1]) - {holder}
     ]
     counts = Counter(key for key, _ in found)
@@ -111,6 +108,11 @@ def sunk(members: Json, schema: Schema, log: list[Repair]) -> Json:
             new = pointer(pointer("", home), key)
             log.append(Repair("moved_key", new, pointer("", key), new))
     return members
+
+
+def _takes(schema: Schema, key: str) -> bool:
+    is_open = any(branch.others for branch in schema.branches if branch.types != {"null"})
+    return is_open or key in schema.properties
 
 
 def _meant_by(key: str, free: list[str]) -> list[str]:

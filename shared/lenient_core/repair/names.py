@@ -151,9 +151,9 @@ class Resolver:
         shared = [word for index, word in enumerate(given.words) if index not in extra]
         if not set(shared) - words.GRAMMAR or _turned_round(given, tool, shared, missing):
             return False
-        extra = [i for i in extra if not _is_filler(given, i, extra, shared, added=True)]
+        extra = _without_filler(given, extra, shared, added=True)
         extra = [i for i in extra if given.words[i] not in explained or _is_weighty(given.words[i])]
-        missing = [i for i in missing if not _is_filler(tool, i, missing, shared, added=False)]
+        missing = _without_filler(tool, missing, shared, added=False)
         if extra:  # Only a namespace may be left, and only on one side.
             return not missing and self._may_be_added(given, extra[-1] + 1, name, shared)
         return not missing or _may_be_left_out(tool.words[: missing[-1] + 1], name, shared)
@@ -282,6 +282,12 @@ def _has_one_verb(first: str, other_first: str, shared: Sequence[str]) -> bool:
 def _only_reads(name: Sequence[str]) -> bool:
     verbs = words.VERBS.intersection(name)
     return bool(verbs) and verbs <= words.READING
+
+
+def _without_filler(
+    name: Name, unmatched: Sequence[int], shared: Sequence[str], *, added: bool
+) -> list[int]:
+    return [at for at in unmatched if not _is_filler(name, at, unmatched, shared, added=added)]
 
 
 def _is_filler(

@@ -29,18 +29,8 @@ _MANY = ("anyOf", "oneOf", "allOf", "prefixItems", "items")
 _NAMED = ("properties", "patternProperties", "dependentSchemas", "$defs", "definitions")
 _DROPPED = ("$schema", "$id", "id", "$defs", "definitions", "$anchor", "$dynamicRef", "nullable")
 _ON_WHOLE_VALUES = {
-    *(
-        "enum",
-        "const",
-        "uniqueItems",
-        "contains",
-        "not",
-        "if",
-        "anyOf",
-        "oneOf",
-        "dependentSchemas",
-    ),
-    *("patternProperties", "unevaluatedProperties", "unevaluatedItems"),
+    *("enum", "const", "uniqueItems", "contains", "not", "if", "anyOf", "oneOf"),
+    *("dependentSchemas", "patternProperties", "unevaluatedProperties", "unevaluatedItems"),
 }
 _MOST_BRANCHES = 64
 
@@ -56,6 +46,16 @@ def map_children(node: Json, change: Callable[[Any], Any]) -> Json:
         elif key in (*_ONE, "unevaluatedProperties") and isinstance(value, Mapping):
             copy[key] = change(value)
     return copy
+
+
+def descendants(node: Any) -> Iterator[Json]:
+    """Yield a schema, and all that are inside it."""
+    if isinstance(node, dict):
+        children: list[Any] = []
+        map_children(node, children.append)
+        yield node
+        for child in children:
+            yield from descendants(child)
 
 
 def regular(root: Json) -> tuple[Json, list[str]]:
@@ -135,12 +135,16 @@ def _tidied(node: Json) -> Json:
         del tidy["required"]
     if required := [*tidy.get("required", ()), *_flagged_as_required(tidy.get("properties"))]:
         tidy["required"] = list(dict.fromkeys(required))
-    if isinstance(tidy.get("items"), list):
-        tidy["prefixItems"] = tidy.pop("items")
+    return _from_draft_4(tidy)
+
+
+def _from_draft_4(node: Json) -> Json:
+    if isinstance(node.get("items"), list):
+        node["prefixItems"] = node.pop("items")
     for flag, bound in (("exclusiveMinimum", "minimum"), ("exclusiveMaximum", "maximum")):
-        if isinstance(tidy.get(flag), bool) and tidy.pop(flag) and bound in tidy:
-            tidy[flag] = tidy.pop(bound)
-    return tidy
+        if isinstance(node.get(flag), bool) and node.pop(flag) and bound in node:
+            node[flag] = node.pop(bound)
+    return node
 
 
 def _types(given: Any, *, nullable: bool) -> list[str]:
@@ -179,17 +183,8 @@ def _never_fetch(uri: str) -> NoReturn:
 
 
 def type_of(value: Any) -> str:
-    for kind, name in (
-        (bool, "boolean"),
-        (int, "integer"),
-        (float, "number"),
-        (str, "string"),
-        (list, "array"),
-        (dict, "object"),
-    ):
-        if isinstance(value, kind):
-            return name
-    return "null"
+    kinds = (bool, int, float, str, list, dict)
+    return next((TYPE_NAMES[kind.__name__] for kind in kinds if isinstance(value, kind)), "null")
 
 
 class Schema:
@@ -251,6 +246,12 @@ class Schema:
         """The types that may fit; empty if the schema does not say."""
         types = [branch._own_types() for branch in self.branches]
         return frozenset().union(*types) if all(types) else frozenset()
+
+    def allows(self, kind: str) -> bool:
+        """Whether a value of this type may fit. An integer is a number too."""
+        return (
+            not self.types or kind in self.types or (kind == "integer" and "number" in self.types)
+        )
 
     @cached_property
     def properties(self) -> dict[str, "Schema"]:

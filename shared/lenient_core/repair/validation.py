@@ -36,8 +36,7 @@ def wanted(schema: Schema) -> str:
 def _problems(value: Any, schema: Schema, path: str, fits: Fit) -> Iterator[Problem]:
     if fits(value, schema) or ("default" in schema.node and schema.accepts(value)):
         return
-    kind = type_of(value)
-    near = [b for b in schema.branches if not b.types or b.types & {kind, _wider(kind)}]
+    near = [branch for branch in schema.branches if branch.allows(type_of(value))]
     if isinstance(value, dict) and len(near) > 1:  # Speak of the branch that came closest.
         near.sort(key=lambda branch: _distance(value, branch, fits))
     found = list(_inside(value, near[0], path, fits)) if near else []
@@ -88,10 +87,6 @@ def _wanted_by_branch(schema: Schema) -> str:
         return "true or false"
     keys = f" with {', '.join(schema.properties)}" if schema.properties else ""
     return _ARTICLES.get(kind, f"a {kind}") + keys
-
-
-def _wider(kind: str) -> str:
-    return "number" if kind == "integer" else kind
 
 
 def _shortened(text: str) -> str:

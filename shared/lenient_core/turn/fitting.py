@@ -24,9 +24,8 @@ def native_calls(messages: list[Message], profile: Profile) -> list[Message]:
         messages = templates.with_ids_like(family.id_form, messages)
     if protocol is protocols.OLLAMA:
         return templates.with_tool_names(messages)
-    if carries_reasoning(profile):
-        return templates.with_reasoning_in(profile.server.reasoning_field, messages)
-    return templates.with_reasoning_in_tags(messages)
+    field = profile.server.reasoning_field if carries_reasoning(profile) else ""
+    return templates.with_reasoning(messages, field)
 
 
 def carries_reasoning(profile: Profile) -> bool:

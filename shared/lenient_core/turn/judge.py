@@ -9,7 +9,7 @@ from lenient_core.guards import ASKED_WHEN_FORCED, Guard, doubts_about
 from lenient_core.guards.repeats import OnlyReported
 from lenient_core.messages import NativeCall, Request, Task, Transcript
 from lenient_core.options import Options
-from lenient_core.parsing.syntax.tolerant_json import Unreadable, read_json
+from lenient_core.parsing.syntax.json_values import data_in
 from lenient_core.profiles.failures import Failure, failure_of
 from lenient_core.profiles.profile import Profile
 from lenient_core.profiles.protocols import FINISHED, TOKEN_LIMIT, finish_reason
@@ -274,8 +274,5 @@ class Judge:
 
 def _only_field(text: str, key: str) -> str | None:
     """Return the words in `{key: "words"}`, if that is the whole reply."""
-    try:
-        found = read_json(text.strip())[0]
-    except Unreadable:
-        return None
+    found = data_in(text.strip())
     return str(found[key]) or " " if isinstance(found, dict) and [*found] == [key] else None

@@ -13,7 +13,7 @@ from lenient_core.messages import Request, Task
 from lenient_core.profiles import probes
 from lenient_core.profiles.failures import Failure
 from lenient_core.profiles.families import Family
-from lenient_core.profiles.probes import Findings
+from lenient_core.profiles.findings import Findings
 from lenient_core.profiles.profile import profile_of
 from lenient_core.profiles.protocols import Client
 from lenient_core.profiles.servers import Cause

@@ -21,19 +21,24 @@ def not_run(
 ) -> list[dict[str, Any]]:
     """Return the report's entries. A call is `due` if nothing was wrong with it but its time."""
     earlier = [reply for reply in replies if reply.request is not standing.request]
+    early = [each for each in standing.ignored if each.reason == "withheld" and each.name in tools]
+    entries = [
+        *(_entry(each.name, each.message) for each in failed if each.name),
+        *(_entry(each.name, each.message, due=True) for each in early),
+        *(_of_lost(each, earlier) for each in _lost(earlier, standing, tools)),
+        *_of_suspects(standing),
+    ]
+    return list(bounded(entries))
+
+
+def _lost(earlier: Sequence[Judgement], last: Judgement, tools: Collection[str]) -> list[Verdict]:
+    """Return the calls of earlier replies that no later reply has taken up."""
     doubted = [verdict for reply in earlier if reply.questions for verdict in reply.verdicts]
     lost: list[Verdict] = []
     for reply in earlier:
         made = [verdict for verdict in reply.verdicts if verdict.name in tools]
         lost = _not_among(lost, made, doubted) + made
-    early = [each for each in standing.ignored if each.reason == "withheld" and each.name in tools]
-    entries = [
-        *(_entry(each.name, each.message) for each in failed if each.name),
-        *(_entry(each.name, each.message, due=True) for each in early),
-        *(_of_lost(each, earlier) for each in _not_among(lost, standing.verdicts, doubted)),
-        *_of_suspects(standing),
-    ]
-    return list(bounded(entries))
+    return _not_among(lost, last.verdicts, doubted)
 
 
 def _of_lost(verdict: Verdict, replies: Sequence[Judgement]) -> dict[str, Any]:

@@ -8,7 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
-from lenient_core.profiles.probes import Probe
+from lenient_core.profiles.findings import Probe
 
 Sdk = Callable[..., Any]  # gives the adapter's client, for the first model or for the `fallback`
 

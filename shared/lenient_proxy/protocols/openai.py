@@ -116,12 +116,11 @@ class OpenAI(ChatProtocol):
         given = [original for chunk in chunks for _, original in chunk.calls]
         indexes = {original.get("index") for original in given}
         streamed = any("delta" in _choice(chunk.data) for chunk in chunks)
-        return not calls or (
-            {call.id for call in calls} <= {original.get("id") for original in given}
-            and (not streamed or (None not in indexes and len(indexes) == len(calls)))
-            and all(isinstance(each["function"].get("arguments") or "", str) for each in given)
-            and not any(chunk.finish_reason == "stop" for chunk in chunks)
-        )
+        has_ids = {call.id for call in calls} <= {original.get("id") for original in given}
+        has_indexes = not streamed or (None not in indexes and len(indexes) == len(calls))
+        as_text = all(isinstance(each["function"].get("arguments") or "", str) for each in given)
+        stops = any(chunk.finish_reason == "stop" for chunk in chunks)
+        return not calls or all((has_ids, has_indexes, as_text, not stops))
 
     def whole(self, data: Json, mended: MendedReply) -> Json:
         choice = _choice(data)

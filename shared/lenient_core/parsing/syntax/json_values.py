@@ -1,10 +1,11 @@
 """Turns what was read into JSON's own types, for everything outside the parser."""
 
 import math
+from collections.abc import Callable
 from typing import Any
 
 from lenient_core.parsing.raw import LIMITS, MAX_DEPTH
-from lenient_core.parsing.syntax.tolerant_json import TooDeep, Unreadable
+from lenient_core.parsing.syntax.tolerant_json import TooDeep, Unreadable, read_json
 
 _SCALARS = frozenset((str, int, bool, type(None)))
 
@@ -27,3 +28,20 @@ def plain(value: Any, depth: int = 0) -> Any:
     if isinstance(value, str):
         return str(value)
     raise Unreadable("A value is not a JSON value or a finite number.")
+
+
+def data_in(text: str) -> Any:
+    """Return what the text holds as JSON, or None if it is not JSON."""
+    try:
+        return plain(read_json(text)[0])
+    except Unreadable:
+        return None
+
+
+def map_texts(value: Any, change: Callable[[str], str]) -> Any:
+    """Return a copy with `change` applied to every text, keys too."""
+    if isinstance(value, dict):
+        return {map_texts(key, change): map_texts(item, change) for key, item in value.items()}
+    if isinstance(value, list):
+        return [map_texts(item, change) for item in value]
+    return change(value) if isinstance(value, str) else value
