@@ -10,7 +10,7 @@ from lenient_core.coercers import ToolResult
 from lenient_core.events import Call, Event, Rejection, Repair, Suspect
 from lenient_core.intent.echoes import Source
 from lenient_core.intent.situation import Setting
-from lenient_core.intent.table import Decision, decide, foresee
+from lenient_core.intent.table import Ruling, decide, foresee
 from lenient_core.messages import NativeCall
 from lenient_core.parsing.dialects import NATIVE, Dialect
 from lenient_core.parsing.formats.table import DIALECTS
@@ -86,7 +86,7 @@ class Reading:
         self._context = context
         self._previews = Previews(catalog, self._checker) if options.previews else None
         self._truncated = False
-        self._decisions: list[Decision] = []
+        self._rulings: list[Ruling] = []
         self._suspects: list[Suspect] = []
 
     def passes(self, chunk: str) -> bool:
@@ -120,19 +120,19 @@ class Reading:
         scanner = self._scanner
         events = scanner.finish(last_chunk, truncated=truncated)
         text = str(scanner.output.text)
-        self._decisions = decide(scanner.ledger.candidates, text, self._setting)
+        self._rulings = decide(scanner.ledger.candidates, text, self._setting)
         self._suspects = [
             Suspect(call.name or "", call.raw, doubt)
-            for candidate, doubt in self._decisions
+            for candidate, doubt in self._rulings
             for call in candidate.calls
             if doubt and not call.is_code and self._checker.resolves(call)
         ]
-        return events + scanner.settle([each for each, doubt in self._decisions if not doubt])
+        return events + scanner.settle([each for each, doubt in self._rulings if not doubt])
 
     def conclude(self, native: Sequence[NativeCall] = ()) -> Conclusion:
         """Check the calls, after `finish`. Each native call has an id of its own."""
         output, template = self._scanner.output, self._scanner.template
-        made = [call for each, doubt in self._decisions if not doubt for call in each.calls]
+        made = [call for each, doubt in self._rulings if not doubt for call in each.calls]
         text, sent = str(output.text), native_calls(native, cut=self._truncated)
         verdicts = self._verdicts(made, sent, alone=not text.strip())
         if not verdicts:
@@ -147,10 +147,8 @@ class Reading:
         )
         result_from = None if template.overran else next(iter(template.invented), None)
         previews = self._previews.closing(verdicts) if self._previews else ()
-        checked = map(self._checker.check, self._unbound(text))
-        unbound = [v for v in checked if isinstance(v, Rejection) and v.reason == "unknown_tool"]
         names = [call.name for call in sent + made]
-        return Conclusion(reply, verdicts, names, result_from, previews, unbound)
+        return Conclusion(reply, verdicts, names, result_from, previews, self._unknown(text))
 
     def _without_call(self, text: str) -> tuple[list[Verdict], str]:
         """Look for an attempt at a call in a reply that has none; also return the text left."""
@@ -174,11 +172,15 @@ class Reading:
 
     def _unbound(self, text: str) -> list[RawCall]:
         """Return the calls to unknown tools, if the reply holds nothing else."""
-        for candidate, doubt in self._decisions[:1]:
+        for candidate, doubt in self._rulings[:1]:
             alone = candidate.opens and not text[candidate.end :].strip("` \r\n")
             if doubt and alone and candidate.calls[0].is_code:
                 return candidate.calls
         return []
+
+    def _unknown(self, text: str) -> list[Rejection]:
+        checked = map(self._checker.check, self._unbound(text))
+        return [v for v in checked if isinstance(v, Rejection) and v.reason == "unknown_tool"]
 
     def _nameless(self, text: str) -> list[Suspect]:
         """A reply that is one tool's arguments, with no name or a wrong one, is asked about."""

@@ -17,12 +17,12 @@ class Action(Enum):
 
 
 RUN, ASK, TEXT = Action
-Fact = Callable[[Situation], bool]
+Predicate = Callable[[Situation], bool]
 
 # The first row that fits decides, and None passes on to the next. Only its place can make a marked
 # call text: words cause a question at most.
 # fmt: off
-TABLE: Sequence[tuple[Fact, Action | None, Action | None]] = (
+TABLE: Sequence[tuple[Predicate, Action | None, Action | None]] = (
     # The candidate is                marked  unmarked
     (Situation.quoted,                TEXT,   TEXT),
     (Situation.inside_a_sentence,     ASK,    TEXT),
@@ -51,16 +51,16 @@ TABLE: Sequence[tuple[Fact, Action | None, Action | None]] = (
 _FINAL = (Situation.quoted, Situation.inside_a_sentence, Situation.disowned)
 
 
-class Decision(NamedTuple):
+class Ruling(NamedTuple):
     candidate: Candidate
     doubt: Suspicion | None  # why it does not run; "unclear" asks the model
 
 
-def decide(candidates: Sequence[Candidate], text: str, setting: Setting) -> list[Decision]:
+def decide(candidates: Sequence[Candidate], text: str, setting: Setting) -> list[Ruling]:
     """Decide on every candidate in a reply that has ended."""
     found = situations(candidates, text, setting) if candidates else []
     return [
-        Decision(candidate, _doubt(situation, action))
+        Ruling(candidate, _doubt(situation, action))
         for situation, action in zip(found, _all_or_none(found), strict=True)
         for candidate in situation.candidates
     ]
@@ -74,7 +74,7 @@ def foresee(candidate: Candidate, setting: Setting) -> bool | None:
     return True if candidate.marked and fact is Situation.opens_the_reply else None
 
 
-def _row(situation: Situation) -> tuple[Fact, Action]:
+def _row(situation: Situation) -> tuple[Predicate, Action]:
     column = ((row[0], row[1] if situation.first.marked else row[2]) for row in TABLE)
     return next((fact, action) for fact, action in column if action and fact(situation))
 

@@ -36,20 +36,24 @@ def wanted(schema: Schema) -> str:
 def _problems(value: Any, schema: Schema, path: str, fits: Fit) -> Iterator[Problem]:
     if fits(value, schema) or ("default" in schema.node and schema.accepts(value)):
         return
-    near = [branch for branch in schema.branches if branch.allows(type_of(value))]
-    if isinstance(value, dict) and len(near) > 1:  # Speak of the branch that came closest.
-        near.sort(key=lambda branch: _distance(value, branch, fits))
-    found = list(_inside(value, near[0], path, fits)) if near else []
+    closest = _closest(value, schema, fits)
     label = f"`{path}`" if path else "The arguments"
-    if found:
+    if closest and (found := list(_inside(value, closest, path, fits))):
         yield from found
-    elif near and not near[0].choices:
-        branch = near[0] if not near[0].fits(value) else schema
+    elif closest and not closest.choices:
+        branch = schema if closest.fits(value) else closest
         for error in branch.validator.iter_errors(value):
             yield "invalid_arguments", f"{label}: {_shortened(error.message)}."
     else:
         came = json.dumps(value, ensure_ascii=False)
         yield "invalid_arguments", f"{label} must be {wanted(schema)}, not {_shortened(came)}."
+
+
+def _closest(value: Any, schema: Schema, fits: Fit) -> Schema | None:
+    near = [branch for branch in schema.branches if branch.allows(type_of(value))]
+    if isinstance(value, dict) and len(near) > 1:
+        return min(near, key=lambda branch: _distance(value, branch, fits))
+    return next(iter(near), None)
 
 
 def _distance(members: dict[str, Any], branch: Schema, fits: Fit) -> int:

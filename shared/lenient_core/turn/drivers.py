@@ -11,7 +11,7 @@ from lenient_core.turn.attempt import Attempt
 from lenient_core.turn.loop import Turn, Work
 from lenient_core.turn.probing import Fetch, Wait
 
-Steps = Turn | Generator[Work, None, None]
+Drivable = Turn | Generator[Work, None, None]
 T_co = TypeVar("T_co", covariant=True)
 
 
@@ -31,7 +31,7 @@ class AsyncAdapter(_Adapter[T_co], Protocol):
     def asend(self, request: Request) -> AsyncGenerator[Piece, None]: ...
 
 
-def drive(turn: Steps, adapter: SyncAdapter[T_co]) -> Generator[T_co, None, None]:
+def drive(turn: Drivable, adapter: SyncAdapter[T_co]) -> Generator[T_co, None, None]:
     convert = adapter.convert
     with closing(turn.__iter__()) as steps:
         for step in steps:
@@ -48,7 +48,7 @@ def drive(turn: Steps, adapter: SyncAdapter[T_co]) -> Generator[T_co, None, None
                 yield convert(step)
 
 
-async def adrive(turn: Steps, adapter: AsyncAdapter[T_co]) -> AsyncGenerator[T_co, None]:
+async def adrive(turn: Drivable, adapter: AsyncAdapter[T_co]) -> AsyncGenerator[T_co, None]:
     convert = adapter.convert
     with closing(turn.__iter__()) as steps:
         for step in steps:

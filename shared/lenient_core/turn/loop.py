@@ -34,7 +34,7 @@ from lenient_core.turn.typos import warn_of_typos
 Work = Fetch | Wait | Attempt | Event | Outcome
 
 
-class _Setting(NamedTuple):
+class _Basis(NamedTuple):
     """What stays the same over a turn's requests to one model."""
 
     task: Task
@@ -77,7 +77,7 @@ class Turn:
         if Phases.of(self._task, frontier=profile.frontier).work.allowed:
             return None
         state = self._start(profile, self._first.steps(self._task))
-        composer = Composer(*self._setting(profile), state, self._memory)
+        composer = Composer(*self._basis(profile), state, self._memory)
         return replace(composer.plain(), streamed=self._streaming)
 
     def __iter__(self) -> Generator[Work, None, None]:
@@ -86,15 +86,15 @@ class Turn:
             (warn_of_typos, catalog, id(options)), lambda: warn_of_typos(options, catalog)
         )
         yield from self.probes()
-        setting = self._setting(self._first.profile)
-        judged = yield from self._ask(self._first, setting, fallback=False)
+        basis = self._basis(self._first.profile)
+        judged = yield from self._ask(self._first, basis, fallback=False)
         if isinstance(judged, Raise):
             raise judged.error
         if judged.rejections and self._clients[1:]:
-            judged, setting = (yield from self._fall_back()) or (judged, setting)
-        yield from self._account.conclude(judged, setting.profile, setting.phases)
+            judged, basis = (yield from self._fall_back()) or (judged, basis)
+        yield from self._account.conclude(judged, basis.profile, basis.phases)
 
-    def _fall_back(self) -> Generator[Work, None, tuple[Judgement, _Setting] | None]:
+    def _fall_back(self) -> Generator[Work, None, tuple[Judgement, _Basis] | None]:
         """Give the turn to the second model. If that is down, the first one's reply stands."""
         self._account.retry("fallback")
         try:
@@ -103,28 +103,28 @@ class Turn:
             self._account.failed("fallback", failure_of(error, constrained=False))
             return None
         yield from known.learn(fallback=True) if self._options.probe else ()
-        setting = self._setting(known.profile)
-        judged = yield from self._ask(known, setting, fallback=True)
+        basis = self._basis(known.profile)
+        judged = yield from self._ask(known, basis, fallback=True)
         if isinstance(judged, Raise):
             self._account.failed("fallback", failure_of(judged.error, constrained=False))
             return None
-        return judged, setting
+        return judged, basis
 
     def _ask(
-        self, known: Known, setting: _Setting, *, fallback: bool
+        self, known: Known, basis: _Basis, *, fallback: bool
     ) -> Generator[Work, None, Judgement | Raise]:
         """Ask one model until a reply stands."""
         account, remembered, facts = self._account, known.steps(self._task), known.facts()
-        state, rules = self._start(setting.profile, remembered), self._rules(setting)
+        state, rules = self._start(basis.profile, remembered), self._rules(basis)
         taken: list[tuple[Step, Failure]] = []  # since the last request that worked
-        account.begin(setting.conversation, [step.name for step in remembered])
+        account.begin(basis.conversation, [step.name for step in remembered])
         while True:
-            composer = Composer(*setting, state, self._memory, account.has_just_invented)
-            judge = Judge(*setting, state, self._guards(setting.profile))
+            composer = Composer(*basis, state, self._memory, account.has_just_invented)
+            judge = Judge(*basis, state, self._guards(basis.profile))
             attempt = self._attempt(composer, judge, fallback=fallback)
             yield attempt
             judged = yield from judge.judge(attempt, composer.note)
-            account.add(judged, setting.profile)
+            account.add(judged, basis.profile)
             if not judged.failure:
                 known.replied(self._task, attempt.request, rules.leeway, taken, facts)
                 taken = []
@@ -160,14 +160,14 @@ class Turn:
     def _guards(self, profile: Profile) -> list[guards.Guard]:
         return guards.chosen(self._options.guards, () if profile.frontier else guards.DEFAULT)
 
-    def _setting(self, profile: Profile) -> _Setting:
+    def _basis(self, profile: Profile) -> _Basis:
         task, wording = self._task, profile.family.wording
         phases = Phases.of(task, frontier=profile.frontier)
         tools = {name: tools_of(task.catalog)[name] for name in phases.work.allowed}
         messages = history.cleaned(task.messages, task.catalog, wording)
         conversation = Conversation(messages, tools, wording)
         phases = phases.under(self._guards(profile), conversation, task)
-        return _Setting(task, self._options, profile, conversation, phases)
+        return _Basis(task, self._options, profile, conversation, phases)
 
     def _start(self, profile: Profile, remembered: Sequence[Step]) -> State:
         mode, task = self._options.tool_mode, self._task
@@ -190,8 +190,8 @@ class Turn:
             draft="" if task.draft is not None and not profile.frontier else None,
         )
 
-    def _rules(self, setting: _Setting) -> Rules:
-        task, options, profile, _, phases = setting
+    def _rules(self, basis: _Basis) -> Rules:
+        task, options, profile, _, phases = basis
         chooses = bool(task.choice or phases.goal) or not task.parallel
         leeway = Leeway(
             leave_native=options.tool_mode == "auto",
