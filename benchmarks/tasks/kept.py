@@ -54,7 +54,7 @@ class _Again(BackendAdapter):
 
 
 def scored(key: str, record: dict[str, Any]) -> Result:
-    scenario, again = scenarios.BY_ID[key], _Again(record)
+    scenario, again = scenarios.named(key), _Again(record)
     result = asyncio.run(
         run_scenario(again, model="", base_url="", api_key=None, scenario=scenario)
     )

@@ -79,7 +79,7 @@ def run_arm(arm: Arm, served: Served, ids: list[str], path: Path) -> None:
 
     def play_alone(key: str) -> dict[str, Any]:
         with arm.model(served, saved := SavedReplies(folder)) as llm:
-            return play(scenarios.BY_ID[key], llm) | {"replies": [*map(kept.gist, saved.used)]}
+            return play(scenarios.named(key), llm) | {"replies": [*map(kept.gist, saved.used)]}
 
     started = time.monotonic()
     pool = ThreadPoolExecutor(served.jobs)

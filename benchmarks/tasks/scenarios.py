@@ -19,11 +19,17 @@ def number(scenario: ScenarioDefinition) -> int:
 # Tuning is done on `odd` and checked on `even`. Nothing is tuned on `unseen`: the
 # hard scenarios that bring tools of their own, and the first seven trading tasks.
 SPLITS = {
-    "odd": [scenario for scenario in ALL_SCENARIOS if number(scenario) % 2],
-    "even": [scenario for scenario in ALL_SCENARIOS if not number(scenario) % 2],
-    "unseen": [s for s in HARDMODE_SCENARIOS if s.tools_override] + trading.scenarios()[:7],
+    "odd": lambda: [scenario for scenario in ALL_SCENARIOS if number(scenario) % 2],
+    "even": lambda: [scenario for scenario in ALL_SCENARIOS if not number(scenario) % 2],
+    "unseen": lambda: [s for s in HARDMODE_SCENARIOS if s.tools_override] + trading.scenarios()[:7],
 }
-BY_ID = {scenario.id: scenario for split in SPLITS.values() for scenario in split}
+
+
+def named(key: str) -> ScenarioDefinition:
+    """Find a scenario. Only a trading task needs BFCL, which is downloaded."""
+    pool = trading.scenarios() if key.startswith("BFCL") else [*ALL_SCENARIOS, *HARDMODE_SCENARIOS]
+    return {scenario.id: scenario for scenario in pool}[key]
+
 
 # By their own descriptions, these are to be answered with no call at all.
 _NEED_NO_TOOL = {10, 11, 12, 19, 21, 23, 29, 39, 44, 64, 68}
@@ -40,9 +46,9 @@ def chosen(
 
     The commonest list comes first, and the rest by size, so that the slowest are last.
     """
-    listing = {scenario.id: json.dumps(tools_of(scenario)) for scenario in BY_ID.values()}
+    kept = SPLITS[split]()
+    listing = {scenario.id: json.dumps(tools_of(scenario)) for scenario in kept}
     [(commonest, _)] = Counter(listing.values()).most_common(1)
-    kept = SPLITS[split]
     if missing := {*only, *skip} - set(map(number, kept)):
         raise ValueError(f"The split {split!r} has no scenario {min(missing)}.")
     return sorted(

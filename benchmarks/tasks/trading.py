@@ -28,6 +28,7 @@ _API, _REQUESTS = "TradingBot", 2
 _STATUS = [ScenarioStatus.FAIL, ScenarioStatus.PARTIAL, ScenarioStatus.PASS]
 
 
+@cache
 def scenarios() -> list[ScenarioDefinition]:
     name = "BFCL_v4_multi_turn_base.json"
     right = {row["id"]: row["ground_truth"] for row in bfcl.rows(f"possible_answer/{name}")}
