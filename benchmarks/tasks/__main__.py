@@ -1,6 +1,6 @@
-"""Runs tool-eval-bench's scenarios on a real model, with and without the wrapper.
+"""Runs agent tasks on a real model, with and without the wrapper.
 
-    python -m benchmarks.tasks report FILE...
+    python -m benchmarks.tasks report [FILE...]
     python -m benchmarks.tasks run --model smollm2-1.7b --base-url http://127.0.0.1:11434
     python -m benchmarks.tasks run --model granite --base-url http://127.0.0.1:8080/v1 \\
         --arms bare defaults 'one-retry={"max_retries": 1}' best=http://127.0.0.1:8081/v1 \\
@@ -20,6 +20,8 @@ from benchmarks.bfcl import CACHE
 from benchmarks.tasks import report, scenarios
 from benchmarks.tasks.arms import BARE, DEFAULTS, NO_GUARDS, Arm, Served
 from benchmarks.tasks.run import run_arm
+
+PUBLISHED = sorted(Path(__file__).with_name("runs").glob("*/*.json.xz"))
 
 
 def arguments() -> argparse.ArgumentParser:
@@ -48,9 +50,11 @@ def arguments() -> argparse.ArgumentParser:
     add("--context", type=int, default=Served.context, help="Ollama's num_ctx")
     add("--folder", type=Path, default=CACHE / "tasks", help="for results and saved replies")
     reporting = commands.add_parser("report", help="score and compare runs; needs no server")
-    reporting.add_argument("files", nargs="+", type=Path, help="the .json.xz files of a run")
+    reporting.add_argument(
+        "files", nargs="*", type=Path, default=PUBLISHED, help="a run's, or else the published ones"
+    )
     for command in (running, reporting):
-        command.add_argument("--against", default=BARE, help="the arm that gains are measured from")
+        command.add_argument("--against", default=DEFAULTS, help="the arm to compare with each")
         command.add_argument("--plot", type=Path, metavar="FILE", help="needs matplotlib")
     return parser
 

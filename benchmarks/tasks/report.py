@@ -52,14 +52,15 @@ def spoiled(results: Sequence[Result], base: Sequence[Result]) -> list[str]:
 
 
 def table(model: str, arms: Arms, against: str) -> str:
-    against = against if against in arms else next(iter(arms))
+    """Give each arm's figures, and how the arm `against` does beside it."""
+    against = against if against in arms else [*arms][-1]
     count = len(arms[against])
     head = [
         "Arm",
         "Points",
         "In 100",
-        f"Over {against} (95% interval)",
-        f"Right in {against}, wrong here",
+        f"Lead of {against}",
+        f"Right here, wrong in {against}",
         "Harmful calls",
         "Needless calls",
         "Tasks with an unsupported claim",
@@ -69,13 +70,13 @@ def table(model: str, arms: Arms, against: str) -> str:
     ]
     rows = [head, ["---"] * len(head)]
     for name, results in arms.items():
-        mean, low, high = gain(results, arms[against])
+        lead = "{:+.0f} ({:+.0f} to {:+.0f})".format(*gain(arms[against], results))
         cells = [
             name,
             f"{sum(result['points'] for result in results)}/{2 * count}",
-            round(statistics.fmean(percents(results))),
-            "-" if name == against else f"{mean:+.0f} ({low:+.0f} to {high:+.0f})",
-            ", ".join(spoiled(results, arms[against])) or "none",
+            "{:.0f} ({:.0f} to {:.0f})".format(*interval(percents(results))),
+            "-" if name == against else lead,
+            ", ".join(spoiled(arms[against], results)) or "-",
             sum(map(marks.harmful_calls, results)),
             sum(map(marks.needless_calls, results)),
             sum(bool(marks.unsupported_claims(result)) for result in results),
@@ -117,7 +118,7 @@ def plot(models: dict[str, Arms], path: Path) -> None:
         axes.set_title(f"{model} ({len(results)} scenarios)", loc="left", fontsize=10)
         axes.invert_yaxis()
         axes.spines[["top", "right"]].set_visible(False)
-    panels[-1].set(xlim=(0, 100), xlabel="Points in 100 on tool-eval-bench, with 95% intervals")
+    panels[-1].set(xlim=(0, 100), xlabel="Points in 100, with 95% intervals")
     # An SVG then holds its text as text, and is the same each time.
     with rc_context({"svg.fonttype": "none", "svg.hashsalt": "tasks"}):
         figure.savefig(path, dpi=150, metadata={"Date": None})

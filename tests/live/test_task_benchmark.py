@@ -82,9 +82,9 @@ def test_kept_turns_are_scored_again_on_the_scenarios_that_all_arms_finished(tmp
     right, idle = record(turn("", call), turn("It is 8°C and overcast.")), record(turn("No."))
     kept.write(tmp_path / "a", "m", "bare", {"TC-01": right, "TC-02": idle})
     kept.write(tmp_path / "b", "m", "defaults", {"TC-01": idle})
-    table = report.table("m", report.load(tmp_path.iterdir())["m"], "bare")
-    assert "| bare | 2/2 | 100 | - | none | 0 | 0 | 0 | 0 | 2.00 | 18 |" in table
-    assert "| defaults | 0/2 | 0 | -100 (-100 to -100) | TC-01 |" in table
+    table = report.table("m", report.load(tmp_path.iterdir())["m"], "defaults")
+    assert "| bare | 2/2 | 100 (100 to 100) | -100 (-100 to -100) | TC-01 |" in table
+    assert "| defaults | 0/2 | 0 (0 to 0) | - | - | 0 | 0 | 0 | 0 | 1.00 | 9 |" in table
 
 
 def test_a_guard_is_credited_only_where_it_spoke():
@@ -145,11 +145,8 @@ def run(server, tmp_path, capsys):
 @pytest.mark.parametrize("route", ["", "/v1"])
 def test_a_run_scores_its_arms_and_resumes_without_the_model(run, route):
     printed, requests = run(route, "bare", "defaults")
-    assert "| bare | 0/2 |" in printed
-    assert (
-        "| defaults | 2/2 | 100 | +100 (+100 to +100) | none | 0 | 0 | 0 | 0 | 2.00 | 30 |"
-        in printed
-    )
+    assert "| bare | 0/2 | 0 (0 to 0) | +100 (+100 to +100) | - |" in printed
+    assert "| defaults | 2/2 | 100 (100 to 100) | - | - | 0 | 0 | 0 | 0 | 2.00 | 30 |" in printed
     sampling = [request.get("options", request) for request in requests]
     assert {(each["temperature"], each["repeat_penalty"]) for each in sampling} == {(0, 1)}
     printed, requests = run(route, 'again={"max_retries": 1}')
@@ -160,7 +157,7 @@ def test_a_run_scores_its_arms_and_resumes_without_the_model(run, route):
 def test_what_a_proxy_asks_of_the_model_is_counted(run):
     command = f"{sys.executable} -m lenient_cli serve --upstream {{upstream}} --port {{port}}"
     printed, requests = run("/v1", f"proxy={command}")
-    assert "| proxy | 2/2 | 100 | - | none | 0 | 0 | 0 | 0 | 2.00 | 30 |" in printed
+    assert "| proxy | 2/2 | 100 (100 to 100) | - | - | 0 | 0 | 0 | 0 | 2.00 | 30 |" in printed
     assert [request["max_tokens"] for request in requests] == [300, 300]
 
 
