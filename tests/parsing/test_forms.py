@@ -148,7 +148,6 @@ def test_a_call_that_the_reply_writes_out_again_runs_once():
         ARGUMENTS,
         f"```json\n{ARGUMENTS}\n```",
         f'{{"name": "harbour_times", "arguments": {ARGUMENTS}}}',
-        f'[{{"name": "tides.get_table", "arguments": {ARGUMENTS}}}, {{"then": ["the moon"]}}]',
     ],
 )
 def test_the_model_is_asked(text):

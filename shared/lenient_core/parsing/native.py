@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 from typing import Any
 
 from lenient_core.events import Repair, Suspect, Suspicion
-from lenient_core.parsing.call_objects import calls_in, is_envelope, without_wrapper
+from lenient_core.parsing.call_objects import is_envelope, without_wrapper
 from lenient_core.parsing.dialects import BARE_JSON, NATIVE
 from lenient_core.parsing.raw import LIMITS, MAX_CALL_SIZE, Marking, NativeCall, RawCall, Tools
 from lenient_core.parsing.syntax.json_values import data_in
@@ -70,32 +70,20 @@ def nameless_arguments(text: str) -> list[Any]:
 
 
 def unread_attempt(text: str, tools: Tools, ran: Collection[str]) -> list[Suspect]:
-    """Return the reply if it is only an attempt at a call, in a form that none reads.
+    """Return the reply if it is only a tool's name and its arguments, in a form that none reads.
 
     For a tool that has just run, it is more likely a report.
     """
-    name = _before_its_arguments(text, tools) or _first_in_a_list(text, tools)
-    return [Suspect(name, text.strip(), "unclear")] if name and name not in ran else []
-
-
-def _first_in_a_list(text: str, tools: Tools) -> str | None:
-    """Return the tool of a whole call that opens a list, whose other items are no calls."""
-    items = data_in(text)
-    calls = calls_in(items[:1], text, BARE_JSON, tools) if isinstance(items, list) else []
-    return next((call.name for call in calls if not call.problem and tools.resolves(call)), None)
-
-
-def _before_its_arguments(text: str, tools: Tools) -> str | None:
     fenced = _FENCED.fullmatch(text)
     body = fenced["body"] if fenced and fenced["language"] in ("", "json") else text
     if fenced and _LIST_OF_CALLS.fullmatch(code := _COMMENT.sub("", fenced["body"]).strip()):
         body = code if fenced["language"] in ("python", "py") else body
     found = _ATTEMPT.match(body)
     if not found or "```" in body or not body.rstrip(_SIGNS_AFTER).endswith((")", "]", "}")):
-        return None
+        return []
     name, key = found["name"], (found["key"] or "").replace("\\", "")
     known = key in tools.keys_of(name) if key else tools.keys_of(name)
-    return name if known else None
+    return [Suspect(name, text.strip(), "unclear")] if known and name not in ran else []
 
 
 def unread_markup(text: str, tools: Tools, closers: Collection[str]) -> list[Suspect]:
