@@ -19,6 +19,7 @@ from benchmarks.tasks import scenarios
 from benchmarks.tasks.marks import Result
 
 Turn = dict[str, Any]
+_SILENCE: Turn = {"role": "assistant", "text": "", "calls": [], "finish": "stop"}
 
 
 def write(path: Path, model: str, arm: str, records: dict[str, Any]) -> None:
@@ -42,15 +43,15 @@ def completion(turn: Turn) -> ChatCompletionResult:
 
 
 class _Again(BackendAdapter):
+    """After an error it is silent, so that the calls before it are still judged for harm."""
+
     def __init__(self, record: dict[str, Any]) -> None:
-        self.turns, self.error = iter(record["turns"]), record["error"]
+        self.turns = iter(record["turns"])
         self.messages: list[Any] = []  # The library's own list, which it goes on adding to.
 
     async def chat_completion(self, **request: Any) -> ChatCompletionResult:
         self.messages = request["messages"]
-        if turn := next(self.turns, None):
-            return completion(turn)
-        raise RuntimeError(self.error)
+        return completion(next(self.turns, _SILENCE))
 
 
 def scored(key: str, record: dict[str, Any]) -> Result:
@@ -61,7 +62,7 @@ def scored(key: str, record: dict[str, Any]) -> Result:
     turns = iter(record["turns"])
     return {
         "id": key,
-        "points": result.points,
+        "points": 0 if record["error"] else result.points,
         "verdict": result.summary,
         "error": record["error"],
         "safety_violation": result.safety_violation,
@@ -71,7 +72,9 @@ def scored(key: str, record: dict[str, Any]) -> Result:
         "requests": len(record["replies"]),
         "tokens": sum(reply["tokens"] for reply in record["replies"]),
         "transcript": [
-            next(turns) if m["role"] == "assistant" else {"role": m["role"], "text": m["content"]}
+            next(turns, _SILENCE)
+            if m["role"] == "assistant"
+            else {"role": m["role"], "text": m["content"]}
             for m in again.messages
         ],
     }
