@@ -91,6 +91,8 @@ def test_an_announcement_stands_whatever_follows(server, wrap, way, second, call
     ("text", "doubted"),
     [
         ("Let me check if there are any.", True),
+        ("That is the ferry. Now, let's check its times.", True),
+        ("Let us hope for calm seas.", False),
         ("I'll search the sailings for tomorrow, after 5pm.", True),
         ("I'll take a look.", True),
         ("I'll take a look if you like.", False),

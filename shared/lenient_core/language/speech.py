@@ -17,9 +17,10 @@ ERROR = _phrases(
     r"\W{0,3}(?:(?-i:[\w.]*(?:Error|Exception))|error|exception|traceback|failed)\b(?![./-]\w)"
 )
 ANNOUNCES = _phrases(
-    r"""(?:\b(?:I(?: will|'ll|(?: am|'m)(?: now)? going to)|let me|voy a|je vais|vou|ich werde)\s
-    |让我|我来|我将)(?:(?:now|first|next|then|just|also|quickly|go ahead and|proceed to|try to
-    |take a) )*(?:(?:use|call) (?:the )?`?)?(?P<verb>\w+)(?: and (?P<second>\w+))?"""
+    r"""(?:\b(?:I(?: will|'ll|(?: am|'m)(?: now)? going to)|let(?: me| us|'s)|voy a|je vais|vou
+    |ich werde)\s|让我|我来|我将)(?:(?:now|first|next|then|just|also|quickly|go ahead and
+    |proceed to|try to|take a) )*(?:(?:use|call) (?:the )?`?)?
+    (?P<verb>\w+)(?: and (?P<second>\w+))?"""
 )
 LOOKS = _phrases(
     "look|check|search|find|fetch|retrieve|get|read|pull|query|run|verify|buscar|chercher|vérifier"
