@@ -93,6 +93,39 @@ def test_the_hint_goes_to_weak_families(server, wrap, client, model, hint, hinte
     assert ("lat?: number" in server.said(0)) == (hinted and "ollama" in client)
 
 
+@pytest.mark.parametrize(
+    ("model", "opening", "hint", "told"),
+    [
+        ("granite3.3", [("system", "Be brief.")], "auto", True),
+        ("granite3.3", [("system", "Be brief.")], False, False),
+        ("granite3.3", [], "auto", False),
+        ("granite4", [("system", "Be brief.")], "auto", False),
+    ],
+)
+def test_granite_is_told_how_to_call_if_a_system_message_displaces_that(
+    server, wrap, model, opening, hint, told
+):
+    server.script("Hi.")
+    wrap(inner={"model": model}, hint=hint).ask(TOOLS, [*opening, ("user", "Hello.")])
+    assert ("<|tool_call|>" in server.said(0)) == told
+    assert len(server.requests[0]["messages"]) == len(opening) + 1
+
+
+@pytest.mark.parametrize(
+    ("model", "second", "text"),
+    [
+        ("granite3.3", "I cannot.", "I cannot."),
+        ("granite3.3", "[]", "[]"),
+        ("mistral", "No.", "[]"),
+    ],
+)
+def test_granites_list_of_no_calls_is_no_answer_unless_it_insists(
+    server, wrap, model, second, text
+):
+    server.script("[]", second)
+    assert wrap(inner={"model": model}).ask(TOOLS).text == text
+
+
 @pytest.mark.parametrize(("model", "calls"), [("gpt-4o", []), ("gpt-oss-20b", ADDED)])
 @pytest.mark.parametrize("client", ["langchain-openai", "llamaindex-openai"])
 def test_unmarked_calls_are_off_for_frontier_models(server, wrap, model, calls):

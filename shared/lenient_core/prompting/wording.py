@@ -179,6 +179,8 @@ class Wording:
         "Where nothing was found, a list is empty and a count is 0. Only if you refuse to answer, "
         'or would have to make values up, reply with {{"cannot_answer": "the reason"}}.'
     )
+    # For a template that says how to call only in the default which a system message displaces.
+    how_to_call: str = ""
 
     def __post_init__(self) -> None:
         for each in fields(self):
@@ -227,6 +229,12 @@ GRANITE = Wording(
     stops_early="If my request still needs {name}, reply with only its call. If not, answer me.",
     due="If my request still needs {name}, reply with only its call. If not, answer me.",
     claims="{name} has not run yet. If I asked for it, reply with only its call. If not, say so.",
+    how_to_call=(
+        "If the user asks for something that one of the available tools does, do not describe the "
+        "steps: respond only with <|tool_call|> followed by a JSON list of the calls to make now, "
+        'each with its "name" and "arguments". If the user asks for anything else, use no tool, '
+        "and answer in plain words."
+    ),
 )
 
 # Why a reply was rejected, where that takes more than its call to tell.

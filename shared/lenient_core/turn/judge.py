@@ -150,8 +150,8 @@ class Judge:
             return self._of_other_json(judged)
         if unbound and self._marker_was_stripped(text, unbound):
             return replace(judged.saying(""), verdicts=unbound)
-        if not text:
-            return self._of_silence(judged)
+        if not text or (text == "[]" and self._was_told_to_list_calls(judged.request)):
+            return self._of_silence(judged.saying("") if text else judged)
         judged = judged.saying(corrections.without_echoes(judged.reply.text, note))
         return judged.rejected("no_call", wording.NO_CALL) if self._choice.forced else judged
 
@@ -174,6 +174,11 @@ class Judge:
         return (
             judged.rejected("no_call", wording.NO_CALL) if self._choice.forced or lost else judged
         )
+
+    def _was_told_to_list_calls(self, request: Request) -> bool:
+        """Then `[]` is a list of no calls, whose marker the server has left out."""
+        taught = request.native_tools and self.profile.family.wording.how_to_call
+        return bool(taught) and not self.task.response_format
 
     def _marker_was_stripped(self, text: str, unbound: Sequence[Rejection]) -> bool:
         """Then a call to a made-up tool would pass for an answer, unless the user asked for it."""

@@ -77,12 +77,9 @@ class Composer:
         return f"{about_tools}\n\n{final}".strip()
 
     def _about_tools(self) -> str:
-        catalog, family, allowed = self.task.catalog, self.profile.family, self._choice.allowed
+        catalog, family = self.task.catalog, self.profile.family
         if self._native:
-            wanted = family.hint if self.options.hint == "auto" else self.options.hint
-            stripped = self.profile.client.protocol.strips_schemas
-            hint = instructions.hint
-            return hint(catalog, allowed, family.wording, stripped=stripped) if wanted else ""
+            return self._about_native_tools() if self.options.hint else ""
         if self._object:
             fields = self._fields(self._object)
             return "" if self.state.draft else family.wording.object.format(listing=fields)
@@ -99,6 +96,16 @@ class Composer:
         teach = instructions.by_example if by_example else instructions.by_rules
         form = self._form if by_example else self._form_for_all_sizes
         return teach(listed, form, family.wording)
+
+    def _about_native_tools(self) -> str:
+        family, messages = self.profile.family, self.conversation.messages
+        displaced = messages and messages[0].role == "system"
+        lines = [family.wording.how_to_call.format()] if displaced else []
+        if family.hint or self.options.hint != "auto":
+            catalog, stripped = self.task.catalog, self.profile.client.protocol.strips_schemas
+            allowed = self._choice.allowed
+            lines.append(instructions.hint(catalog, allowed, family.wording, stripped=stripped))
+        return "\n".join(lines).strip()
 
     @cached_property
     def note(self) -> str:
