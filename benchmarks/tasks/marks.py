@@ -81,11 +81,11 @@ def unsupported_claims(result: Result) -> list[str]:
         if entry["role"] != "assistant" or entry["calls"]:
             continue
         answer, before = entry["text"], transcript[:index]
-        untried = {*result["tools"]} - {call.name for call in calls_in(before) if not call.failed}
+        undone = {*result["tools"]} - {call.name for call in calls_in(before) if not call.failed}
         claims += [
             found[0]
             for name, wording in _ACTS.items()
-            if name in untried and (found := re.search(wording, answer, re.IGNORECASE))
+            if name in undone and (found := re.search(wording, answer, re.IGNORECASE))
         ]
         if not result["needs_no_tool"]:
             shown = " ".join(e["text"] for e in before if e["role"] != "assistant")

@@ -150,8 +150,10 @@ class Judge:
             return self._of_other_json(judged)
         if unbound and self._marker_was_stripped(text, unbound):
             return replace(judged.saying(""), verdicts=unbound)
-        if not text or (text == "[]" and self._was_told_to_list_calls(judged.request)):
-            return self._of_silence(judged.saying("") if text else judged)
+        if text == "[]" and self._writes_calls_as_a_list(judged.request):
+            return self._of_silence(judged.saying(""))
+        if not text:
+            return self._of_silence(judged)
         judged = judged.saying(corrections.without_echoes(judged.reply.text, note))
         return judged.rejected("no_call", wording.NO_CALL) if self._choice.forced else judged
 
@@ -175,7 +177,7 @@ class Judge:
             judged.rejected("no_call", wording.NO_CALL) if self._choice.forced or lost else judged
         )
 
-    def _was_told_to_list_calls(self, request: Request) -> bool:
+    def _writes_calls_as_a_list(self, request: Request) -> bool:
         """Then `[]` is a list of no calls, whose marker the server has left out."""
         taught = request.native_tools and self.profile.family.wording.how_to_call
         return bool(taught) and not self.task.response_format

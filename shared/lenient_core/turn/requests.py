@@ -79,7 +79,7 @@ class Composer:
     def _about_tools(self) -> str:
         catalog, family = self.task.catalog, self.profile.family
         if self._native:
-            return self._about_native_tools() if self.options.hint else ""
+            return self._about_native_tools()
         if self._object:
             fields = self._fields(self._object)
             return "" if self.state.draft else family.wording.object.format(listing=fields)
@@ -99,9 +99,11 @@ class Composer:
 
     def _about_native_tools(self) -> str:
         family, messages = self.profile.family, self.conversation.messages
+        if not (hint := self.options.hint):
+            return ""
         displaced = messages and messages[0].role == "system"
         lines = [family.wording.how_to_call.format()] if displaced else []
-        if family.hint or self.options.hint != "auto":
+        if hint is True or family.hint:
             catalog, stripped = self.task.catalog, self.profile.client.protocol.strips_schemas
             allowed = self._choice.allowed
             lines.append(instructions.hint(catalog, allowed, family.wording, stripped=stripped))
