@@ -155,6 +155,21 @@ def test_the_model_is_asked(text):
     assert (reply.calls, reply.text, doubts(reply)) == ([], text, ["unclear"])
 
 
+@pytest.mark.parametrize("key", ["name", "action", "tool"])
+@pytest.mark.parametrize("form", ["{}", "[{}", "<tool_call>{}"])
+@pytest.mark.parametrize(("end", "reason"), [(', "id": "ca', "cut_off"), (" ; ?}]", "syntax")])
+def test_a_broken_call_is_named_by_its_own_name_and_not_by_an_argument(key, form, end, reason):
+    text = form.format(f'{{"arguments": {{"{key}": "notes"}}, "name": "delete_file"{end}')
+    reply = read(text, TOOLS, truncated=reason == "cut_off")
+    assert [(each.name, each.reason) for each in reply.rejected] == [("delete_file", reason)]
+
+
+def test_cut_off_data_stays_text_though_a_value_in_it_names_a_tool():
+    text = '{"owner": {"name": "delete_file"}, "name": "notes", "size": "1'
+    reply = read(text, TOOLS, truncated=True)
+    assert (reply.rejected, reply.text) == ([], text)
+
+
 def test_arguments_alone_are_an_answer_after_that_tool_or_if_unmarked_calls_are_off():
     assert read(ARGUMENTS, TOOLS, history=[ToolResult(*TIDES, "ok")]).suspects == []
     assert read(ARGUMENTS, TOOLS, options=Options(unmarked=False)).suspects == []

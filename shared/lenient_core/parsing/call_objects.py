@@ -61,9 +61,17 @@ def without_wrapper(value: Any) -> Any:
 
 
 def guess_name(text: str) -> str | None:
-    """Return the tool that a broken call object seems to name."""
-    match = _NAME_IN_TEXT.search(text)
-    return match[1] if match else None
+    """Return the tool that a broken call object seems to name.
+
+    That is the outermost name, since the arguments may come first and have a "name" too.
+    """
+    names: dict[int, str] = {}
+    depth = seen = 0
+    for match in _NAME_IN_TEXT.finditer(text):
+        between, seen = text[seen : match.start()], match.start()
+        depth += between.count("{") - between.count("}")
+        names.setdefault(depth, match[1])
+    return names[min(names)] if names else None
 
 
 def _call(value: dict[str, Any], raw: str, dialect: Dialect, tools: Tools) -> RawCall | None:
