@@ -25,6 +25,7 @@ BINDINGS, BUILD = "0.3.24", "llama.cpp=9222=cpu*"
 MODELS = {
     "smollm2-135m": ("HuggingFaceTB/SmolLM2-135M-Instruct", "Q8_0"),
     "smollm2-360m": ("HuggingFaceTB/SmolLM2-360M-Instruct", "Q8_0"),
+    "smollm2-1.7b": ("HuggingFaceTB/SmolLM2-1.7B-Instruct", "Q4_0"),
     "granite-3.3-2b": ("ibm-granite/granite-3.3-2b-instruct", "Q4_0"),
     "smollm3-3b": ("HuggingFaceTB/SmolLM3-3B", "Q4_0"),
 }
