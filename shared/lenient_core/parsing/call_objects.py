@@ -70,6 +70,8 @@ def guess_name(text: str) -> str | None:
     for match in _NAME_IN_TEXT.finditer(text):
         between, seen = text[seen : match.start()], match.start()
         depth += between.count("{") - between.count("}")
+        if depth <= 1:  # None lies further out, whatever braces a later string holds.
+            return match[1]
         names.setdefault(depth, match[1])
     return names[min(names)] if names else None
 
