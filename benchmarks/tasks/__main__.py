@@ -40,7 +40,8 @@ def arguments() -> argparse.ArgumentParser:
         "--arms",
         nargs="+",
         default=[BARE, NO_GUARDS, DEFAULTS],
-        help="bare, no-guards, defaults, NAME=JSON (options), NAME=URL or NAME=COMMAND (a proxy)",
+        help="bare, no-guards, defaults, NAME=JSON (the wrapper's options), 'NAME=URL [JSON]' "
+        "(another server, and fields for its requests) or NAME=COMMAND (a proxy)",
     )
     add("--split", choices=scenarios.SPLITS, default="odd")
     add("--only", nargs="+", type=int, default=[], metavar="N", help="scenario numbers")

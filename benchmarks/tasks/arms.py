@@ -4,7 +4,7 @@ import json
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Self
 
@@ -31,14 +31,14 @@ class Served:
     context: int = 8192
     jobs: int = 1
 
-    def client(self, transport: httpx.BaseTransport) -> BaseChatModel:
+    def client(self, transport: httpx.BaseTransport, **fields: Any) -> BaseChatModel:
         alike: dict[str, Any] = {"model": self.model, "temperature": 0, "seed": 0}
         if self.url.rstrip("/").endswith("/v1"):
             return ChatOpenAI(
                 base_url=self.url,
                 api_key=os.environ.get("LENIENT_API_KEY", "none"),
                 max_tokens=self.max_tokens,
-                extra_body={"repeat_penalty": 1.0},
+                extra_body={"repeat_penalty": 1.0, **fields},
                 max_retries=0,
                 http_client=httpx.Client(transport=transport, timeout=None),
                 **alike,
@@ -49,6 +49,7 @@ class Served:
             num_ctx=self.context,
             repeat_penalty=1.0,
             sync_client_kwargs={"transport": transport},
+            **fields,
             **alike,
         )
 
@@ -57,17 +58,19 @@ class Served:
 class Arm:
     """The bare client, unless there are `options` for a wrapper or a `proxy`'s command line.
 
-    An arm with a `url` has a server of its own, such as one with a better chat template.
+    An arm with a `url` has a server of its own, such as one with a better chat template, and
+    may set `fields` of each request, or of ChatOllama.
     """
 
     name: str
     options: dict[str, Any] | None = None
     url: str | None = None
     proxy: str | None = None
+    fields: dict[str, Any] = field(default_factory=dict)
 
     @classmethod
     def read(cls, text: str) -> Self:
-        """Read a built-in name, NAME=JSON, NAME=URL or NAME=COMMAND."""
+        """Read a built-in name, NAME=JSON, NAME=URL [JSON] or NAME=COMMAND."""
         name, _, value = text.partition("=")
         if name in _BUILT_IN:
             if not value:
@@ -75,7 +78,8 @@ class Arm:
         elif value.startswith("{"):
             return cls(name, json.loads(value))
         elif value.startswith("http"):
-            return cls(name, url=value)
+            url, _, fields = value.partition(" ")
+            return cls(name, url=url, fields=json.loads(fields or "{}"))
         elif "{upstream}" in value and "{port}" in value:
             return cls(name, proxy=value)
         raise ValueError(
@@ -96,5 +100,5 @@ class Arm:
             with through_proxy(self.proxy, served.url, transport, settings) as url:
                 yield replace(served, url=url).client(httpx.HTTPTransport())
         else:
-            client = served.client(transport)
+            client = served.client(transport, **self.fields)
             yield client if self.options is None else ChatLenient(client, **self.options)

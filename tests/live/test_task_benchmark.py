@@ -164,6 +164,11 @@ def test_what_a_proxy_asks_of_the_model_is_counted(run):
     assert [request["max_tokens"] for request in requests] == [300, 300]
 
 
+def test_an_arm_with_a_server_of_its_own_adds_its_fields(run, server):
+    _, requests = run("/v1", f'best={server.url}/v1 {{"parallel_tool_calls": false}}', "bare")
+    assert [request.get("parallel_tool_calls") for request in requests] == [False, None]
+
+
 WATCH = ("get_watchlist", {})
 UNWATCH = ("remove_stock_from_watchlist", {"symbol": "ZETA"})
 
