@@ -164,8 +164,9 @@ def test_a_broken_call_is_named_by_its_own_name_and_not_by_an_argument(key, form
     assert [(each.name, each.reason) for each in reply.rejected] == [("delete_file", reason)]
 
 
-def test_braces_in_an_argument_do_not_rename_a_cut_off_call():
-    text = """{"name": "delete_file", "arguments": {"path": "} } } name: 'notes', and"""
+@pytest.mark.parametrize("wrapper", ["", '{"tool_calls": [', '<tool_call>{"function": '])
+def test_braces_in_an_argument_do_not_rename_a_cut_off_call(wrapper):
+    text = wrapper + """{"name": "delete_file", "arguments": {"path": "} } } name: 'notes', and"""
     reply = read(text, TOOLS, truncated=True)
     assert [(each.name, each.reason) for each in reply.rejected] == [("delete_file", "cut_off")]
 

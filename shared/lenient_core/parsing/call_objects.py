@@ -28,8 +28,10 @@ _KEYS = {*_NAME_KEYS, *_ARGUMENT_KEYS, *_WRAPPER_KEYS, *_REMARK_KEYS}
 _ESCAPED_KEYS = {key.replace("_", "\\_"): key for key in _KEYS}  # as for Markdown
 CALL_KEYS = frozenset({*_KEYS, *_ESCAPED_KEYS})
 
-_NAME_IN_TEXT = re.compile(
-    rf"""\b(?:{"|".join(_NAME_KEYS)})["']?\s*:\s*["']([^"'\n]{{1,200}})["']"""
+# A name with its key, a brace, or a string, which may hold either.
+_LANDMARK = re.compile(
+    rf"""["']?\b(?:{"|".join(_NAME_KEYS)})["']?\s*:\s*["'](?P<name>[^"'\n]{{1,200}})["']"""
+    r"""|[{}]|"(?:[^"\\]|\\.)*+"?|(?<!\w)'(?:[^'\\]|\\.)*+'?"""
 )
 _FIELD_KEYWORDS = frozenset(("type", "description", "title", "enum", "items", "anyOf", "$ref"))
 
@@ -61,19 +63,26 @@ def without_wrapper(value: Any) -> Any:
 
 
 def guess_name(text: str) -> str | None:
-    """Return the tool that a broken call object seems to name.
+    return next(iter(guess_names(text)), None)
 
-    That is the outermost name, since the arguments may come first and have a "name" too.
+
+def guess_names(text: str) -> list[str]:
+    """Return the tool of each call that a broken object, or a list of them, seems to hold.
+
+    Those are the outermost names, since the arguments may come first and have a "name" too.
     """
-    names: dict[int, str] = {}
-    depth = seen = 0
-    for match in _NAME_IN_TEXT.finditer(text):
-        between, seen = text[seen : match.start()], match.start()
-        depth += between.count("{") - between.count("}")
-        if depth <= 1:  # None lies further out, whatever braces a later string holds.
-            return match[1]
-        names.setdefault(depth, match[1])
-    return names[min(names)] if names else None
+    names: dict[int, list[str]] = {}
+    named: set[int] = set()  # the depths at which the open object has its name
+    depth = 0
+    for found in _LANDMARK.finditer(text):
+        if found[0] == "{":
+            named.discard(depth := depth + 1)
+        elif found[0] == "}":
+            depth -= 1
+        elif found["name"] and (level := max(depth, 1)) not in named:
+            names.setdefault(level, []).append(found["name"])
+            named.add(level)
+    return names[min(names)] if names else []
 
 
 def _call(value: dict[str, Any], raw: str, dialect: Dialect, tools: Tools) -> RawCall | None:
