@@ -34,7 +34,7 @@ def regenerated(page: str) -> str:
             "| Kind | Opened by |",
             "|---|---|",
             f"| Reasoning | {listed(REASONING)}, harmony's `analysis` channel |",
-            f"| A fabricated result | {listed(RESULTS)}, `Observation:` after an `Action:` |",
+            f"| A fabricated result | {listed(RESULTS)}, `Observation:` after a call |",
             f"| The end of the reply | {listed(ENDINGS)} |",
         ],
     }

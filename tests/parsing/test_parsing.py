@@ -328,11 +328,21 @@ def test_keywords_are_not_taken_for_a_bare_value():
 
 @pytest.mark.parametrize(
     "text",
-    [sentinel("ping") + '\n<tool_response tool="ping">pong', "Action: ping\nObservation: pong"],
+    [
+        sentinel("ping") + '\n<tool_response tool="ping">pong',
+        "Action: ping\nObservation: pong",
+        sentinel("ping") + "\nObservation: pong\nIt is up.",
+        '{"name": "ping", "arguments": {}}\n\n**Observation:** pong',
+    ],
 )
 def test_more_spellings_of_an_invented_result(text):
     reply = read(text, TOOLS)
     assert (called(reply), reply.text, reply.fabricated) == ([("ping", {})], "", 1)
+
+
+def test_an_observation_in_the_prose_after_a_call_stays():
+    reply = read(sentinel("ping") + "\nThat checks the host.\nObservation: it may be slow.", TOOLS)
+    assert (reply.text.endswith("Observation: it may be slow."), reply.fabricated) == (True, 0)
 
 
 @pytest.mark.parametrize("size", [1, 4, 17])

@@ -138,7 +138,8 @@ class Template:
         if self._markdown.fence and not (yield from self._markdown.ends_with_exchange()):
             return False
         if opener in tokens.OBSERVATION:
-            return self._ledger.last_marking() is Marking.LABEL
+            follows_call = self._ledger.has_call() and not self._output.prose().strip()
+            return follows_call or self._ledger.last_marking() is Marking.LABEL
         if self._ledger.shows_example() or (yield from self._mentions_result(opener, ends)):
             return False
         if self._ledger.has_call() or opener[1] in "|｜`" or opener[-1] not in ">]":
