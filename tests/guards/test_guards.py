@@ -320,3 +320,22 @@ def test_explain_counts_each_thing_once(server, wrap):
     raw = wrap().ask(TOOLS).raw
     shown = str(explain([raw, raw]))
     assert (shown.startswith("Turns: 1."), "1 × ungrounded" in shown) == (True, True)
+
+
+def test_a_change_excuses_only_the_copies_that_it_stands_between(server, wrap):
+    tools = [tool("get_page", url="string"), tool("update_page", url="string")]
+    get, update = sentinel("get_page", url="a"), sentinel("update_page", url="a")
+    assert doubts(server, wrap, tools, after("Go."), get + update + get) == []
+    assert doubts(server, wrap, tools, after("Go."), get + update + get + get) == ["repeats"]
+
+
+def test_a_doubted_call_does_not_run_while_a_misnamed_lookup_can_be_corrected(server, wrap):
+    server.script(send("ann@invented.example"), sentinel("directory", who="Ann"), FIND)
+    assert wrap().ask(TOOLS, after(REQUEST)).calls == [("find_contact", {"who": "Ann"})]
+
+
+@pytest.mark.parametrize(("then", "waits"), [(FIND, True), ("What is her address?", False)])
+def test_a_doubted_call_waits_for_a_result_only_if_one_is_coming(server, wrap, then, waits):
+    server.script(send("ann@invented.example"), then)
+    [entry] = wrap().ask(TOOLS, after(REQUEST)).report["not_run"]
+    assert ("wait" in entry["message"], "due" in entry) == (waits, waits)

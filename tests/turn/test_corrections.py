@@ -116,3 +116,30 @@ def test_nor_is_it_by_a_tools_own_model():
     catalog = Catalog([{"name": "run", "parameters": Run.model_json_schema()}])
     [call] = parse(sentinel("run", mode="auto"), catalog).calls
     assert Run(**checked(call, Run).args).mode == "auto"
+
+
+BROKEN_LIST = (
+    '<tool_call>[{{"name": "write", "arguments": {{"path": "a" "b", "text": "c"}}}}, '
+    '{{"name": "{}", "arguments": {{"path": "d", "text": "e"}}}}]</tool_call>'
+)
+
+
+def test_a_retry_can_hold_every_call_of_a_broken_list(server, wrap):
+    server.script(BROKEN_LIST.format("append"), write("a"))
+    answer = wrap().ask([*TOOLS, tool("append", path="string", text="string")])
+    assert not {"format", "response_format"} & {k for k, v in server.requests[1].items() if v}
+    assert [entry["name"] for entry in answer.report["not_run"]] == ["append"]
+
+
+@pytest.mark.parametrize("max_retries", [0, 1])
+def test_each_call_of_a_list_that_stays_broken_is_reported_once(server, wrap, max_retries):
+    server.script(BROKEN_LIST.format("write"))
+    answer = wrap(max_retries=max_retries).ask(TOOLS)
+    assert [entry["name"] for entry in answer.report["not_run"]] == ["write", "write"]
+
+
+def test_our_own_words_are_taken_out_beside_a_call(server, wrap):
+    server.script(sentinel("write", text=FILE), f"No tool was run. Here it is.\n{write('a')}")
+    answer = wrap().ask(TOOLS)
+    assert "No tool was run." in server.said(1)
+    assert (len(answer.calls), answer.text.strip()) == (1, "Here it is.")

@@ -3,7 +3,7 @@
 import json
 from collections import Counter
 from collections.abc import Sequence
-from itertools import takewhile
+from itertools import accumulate, takewhile
 
 from lenient_core.coercers import ToolResult
 from lenient_core.conversation import Conversation
@@ -56,10 +56,12 @@ def equal_results(conversation: Conversation) -> Counter[str]:
 
 def _copies(places: Sequence[int], batch: Sequence[Call], conversation: Conversation) -> int:
     """A test, an edit and the same test are no copies: something changes between the two."""
-    call = batch[places[0]]
-    between = {each.name for each in batch[places[0] : places[-1]]} - {call.name}
-    changed = not all(conversation.tools[name].read_only for name in between)
-    return 1 if changed and not roles.sends_creates_or_pays(call.name) else len(places)
+    name = batch[places[0]].name
+    if roles.sends_creates_or_pays(name):
+        return len(places)
+    changes = (each.name != name and not conversation.tools[each.name].read_only for each in batch)
+    changes_so_far = [*accumulate(changes)]
+    return max(Counter(changes_so_far[place] for place in places).values())
 
 
 def _advice(call: Call, conversation: Conversation) -> str:

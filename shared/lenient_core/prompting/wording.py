@@ -243,6 +243,7 @@ ONE_CALL = "Only one call at a time is allowed."
 WITHHELD = "Another call in the same reply was rejected."
 TOO_EARLY = "The answer was written before the results that it needs."
 HAD_TO_WAIT = "It had to wait for a result."
+LACKED = "Something that it needs was still missing."
 NOT_PLAINLY_MADE = "It was not clear that you meant to make it."
 LEFT_OUT = "It had the arguments {arguments}."
 ONLY_REASONED = (

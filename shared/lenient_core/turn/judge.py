@@ -91,9 +91,8 @@ class Judge:
             return judged.saying(why).without_answer()
         if self._only_reasoned(judged):
             return replace(judged.rejected("cut_off", wording.ONLY_REASONED), only_reasoned=True)
-        judged = self._as_asked(
-            judged if judged.verdicts else self._without_call(judged, conclusion.unbound)
-        )
+        judged = judged if judged.verdicts else self._without_call(judged, conclusion.unbound)
+        judged = self._as_asked(judged.saying(corrections.without_echoes(judged.reply.text, note)))
         return self._with_doubts(self._after_announcement(judged))
 
     @property
@@ -154,7 +153,6 @@ class Judge:
             return self._of_silence(judged.saying(""))
         if not text:
             return self._of_silence(judged)
-        judged = judged.saying(corrections.without_echoes(judged.reply.text, note))
         return judged.rejected("no_call", wording.NO_CALL) if self._choice.forced else judged
 
     def _of_other_json(self, judged: Judgement) -> Judgement:

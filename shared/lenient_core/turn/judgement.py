@@ -7,6 +7,7 @@ from itertools import takewhile
 from lenient_core.events import Call, Doubt, Reason, Rejection
 from lenient_core.guards import WANT_A_CALL
 from lenient_core.messages import Request, Transcript
+from lenient_core.parsing.call_objects import guess_names
 from lenient_core.profiles.failures import Failure
 from lenient_core.prompting.wording import NO_ANSWER
 from lenient_core.reading import Reply, Verdict
@@ -50,6 +51,11 @@ class Judgement:
         return [call for call in leading if isinstance(call, Call)]
 
     @property
+    def attempted(self) -> list[Verdict]:
+        """The verdicts, with one for each call of a list that could not be read."""
+        return [each for verdict in self.verdicts for each in one_for_each_call(verdict)]
+
+    @property
     def wants_a_call(self) -> bool:
         """Whether its questions only ask for a call, so that it stands if none follows."""
         return all(each.guard in (UNCLEAR, *WANT_A_CALL) for each in self.questions)
@@ -67,3 +73,11 @@ class Judgement:
     @property
     def mode(self) -> str:
         return "native" if self.request.native_tools else "prompt"
+
+
+def one_for_each_call(verdict: Verdict) -> Sequence[Verdict]:
+    if isinstance(verdict, Call) or verdict.args is not None:
+        return [verdict]
+    names = guess_names(verdict.raw)
+    is_its_list = names[:1] == [verdict.name]  # and not one among its arguments
+    return [replace(verdict, name=name) for name in names] if is_its_list else [verdict]

@@ -6,11 +6,11 @@ from typing import Any
 
 from lenient_core.events import Call, Rejection
 from lenient_core.guards import PUT_OFF
-from lenient_core.prompting.wording import HAD_TO_WAIT, LEFT_OUT, NOT_PLAINLY_MADE
+from lenient_core.prompting.wording import HAD_TO_WAIT, LACKED, LEFT_OUT, NOT_PLAINLY_MADE
 from lenient_core.reading import Verdict
 from lenient_core.repair.names import clean
 from lenient_core.report.record import bounded
-from lenient_core.turn.judgement import UNCLEAR, Judgement
+from lenient_core.turn.judgement import UNCLEAR, Judgement, one_for_each_call
 
 
 def not_run(
@@ -23,12 +23,16 @@ def not_run(
     earlier = [reply for reply in replies if reply.request is not standing.request]
     early = [each for each in standing.ignored if each.reason == "withheld" and each.name in tools]
     entries = [
-        *(_entry(each.name, each.message) for each in failed if each.name),
+        *(_entry(call.name, each.message) for each in failed for call in _named(each)),
         *(_entry(each.name, each.message, due=True) for each in early),
-        *(_of_lost(each, earlier) for each in _lost(earlier, standing, tools)),
+        *(_of_lost(each, earlier, standing) for each in _lost(earlier, standing, tools)),
         *_of_suspects(standing),
     ]
     return list(bounded(entries))
+
+
+def _named(rejection: Rejection) -> list[Verdict]:
+    return [each for each in one_for_each_call(rejection) if each.name]
 
 
 def _lost(earlier: Sequence[Judgement], last: Judgement, tools: Collection[str]) -> list[Verdict]:
@@ -36,17 +40,18 @@ def _lost(earlier: Sequence[Judgement], last: Judgement, tools: Collection[str])
     doubted = [verdict for reply in earlier if reply.questions for verdict in reply.verdicts]
     lost: list[Verdict] = []
     for reply in earlier:
-        made = [verdict for verdict in reply.verdicts if verdict.name in tools]
+        made = [verdict for verdict in reply.attempted if verdict.name in tools]
         lost = _not_among(lost, made, doubted) + made
-    return _not_among(lost, last.verdicts, doubted)
+    return _not_among(lost, last.attempted, doubted)
 
 
-def _of_lost(verdict: Verdict, replies: Sequence[Judgement]) -> dict[str, Any]:
+def _of_lost(verdict: Verdict, replies: Sequence[Judgement], last: Judgement) -> dict[str, Any]:
     if isinstance(verdict, Rejection):
         return _entry(verdict.name, verdict.message)
     reply = next(each for each in reversed(replies) if verdict in each.verdicts)
     if reply.questions and all(question.guard in PUT_OFF for question in reply.questions):
-        return _entry(verdict.name, HAD_TO_WAIT, due=True)  # Shown a made-up value, it copies it.
+        # Its arguments are not given: shown a made-up value, a model copies it.
+        return _entry(verdict.name, HAD_TO_WAIT if last.calls else LACKED, due=bool(last.calls))
     args = {key: v if len(str(v)) <= 60 else "..." for key, v in bounded(verdict.args).items()}
     message = LEFT_OUT.format(arguments=json.dumps(args, ensure_ascii=False))
     return _entry(verdict.name, message, due=not reply.questions and verdict in reply.leading_calls)

@@ -96,10 +96,13 @@ def _keep_first(state: State, judged: Judgement, rules: Rules) -> Decision | Non
     first = state.doubted
     if first is None or state.draft is not None:
         return None
-    tried = {each.name for each in judged.rejections if each.reason != "unknown_tool"}
-    has_turned = tried - {None, *(call.name for call in first.calls)}
-    if has_turned and (first.calls or state.retries < rules.max_retries):
-        return None  # The model has turned to another tool, and so has given the first reply up.
+    # A model that turns to another tool has given the first reply up. A made-up tool is weaker
+    # evidence: it counts only against a doubted call, and while it can be corrected.
+    may_retry = state.retries < rules.max_retries
+    any_name_counts = bool(first.calls) and may_retry
+    tried = {r.name for r in judged.rejections if any_name_counts or r.reason != "unknown_tool"}
+    if tried - {None, *(call.name for call in first.calls)} and (first.calls or may_retry):
+        return None
     says_no = first.wants_a_call and not judged.calls
     if any((judged.failure, judged.rejections, judged.empty, says_no)):
         return _structure(state, first, rules) or Stand(first)

@@ -195,11 +195,12 @@ class Composer:
             return None
         if self._keeps_reasoning and self.state.retries == 1:  # A constrained request is all text.
             return None
-        name, *others = {verdict.name for verdict in failed.verdicts}
+        attempted = failed.attempted
+        name, *others = {verdict.name for verdict in attempted}
         only_form = {each.reason for each in failed.rejections} <= _FAULTS_OF_FORM
         if not name or others or name not in names or not only_form:
             return None
-        return call_schema(self.task.catalog, {name: names[name]}, count=len(failed.verdicts))
+        return call_schema(self.task.catalog, {name: names[name]}, count=len(attempted))
 
     # How it is asked.
 
