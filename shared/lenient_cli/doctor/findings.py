@@ -28,6 +28,7 @@ def findings_of(
     verdict, summary = _verdict(singles, tasks)
     prompted = sum(report["mode"] == "prompt" for report in reports) > len(reports) / 2
     lines = connection.lines(prompted=prompted) if verdict == "helps" else {}
+    errors = {f"{r.error} ({arm} the wrapper)" for arm in ARMS for r in results[arm] if r.error}
     return {
         "model": connection.model,
         "learnt": dict(ChainMap(*(report.get("learnt", {}) for report in reversed(reports)))),
@@ -35,7 +36,7 @@ def findings_of(
         "passed": passed(singles),
         "tasks": tasks,
         "finished": passed(tasks),
-        "errors": sorted({result.error for arm in ARMS for result in results[arm]} - {""}),
+        "errors": sorted(errors),
         "formats": Counter(call["dialect"] for report in reports for call in report["calls"]),
         "verdict": verdict,
         "summary": summary,
