@@ -28,7 +28,7 @@ def unwrapped(model: Any, role: str) -> tuple[BaseChatModel, dict[str, Any]]:
         model, bound = model.bound, {**model.kwargs, **bound}
     if not isinstance(model, BaseChatModel):
         raise TypeError(
-            f"{role} must be a LangChain chat model, not a {type(model).__name__}. "
+            f"{role} must be a LangChain chat model, not {type(model).__name__}. "
             "Wrap the model itself, and add retries, fallbacks or parsers around the wrapper."
         )
     return model, bound

@@ -59,7 +59,7 @@ class LenientLLM(FunctionCallingLLM):
         checked = Options(**given)
         for role, model in (("The model to wrap", llm), ("The fallback", checked.fallback or llm)):
             if not isinstance(model, LLM):
-                raise TypeError(f"{role} must be a LlamaIndex LLM, not a {type(model).__name__}.")
+                raise TypeError(f"{role} must be a LlamaIndex LLM, not {type(model).__name__}.")
         adopted = {name: getattr(llm, name) for name in _ADOPTED}
         super().__init__(llm=llm, options=checked, **(adopted | fields))
         if "callback_manager" in fields:

@@ -320,7 +320,7 @@ def test_any_chat_model_can_be_wrapped():
 def test_bindings_are_unwrapped_and_other_runnables_refused(server, inner):
     server.script(ADD)
     assert ChatLenient(inner().bind_tools([add])).invoke("Go.").tool_calls
-    with pytest.raises(TypeError, match="must be a LangChain chat model, not a RunnableSequence"):
+    with pytest.raises(TypeError, match="must be a LangChain chat model, not RunnableSequence"):
         ChatLenient(inner() | str)
 
 
