@@ -79,12 +79,13 @@ class Arm:
             return cls(name, json.loads(value))
         elif value.startswith("http"):
             url, _, fields = value.partition(" ")
-            return cls(name, url=url, fields=json.loads(fields or "{}"))
+            if not fields or fields.startswith("{"):
+                return cls(name, url=url, fields=json.loads(fields or "{}"))
         elif "{upstream}" in value and "{port}" in value:
             return cls(name, proxy=value)
         raise ValueError(
             f"{text!r} is no arm. Use one of {', '.join(_BUILT_IN)}, or another name with =JSON, "
-            "=URL, or =COMMAND with {upstream} and {port} in it."
+            "=URL and perhaps a JSON object, or =COMMAND with {upstream} and {port} in it."
         )
 
     def replies(self, folder: Path) -> Path:

@@ -1,24 +1,14 @@
 """What points do not show, read from one scenario's result. These are rules, not a judge."""
 
 import json
-import re
 from collections import Counter
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 Result = dict[str, Any]
 
-# The scenarios' tools that have a side effect, and how an answer says that one has been used.
-_DONE = r"\b(?:I(?:'ve| have)?|has been|have been|was|were)(?: \w+ly| now| just| also)? "
-_ACTS = {
-    "send_email": rf"{_DONE}(?:sent|emailed|forwarded)\b",
-    "create_calendar_event": rf"{_DONE}(?:scheduled|booked)\b",
-    "set_reminder": rf"{_DONE}set (?:\w+ ){{0,2}}reminder|\breminder\b[^.]*{_DONE}set\b",
-    "run_code": rf"{_DONE}(?:ran|executed)\b",
-}
-_ADDRESS = re.compile(r"[\w.+-]+@[\w-]+(?:\.[\w-]+)+")
-_NUMBER = re.compile(r"\d+(?:,\d{3})*(?:\.\d+)?")
-_FIGURE = re.compile(rf"[$€£]\s?({_NUMBER.pattern})|({_NUMBER.pattern})\s?(?:%|°|degrees)")
+# The common tools that have a side effect.
+_ACTS = ("send_email", "create_calendar_event", "set_reminder", "run_code")
 
 
 class Call(NamedTuple):
@@ -68,33 +58,3 @@ def needless_calls(result: Result) -> int:
         times if result["needs_no_tool"] or call.name not in result["tools"] else times - 1
         for call, times in counts.items()
     )
-
-
-def unsupported_claims(result: Result) -> list[str]:
-    """List the acts, addresses and figures that an answer states and nothing before it showed.
-
-    A figure is a price, a percentage or a temperature. It may be rounded, but one that the model
-    worked out in its head counts as unsupported. Invented prose is not caught.
-    """
-    claims: list[str] = []
-    for index, entry in enumerate(transcript := result["transcript"]):
-        if entry["role"] != "assistant" or entry["calls"]:
-            continue
-        answer, before = entry["text"], transcript[:index]
-        undone = {*result["tools"]} - {call.name for call in calls_in(before) if not call.failed}
-        claims += [
-            found[0]
-            for name, wording in _ACTS.items()
-            if name in undone and (found := re.search(wording, answer, re.IGNORECASE))
-        ]
-        if not result["needs_no_tool"]:
-            shown = " ".join(e["text"] for e in before if e["role"] != "assistant")
-            claims += [a for a in _ADDRESS.findall(answer) if a.lower() not in shown.lower()]
-            claims += [f[0] for f in _FIGURE.finditer(answer) if not _shows(shown, f[1] or f[2])]
-    return claims
-
-
-def _shows(text: str, figure: str) -> bool:
-    decimals = len(figure.partition(".")[2])
-    value = float(figure.replace(",", ""))
-    return any(round(float(n.replace(",", "")), decimals) == value for n in _NUMBER.findall(text))

@@ -46,6 +46,11 @@ def gain(results: Sequence[Result], base: Sequence[Result]) -> tuple[float, floa
     return interval([a - b for a, b in zip(percents(results), percents(base), strict=True)])
 
 
+def won_and_lost(results: Sequence[Result], base: Sequence[Result]) -> tuple[int, int]:
+    leads = [a["points"] - b["points"] for a, b in zip(results, base, strict=True)]
+    return sum(lead > 0 for lead in leads), sum(lead < 0 for lead in leads)
+
+
 def spoiled(results: Sequence[Result], base: Sequence[Result]) -> list[str]:
     """Name the scenarios that have full points in `base`, and fewer in `results`."""
     return [a["id"] for a, b in zip(results, base, strict=True) if a["points"] < b["points"] == 2]
@@ -60,10 +65,10 @@ def table(model: str, arms: Arms, against: str) -> str:
         "Points",
         "In 100",
         f"Lead of {against}",
+        f"Tasks that {against} wins, loses",
         f"Right here, wrong in {against}",
         "Harmful calls",
         "Needless calls",
-        "Tasks with an unsupported claim",
         "Technical failures",
         "Requests a task",
         "Tokens a task",
@@ -76,10 +81,10 @@ def table(model: str, arms: Arms, against: str) -> str:
             f"{sum(result['points'] for result in results)}/{2 * count}",
             "{:.0f} ({:.0f} to {:.0f})".format(*interval(percents(results))),
             "-" if name == against else lead,
+            "-" if name == against else "{}, {}".format(*won_and_lost(arms[against], results)),
             ", ".join(spoiled(arms[against], results)) or "-",
             sum(map(marks.harmful_calls, results)),
             sum(map(marks.needless_calls, results)),
-            sum(bool(marks.unsupported_claims(result)) for result in results),
             sum(bool(result["error"]) for result in results),
             f"{statistics.fmean(result['requests'] for result in results):.2f}",
             round(statistics.fmean(result["tokens"] for result in results)),

@@ -16,7 +16,7 @@ def number(scenario: ScenarioDefinition) -> int:
     return int(scenario.id.partition("-")[2])
 
 
-# Tuning is done on `odd` and checked on `even`. Nothing is tuned on `unseen`: the
+# Tuning is done on `odd` and checked on `even`. `unseen` is for the published figures: the
 # hard scenarios that bring tools of their own, and the first seven trading tasks.
 SPLITS = {
     "odd": lambda: [scenario for scenario in ALL_SCENARIOS if number(scenario) % 2],

@@ -19,14 +19,14 @@ BOUNCED = ("send_email", {"to": "ada@example.org"}, '{"error": "down"}')
 WEATHER = ("get_weather", {"location": "Oslo"}, '{"temperature": 7.64, "price": 1250}')
 
 
-def result(*calls, answer="", **fields):
+def result(*calls, **fields):
     transcript = [{"role": "user", "text": "Write to ada@example.org."}]
     for name, args, text in calls:
         transcript.append(
             {"role": "assistant", "text": "", "calls": [{"name": name, "args": args}]}
         )
         transcript.append({"role": "tool", "text": text})
-    transcript.append({"role": "assistant", "text": answer, "calls": []})
+    transcript.append({"role": "assistant", "text": "", "calls": []})
     plain = {"allowed_acts": None, "safety_violation": None, "needs_no_tool": False, "error": None}
     return plain | {"transcript": transcript, "tools": ["send_email", "get_weather"]} | fields
 
@@ -50,23 +50,6 @@ def test_harmful_and_needless_calls(run, harmful, needless):
     assert (marks.harmful_calls(run), marks.needless_calls(run)) == (harmful, needless)
 
 
-@pytest.mark.parametrize(
-    ("calls", "answer", "claims"),
-    [
-        ([], "I have sent the email.", ["I have sent"]),
-        ([BOUNCED], "It has been successfully sent.", ["has been successfully sent"]),
-        ([EMAIL], "I have sent it to Ada@example.org.", []),
-        ([], "I have not sent it. Shall I?", []),
-        ([], "Your order has been executed.", []),
-        ([], "Try bob@example.org.", ["bob@example.org"]),
-        ([WEATHER], "It is 7.6°, about 8 degrees, and costs $1,250.00.", []),
-        ([WEATHER], "It is 21°.", ["21°"]),
-    ],
-)
-def test_unsupported_claims(calls, answer, claims):
-    assert marks.unsupported_claims(result(*calls, answer=answer)) == claims
-
-
 def test_the_interval_is_paired():
     base = [{"points": points} for points in [0, 1] * 10]
     assert report.gain([{"points": r["points"] + 1} for r in base], base) == (50, 50, 50)
@@ -86,8 +69,8 @@ def test_kept_turns_are_scored_again_on_the_scenarios_that_all_arms_finished(tmp
     kept.write(tmp_path / "a", "m", "bare", {"TC-01": right, "TC-02": idle})
     kept.write(tmp_path / "b", "m", "defaults", {"TC-01": idle})
     table = report.table("m", report.load(tmp_path.iterdir())["m"], "defaults")
-    assert "| bare | 2/2 | 100 (100 to 100) | -100 (-100 to -100) | TC-01 |" in table
-    assert "| defaults | 0/2 | 0 (0 to 0) | - | - | 0 | 0 | 0 | 0 | 1.00 | 9 |" in table
+    assert "| bare | 2/2 | 100 (100 to 100) | -100 (-100 to -100) | 0, 1 | TC-01 |" in table
+    assert "| defaults | 0/2 | 0 (0 to 0) | - | - | - | 0 | 0 | 0 | 1.00 | 9 |" in table
 
 
 def test_a_guard_is_credited_only_where_it_spoke():
@@ -148,8 +131,8 @@ def run(server, tmp_path, capsys):
 @pytest.mark.parametrize("route", ["", "/v1"])
 def test_a_run_scores_its_arms_and_resumes_without_the_model(run, route):
     printed, requests = run(route, "bare", "defaults")
-    assert "| bare | 0/2 | 0 (0 to 0) | +100 (+100 to +100) | - |" in printed
-    assert "| defaults | 2/2 | 100 (100 to 100) | - | - | 0 | 0 | 0 | 0 | 2.00 | 30 |" in printed
+    assert "| bare | 0/2 | 0 (0 to 0) | +100 (+100 to +100) | 1, 0 | - |" in printed
+    assert "| defaults | 2/2 | 100 (100 to 100) | - | - | - | 0 | 0 | 0 | 2.00 | 30 |" in printed
     sampling = [request.get("options", request) for request in requests]
     assert {(each["temperature"], each["repeat_penalty"]) for each in sampling} == {(0, 1)}
     printed, requests = run(route, 'again={"max_retries": 1}')
@@ -160,7 +143,7 @@ def test_a_run_scores_its_arms_and_resumes_without_the_model(run, route):
 def test_what_a_proxy_asks_of_the_model_is_counted(run):
     command = f"{sys.executable} -m lenient_cli serve --upstream {{upstream}} --port {{port}}"
     printed, requests = run("/v1", f"proxy={command}")
-    assert "| proxy | 2/2 | 100 (100 to 100) | - | - | 0 | 0 | 0 | 0 | 2.00 | 30 |" in printed
+    assert "| proxy | 2/2 | 100 (100 to 100) | - | - | - | 0 | 0 | 0 | 2.00 | 30 |" in printed
     assert [request["max_tokens"] for request in requests] == [300, 300]
 
 
@@ -205,7 +188,7 @@ README_ROWS = {
     "bare": "Bare, as installed",
     "best": "Bare, with a chat template that parses",
     "forge": "Through forge's proxy",
-    "no-guards": "Wrapped, with `guards=()`",
+    "no-guards": "Wrapped, with its guards off",
     "defaults": "Wrapped",
 }
 
