@@ -171,6 +171,16 @@ def test_braces_in_an_argument_do_not_rename_a_cut_off_call(wrapper):
     assert [(each.name, each.reason) for each in reply.rejected] == [("delete_file", "cut_off")]
 
 
+@pytest.mark.parametrize("end", ["]", "}]"])
+@pytest.mark.parametrize(("name", "rejected"), [("delete_file", ["delete_file"]), ("notes", [])])
+def test_a_list_whose_first_call_is_not_closed_is_rejected(name, rejected, end):
+    unclosed = f'{{"name": "{name}", "arguments": {{"path": "a"}}'
+    text = f"[{unclosed}, {unclosed}}}{end}"
+    reply = read(text, TOOLS)
+    assert (reply.calls, [each.name for each in reply.rejected]) == ([], rejected)
+    assert reply.text == ("" if rejected else text)
+
+
 def test_cut_off_data_stays_text_though_a_value_in_it_names_a_tool():
     text = '{"owner": {"name": "delete_file"}, "name": "notes", "size": "1'
     reply = read(text, TOOLS, truncated=True)

@@ -42,7 +42,8 @@ def _has_call_keys(reader: CallReader) -> Steps[bool]:
         return False
     while not members or (yield from cursor.char()) == ",":
         cursor.pos += 1
-        if (yield from cursor.skip()) in ("}", "") and members:
+        # An opening brace is the next call, after one that was left unclosed.
+        if (yield from cursor.skip()) in ("}", "{", "") and members:
             break
         key = yield from cursor.accept(_KEYS)
         if not key or (yield from cursor.skip()) != ":":
