@@ -138,6 +138,14 @@ def test_each_call_of_a_list_that_stays_broken_is_reported_once(server, wrap, ma
     assert [entry["name"] for entry in answer.report["not_run"]] == ["write", "write"]
 
 
+def test_the_copies_in_a_list_that_looped_are_not_asked_for_again(server, wrap):
+    call = '{"name": "write", "arguments": {"path": "a", "text": "b"}}'
+    server.script(Say(f"[{call}, {call}, {call}, {call[:30]}", finish="length"), write("a"))
+    answer = wrap().ask(TOOLS)
+    assert (len(answer.calls), answer.report["attempts"]) == (1, 2)
+    assert "not_run" not in answer.report
+
+
 def test_our_own_words_are_taken_out_beside_a_call(server, wrap):
     server.script(sentinel("write", text=FILE), f"No tool was run. Here it is.\n{write('a')}")
     answer = wrap().ask(TOOLS)

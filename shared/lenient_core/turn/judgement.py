@@ -79,5 +79,7 @@ def one_for_each_call(verdict: Verdict) -> Sequence[Verdict]:
     if isinstance(verdict, Call) or verdict.args is not None:
         return [verdict]
     names = guess_names(verdict.raw)
+    if verdict.reason == "cut_off":  # Often a loop, whose copies must not be asked for again.
+        names = [*dict.fromkeys(names)]
     is_its_list = names[:1] == [verdict.name]  # and not one among its arguments
     return [replace(verdict, name=name) for name in names] if is_its_list else [verdict]
