@@ -205,5 +205,5 @@ def test_the_kept_replies_give_the_published_figures(capsys):
         assert table in page
     for arm, label in README_ROWS.items():
         rows = [re.search(rf"\n\| {arm} \| \S+ \| (.*?) \|", table) for table in tables]
-        figures = [row[1] if row else "not measured" for row in rows]
+        figures = [row[1] for row in rows]
         assert f"| {' | '.join([label, *figures])} |\n" in readme
