@@ -41,14 +41,18 @@ def interval(values: Sequence[float]) -> tuple[float, float, float]:
     return statistics.fmean(values), low, high
 
 
+def leads(results: Sequence[Result], base: Sequence[Result]) -> list[float]:
+    """Pair by scenario, so that how hard each one is drops out."""
+    return [a - b for a, b in zip(percents(results), percents(base), strict=True)]
+
+
 def gain(results: Sequence[Result], base: Sequence[Result]) -> tuple[float, float, float]:
-    """Pair by scenario, so that how hard each one is drops out of the interval."""
-    return interval([a - b for a, b in zip(percents(results), percents(base), strict=True)])
+    return interval(leads(results, base))
 
 
 def won_and_lost(results: Sequence[Result], base: Sequence[Result]) -> tuple[int, int]:
-    leads = [a["points"] - b["points"] for a, b in zip(results, base, strict=True)]
-    return sum(lead > 0 for lead in leads), sum(lead < 0 for lead in leads)
+    paired = leads(results, base)
+    return sum(lead > 0 for lead in paired), sum(lead < 0 for lead in paired)
 
 
 def spoiled(results: Sequence[Result], base: Sequence[Result]) -> list[str]:
