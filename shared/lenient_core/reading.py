@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import lru_cache, partial
 from typing import NamedTuple
 
@@ -27,7 +27,7 @@ from lenient_core.parsing.scanning.scanner import Scanner
 from lenient_core.previews import Previews
 from lenient_core.read_options import DEFAULTS, ReadOptions
 from lenient_core.repair.catalog import Catalog
-from lenient_core.repair.check import Checker
+from lenient_core.repair.check import Checker, Precedent
 
 Verdict = Call | Rejection
 
@@ -56,6 +56,8 @@ class Context:
     confirming: bool = False  # the model has been asked whether it meant its call
     constrained: bool = False  # a grammar leaves the model nothing to write but calls
     only_tool: str | None = None  # the reply has to call this, so bare JSON is its arguments
+    precedent: Precedent = field(default_factory=Precedent)
+    family: str = "default"  # the name of the model's family
 
 
 class Conclusion(NamedTuple):
@@ -71,7 +73,7 @@ class Reading:
     """A `StreamParser` with the further steps that a turn needs."""
 
     def __init__(self, catalog: Catalog, options: ReadOptions, context: Context) -> None:
-        self._checker = Checker(catalog, options, context.results)
+        self._checker = Checker(catalog, options, context.results, context.precedent)
         self._setting = _setting(self._checker, context)
         self._grammar = grammar_with(options.dialects)
         self._scanner = Scanner(
@@ -104,6 +106,9 @@ class Reading:
     def preview_native(self, index: int, name: str, fragment: str) -> list[Event]:
         """Preview a native call from the next fragment of its arguments. `name` may come once."""
         return self._previews.of_native(index, name, fragment) if self._previews else []
+
+    def check(self, call: RawCall) -> Verdict:
+        return self._checker.check(call)
 
     @property
     def previewed(self) -> bool:

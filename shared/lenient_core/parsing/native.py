@@ -104,7 +104,7 @@ def _read_arguments(call: RawCall) -> None:
         call.problem, call.detail = "too_large", LIMITS["too_large"]
         return
     try:
-        call.args, kinds = read_json(call.raw)
+        call.args, kinds = read_json(call.raw, literal=call.dialect == NATIVE)
         call.repairs += map(Repair, kinds)
     except Unreadable as error:
         call.problem, call.detail = error.reason, str(error)

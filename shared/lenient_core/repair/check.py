@@ -2,8 +2,9 @@
 
 import json
 import os
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 from functools import reduce
 from typing import Any
 
@@ -39,10 +40,23 @@ def new_id(prefix: str = TEXT_ID) -> str:
     return prefix + os.urandom(12).hex()
 
 
+@dataclass(frozen=True, slots=True)
+class Precedent:
+    """What the conversation and the turn have already settled about calls."""
+
+    keys_taken: Callable[[str], Collection[str]] = lambda tool: ()  # in a call that succeeded
+    asked_about: Sequence[Rejection] = ()  # the calls that the model has been asked to correct
+
+
 class Checker:
     def __init__(
-        self, catalog: Catalog, options: ReadOptions, history: Sequence[ToolResult]
+        self,
+        catalog: Catalog,
+        options: ReadOptions,
+        history: Sequence[ToolResult],
+        precedent: Precedent = Precedent(),  # noqa: B008 (it is frozen)
     ) -> None:
+        self._precedent = precedent
         self._catalog = catalog
         self._tools = tools_of(catalog)
         self._options = options

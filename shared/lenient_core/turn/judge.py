@@ -54,6 +54,7 @@ class Judge:
             confirming=self._was_told("quoted") or any(d.guard == UNCLEAR for d in doubts),
             constrained=constrained,
             only_tool=(self.phases.answer or self.phases.work).only_tool,
+            family=self.profile.family.name,
         )
         return Reading(self.task.catalog, options, context)
 

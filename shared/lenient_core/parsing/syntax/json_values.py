@@ -33,7 +33,7 @@ def plain(value: Any, depth: int = 0) -> Any:
 def data_in(text: str) -> Any:
     """Return what the text holds as JSON, or None if it is not JSON."""
     try:
-        return plain(read_json(text)[0])
+        return plain(read_json(text, literal=True)[0])
     except Unreadable:
         return None
 

@@ -64,13 +64,14 @@ class TooDeep(Unreadable):
 
 
 def read_json(
-    text: str, *, finished: bool = False, bare_words: bool = False
+    text: str, *, finished: bool = False, bare_words: bool = False, literal: bool = False
 ) -> tuple[Any, list[str]]:
     """Return the value, and the kinds of repair that it took.
 
     `finished` says that a closing marker followed, so brackets left open were only forgotten.
+    `literal` takes valid JSON at its word, as any client does, even if it looks like a slip.
     """
-    if not _has_mangled_path(text):
+    if literal or not _has_mangled_path(text):
         with suppress(ValueError, RecursionError):
             return _STANDARD.decode(text), []
     reader = _Reader(text, finished=finished, bare_words=bare_words)
