@@ -1,6 +1,10 @@
 """What `ChatLenient` keys a cache by, and what it keeps out of one."""
 
 import hashlib
+import re
+from collections.abc import Mapping, Set
+from dataclasses import fields, is_dataclass
+from types import CodeType, FunctionType
 from typing import Any
 
 from langchain_core.caches import RETURN_VAL_TYPE, BaseCache
@@ -11,23 +15,40 @@ from langchain_lenient.inner import unwrapped
 from lenient_core.face import KEY, Options, protocols
 
 _NO_SETTINGS = ("callbacks", "tags", "metadata", "cache", "verbose", "output_version")
+_ADDRESS = re.compile(r" at 0x[0-9a-f]+", re.IGNORECASE)
+_DEEPEST = 20  # A function may be in its own closure.
 
 
-def digest(model: BaseChatModel, bound: dict[str, Any], options: Options) -> str:
-    """ChatOllama's own key is empty, so that different models would share it."""
+def key(model: BaseChatModel, settings: dict[str, Any], options: Options) -> str:
+    """It is the same in every process. ChatOllama's own is empty, so models would share it."""
     policy = {name: value for name, value in options if name != "on_event"}
-    policy["exact"] = options.exact is True or sorted(options.exact or ())
     if options.fallback is not None:
         policy["fallback"] = _identity(*unwrapped(options.fallback, "The fallback"))
-    return hashlib.sha256(repr((_identity(model, bound), policy)).encode()).hexdigest()
+    return hashlib.sha256(_spelt([_identity(model, settings), policy]).encode()).hexdigest()
 
 
 def _identity(model: BaseChatModel, bound: dict[str, Any]) -> object:
     plain = (str, int, float, list, dict)
-    fields = vars(model) if compat.protocol_of(model) is not protocols.OTHER else {}
-    settings = {k: v for k, v in fields.items() if k not in _NO_SETTINGS and isinstance(v, plain)}
+    own = vars(model) if compat.protocol_of(model) is not protocols.OTHER else {}
+    settings = {k: v for k, v in own.items() if k not in _NO_SETTINGS and isinstance(v, plain)}
     params = compat.trace_params(model), compat.identifying_params(model)
     return type(model), params, settings, bound
+
+
+def _spelt(value: Any, depth: int = 0) -> str:
+    """Like `repr`, but with sets in order, functions by their code, and no address in memory."""
+    if isinstance(value, FunctionType):
+        closure = [cell.cell_contents for cell in value.__closure__ or ()]
+        value = value.__qualname__, value.__code__, value.__defaults__, closure
+    elif isinstance(value, CodeType):
+        value = value.co_code, value.co_consts, value.co_names
+    elif is_dataclass(value) and not isinstance(value, type):
+        value = type(value), [getattr(value, field.name) for field in fields(value)]
+    if depth > _DEEPEST or not isinstance(value, Mapping | Set | list | tuple):
+        return repr(value) if isinstance(value, str) else _ADDRESS.sub("", repr(value))
+    items = value.items() if isinstance(value, Mapping) else value
+    parts = [_spelt(each, depth + 1) for each in items]
+    return f"[{', '.join(sorted(parts) if isinstance(value, Set) else parts)}]"
 
 
 class WithoutFailures(BaseCache):

@@ -2,13 +2,12 @@
 
 import warnings
 from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, Literal, Self, Unpack
+from typing import TYPE_CHECKING, Any, Literal, Self, Unpack, cast
 
 from langchain_core.caches import BaseCache
 from langchain_core.globals import get_llm_cache
 from langchain_core.language_models import BaseChatModel, LanguageModelInput
 from langchain_core.language_models.base import LangSmithParams
-from langchain_core.language_models.chat_models import generate_from_stream
 from langchain_core.messages import AIMessage, BaseMessage
 from langchain_core.outputs import ChatGenerationChunk, ChatResult
 from langchain_core.runnables import Runnable
@@ -18,11 +17,11 @@ from langchain_lenient import caching, compat, structured
 from langchain_lenient.configurable import Configurable, default_of
 from langchain_lenient.inner import unwrapped
 from langchain_lenient.run import Run
-from langchain_lenient.tools import OUR_KEYWORDS, OUTPUT, TOOLSET, Toolset
-from lenient_core.face import Choice, Memory, OptionKeywords, Options, is_setting, routed
+from langchain_lenient.tools import OUR_KEYWORDS, TOOLSET, Answer, Toolset, answer_of
+from lenient_core.face import Choice, Memory, OptionKeywords, Options, inner_of, routed, shown
 
 # We bypass the code that applies these to the inner model, so they become our own.
-_ADOPTED = ("callbacks", "tags", "metadata", "cache", "verbose", "output_version")
+_ADOPTED = ("name", "callbacks", "tags", "metadata", "cache", "verbose", "output_version")
 # LangChain's standard parameters, which any chat model's constructor has to take.
 _PASSED_ON = ("temperature", "max_tokens", "stop", "streaming")
 _BUILT_IN = ("timeout", "api_key", "base_url", "model")
@@ -73,8 +72,17 @@ class ChatLenient(Configurable):
 
         def __getattr__(self, name: str) -> Any:
             """The wrapped model's settings, such as `model` and `temperature`, read as our own."""
-            inner = vars(self).get("llm")
-            return getattr(inner, name) if is_setting(inner, name) else super().__getattr__(name)
+            inner = inner_of(self, name)
+            return super().__getattr__(name) if inner is None else getattr(inner, name)
+
+        def __setattr__(self, name: str, value: Any) -> None:
+            inner = inner_of(self, name)
+            super().__setattr__(name, value) if inner is None else setattr(inner, name, value)
+
+    def __repr__(self) -> str:
+        return shown(self, compat.name_of(self.llm))
+
+    __str__ = __repr__
 
     def model_copy(self, *, update: Mapping[str, Any] | None = None, deep: bool = False) -> Self:
         """`update` may also hold options, and settings of the wrapped model."""
@@ -89,44 +97,42 @@ class ChatLenient(Configurable):
         **kwargs: Any,
     ) -> Runnable[LanguageModelInput, AIMessage]:
         """Bind tools. `tool_choice` and `parallel_tool_calls=False` hold on any server."""
-        toolset = Toolset(tools, self._memory, kwargs.get("response_format"))
-        Choice.read(tool_choice, toolset.catalog)
         choice = {"tool_choice": tool_choice, "parallel_tool_calls": parallel_tool_calls}
         kwargs |= {name: value for name, value in choice.items() if value is not None}
-        return self.bind(tools=toolset.specs, **{TOOLSET: toolset}, **kwargs)
+        return self._bind(tools, answer_of(kwargs.get("response_format")), kwargs)
 
     def with_structured_output(
         self,
         schema: Any = None,
         *,
-        method: structured.Method = structured.NOT_GIVEN,
+        method: structured.Method | None = None,
         include_raw: bool = False,
         **kwargs: Any,
     ) -> Runnable[LanguageModelInput, Any]:
-        """Return a valid object of `schema`, or raise `ToolCallError`.
+        """Return a valid value of `schema`, or raise `ToolCallError`.
 
-        `function_calling` asks for it as a forced call. The two JSON methods constrain the output
-        to the schema, where the server can. The default is the wrapped model's own.
+        The first request is the wrapped model's own, and so is the default `method`.
         """
-        method = structured.method_for(self.llm, method)
         if schema is None:
             if method != "json_mode":
-                raise ValueError(f"The method {method} needs a schema.")
-            inner: Any = self.llm  # With no schema there is nothing to check.
-            return inner.with_structured_output(None, method=method, include_raw=include_raw)  # type: ignore[no-any-return]
-        tool = schema
-        if isinstance(schema, dict) and not {"title", "name", "function"} & schema.keys():
-            tool = {"title": "Answer", **schema}
-        model = self.bind_tools(
-            [tool],
-            tool_choice="any",
-            parallel_tool_calls=False,
-            ls_structured_output_format={"kwargs": {"method": method}, "schema": tool},
-            **kwargs | {OUTPUT: method},
+                raise ValueError("Only the method json_mode can do without a schema.")
+            kwargs |= {"method": method, "include_raw": include_raw}
+            return self.llm.with_structured_output(cast(Any, None), **kwargs)  # Nothing to check.
+        tools = kwargs.pop("tools", None) or []
+        answer, bound, parser = structured.plan(self.llm, schema, method, kwargs)
+        model = self._bind(tools if answer.output.as_text else [schema], answer, bound)
+        if include_raw:
+            return structured.with_raw(model, parser)
+        return (
+            structured.Growing(model, parser, schema) if self.options.previews else model | parser
         )
-        if self.options.previews and not include_raw:
-            return structured.Growing(model, schema)
-        return structured.with_parser(model, schema, include_raw)
+
+    def _bind(
+        self, tools: Sequence[Any], answer: Answer | None, kwargs: dict[str, Any]
+    ) -> Runnable[LanguageModelInput, AIMessage]:
+        toolset = Toolset.of(tools, self._memory, answer, kwargs.get("tool_choice"))
+        Choice.read(kwargs.get("tool_choice"), toolset.catalog)
+        return self.bind(tools=list(toolset.specs), **{TOOLSET: toolset}, **kwargs)
 
     def _generate(
         self,
@@ -136,7 +142,7 @@ class ChatLenient(Configurable):
         **kwargs: Any,
     ) -> ChatResult:
         run = self._run(messages, stop, run_manager, kwargs, streaming=False)
-        return _result(list(run.generations()))
+        return run.result(list(run.generations()))
 
     async def _agenerate(
         self,
@@ -146,7 +152,7 @@ class ChatLenient(Configurable):
         **kwargs: Any,
     ) -> ChatResult:
         run = self._run(messages, stop, run_manager, kwargs, streaming=False)
-        return _result([generation async for generation in run.agenerations()])
+        return run.result([generation async for generation in run.agenerations()])
 
     def _stream(
         self,
@@ -191,12 +197,14 @@ class ChatLenient(Configurable):
 
     @property
     def _identifying_params(self) -> dict[str, Any]:
-        return {"model": self._get_ls_params().get("ls_model_name")}
+        return {"model": compat.name_of(self.llm)}
+
+    def _combine_llm_outputs(self, outputs: list[Any], /) -> dict[str, Any]:
+        return compat.combined_outputs(self.llm, outputs)
 
     def _get_llm_string(self, stop: list[str] | None = None, **kwargs: Any) -> str:
         """The cache key."""
-        digest = caching.digest(self.llm, self._bound, self.options)
-        return super()._get_llm_string(stop=stop, **kwargs) + digest
+        return caching.key(self.llm, self._bound | kwargs | {"stop": stop}, self.options)
 
     def _generate_with_cache(self, *args: Any, **kwargs: Any) -> ChatResult:
         return BaseChatModel._generate_with_cache(self._caching_no_failure(), *args, **kwargs)
@@ -240,9 +248,3 @@ def _with_standard_parameters(model: BaseChatModel, given: dict[str, Any]) -> Ba
         names = ", ".join(standard)
         warnings.warn(f"ChatLenient ignores {names}: set that on the model it wraps.", stacklevel=3)
     return model.model_copy(update=update) if update else model
-
-
-def _result(generations: list[Any]) -> ChatResult:
-    if generations and isinstance(generations[0], ChatGenerationChunk):  # The inner had to stream.
-        return generate_from_stream(iter(generations))
-    return ChatResult(generations=generations)

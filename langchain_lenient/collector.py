@@ -2,7 +2,6 @@
 
 from typing import Any
 
-from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import AIMessage, AIMessageChunk, BaseMessage
 from langchain_core.messages.ai import add_usage
 from langchain_core.outputs import ChatGeneration
@@ -11,9 +10,10 @@ from langchain_lenient import compat
 from langchain_lenient.blocks import Blocks, blocks_of
 from langchain_lenient.messages import REASONING, Extras, split_content
 from langchain_lenient.tap import Heard
-from lenient_core.face import Ending, Fragment, NativeCall, Piece, Reasoning
+from lenient_core.face import Ending, Fragment, NativeCall, Piece, Reasoning, wire
 
 _FINISH_KEYS = ("finish_reason", "done_reason", "stop_reason", "stopReason", "status")
+_IN_PLACE_OF_TEXT = {"refusal", "audio", "image"}
 _BLOCKS_A_REQUEST = 10_000
 
 
@@ -23,7 +23,6 @@ class Collector:
         self.extras = Extras(Blocks(earlier_requests * _BLOCKS_A_REQUEST))
         self.latest: ChatGeneration | None = None  # if it is fit to be passed on as it is
         self._usage: Any = None
-        self._whole = False
 
     def add(self, generation: ChatGeneration) -> tuple[Piece, ...]:
         """Most chunks hold text and nothing else, and take a short way."""
@@ -45,24 +44,32 @@ class Collector:
         self.latest = None if self.extras.blocks.are_in_use or not text else generation
         return (text,)
 
-    def ending(self, model: BaseChatModel) -> Ending:
-        reason = next(filter(None, map(self.extras.metadata.get, _FINISH_KEYS)), None)
-        if not (reason or self._whole) and (error := compat.incomplete_stream_error(model)):
-            raise error
-        return Ending(reason, self._usage or {}, self.extras)
+    def ending(self) -> Ending:
+        extras = self.extras
+        if refusal := "".join(self.heard.refusal):
+            extras.additional_kwargs["refusal"] = refusal
+        kinds = {block.get("type") for block in extras.blocks.waiting}
+        settled = (
+            any(map(extras.additional_kwargs.get, _IN_PLACE_OF_TEXT)) or kinds & _IN_PLACE_OF_TEXT
+        )
+        return Ending(
+            finish_reason(extras.info | extras.metadata), self._usage or {}, extras, bool(settled)
+        )
 
     def _take_apart(self, generation: ChatGeneration) -> tuple[Piece, ...]:
         message = generation.message
         self.latest = None
-        if self._whole:
-            return ()  # With n > 1, the other choices.
-        self._whole = not isinstance(message, AIMessageChunk)
         text, extras = split_content(message.content)[0], self.extras
         if isinstance(message.content, list):
             extras.blocks.add(blocks_of(message.content))
         if str(message.id).startswith("msg_"):  # `output_version="v0"` keeps an item's id here.
             extras.id = message.id
-        extras.metadata |= {**(generation.generation_info or {}), **message.response_metadata}
+        info = dict(generation.generation_info or {})
+        if "logprobs" in info:  # Each chunk of a stream has its own.
+            earlier = {"logprobs": extras.info.get("logprobs")}
+            info |= compat.merge_dicts(earlier, {"logprobs": info["logprobs"]})
+        extras.info |= info
+        extras.metadata |= message.response_metadata
         others = {
             k: v for k, v in message.additional_kwargs.items() if k not in (REASONING, "tool_calls")
         }
@@ -73,6 +80,11 @@ class Collector:
         self.heard.reasoning.clear()
         calls, self.heard.calls = self.heard.calls or _calls_in(message), []
         return (*([Reasoning(reasoning)] if reasoning else []), text, *calls)
+
+
+def finish_reason(metadata: dict[str, Any]) -> Any:
+    stopped_by = wire.part(metadata.get("incomplete_details"), "reason")  # in the Responses API
+    return stopped_by or next(filter(None, map(metadata.get, _FINISH_KEYS)), None)
 
 
 def _is_text(message: BaseMessage, fields: dict[str, Any]) -> bool:

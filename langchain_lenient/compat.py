@@ -16,6 +16,7 @@ from langchain_core.outputs import ChatGenerationChunk, ChatResult
 from langchain_core.runnables import RunnableConfig, ensure_config
 from langchain_core.runnables.configurable import DynamicRunnable
 from langchain_core.utils._merge import merge_dicts, merge_lists
+from langchain_core.utils.function_calling import _convert_any_typed_dicts_to_pydantic
 
 from lenient_core.face import Client, Protocol, protocols, wire
 
@@ -46,12 +47,19 @@ def _protocol_of_class(kind: type) -> Protocol | None:
     return next((p for at, p in _PROTOCOLS.items() if any(m.startswith(at) for m in modules)), None)
 
 
-def described(model: BaseChatModel) -> Client:
-    params, fields = trace_params(model), vars(model)
-    name = params.get("ls_model_name") or fields.get("model_id") or fields.get("model_path")
+def name_of(model: BaseChatModel) -> str:
+    name = trace_params(model).get("ls_model_name")
+    return (
+        name or vars(model).get("model_id") or vars(model).get("model_path") or type(model).__name__
+    )
+
+
+def described(model: BaseChatModel, settings: dict[str, Any]) -> Client:
+    """`settings` are the keywords of the call, which outrank the model's own."""
+    fields = vars(model) | settings
     return Client(
-        provider=params.get("ls_provider") or llm_type(model),
-        model=name or type(model).__name__,
+        provider=trace_params(model).get("ls_provider") or llm_type(model),
+        model=settings.get("model") or name_of(model),
         protocol=protocol_of(model),
         takes_tools=type(model).bind_tools is not BaseChatModel.bind_tools,
         url=wire.url_of(sdk_of(model, asynchronous=False) or sdk_of(model, asynchronous=True)),
@@ -107,10 +115,28 @@ def callers_run_manager() -> Any:
     return sys._getframe(2).f_locals.get("run_manager")
 
 
-def incomplete_stream_error(model: Any) -> Exception | None:
-    """Return what the model is set to raise when a stream ends with no finish reason."""
-    required = getattr(model, "require_finish_signal", None)
-    return model._incomplete_stream_error() if required else None
+def requires_finish_signal(model: Any) -> bool:
+    """Whether the model raises an error when a stream ends with no finish reason."""
+    return bool(getattr(model, "_requires_finish_signal", bool)())
+
+
+def incomplete_stream_error(model: Any, so_far: BaseMessage) -> Exception:
+    error: Exception = model._incomplete_stream_error(so_far)
+    return error
+
+
+def without_disabled(model: Any, settings: dict[str, Any]) -> dict[str, Any]:
+    """Leave out what `ChatOpenAI`'s `disabled_params` says that the server does not take."""
+    return dict(getattr(model, "_filter_disabled_params", dict)(**settings))
+
+
+def combined_outputs(model: BaseChatModel, outputs: list[Any]) -> dict[str, Any]:
+    return model._combine_llm_outputs(outputs)
+
+
+def model_of_typed_dict(typed_dict: type) -> type:
+    """Return the class from which LangChain makes the schema. That leaves `None` out; this not."""
+    return _convert_any_typed_dicts_to_pydantic(typed_dict, visited={})
 
 
 def llm_type(model: BaseChatModel) -> str:

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
@@ -13,13 +14,15 @@ from langchain_core.messages import (
     SystemMessage,
     ToolMessage,
 )
+from langchain_core.outputs import ChatGeneration, ChatGenerationChunk
+from langchain_core.utils.pydantic import is_basemodel_subclass
 
 from langchain_lenient.blocks import CALL_BLOCKS, Blocks, blocks_of
-from lenient_core.face import KEY, Message, NativeCall, Outcome
+from lenient_core.face import KEY, Message, NativeCall, Outcome, Validator
 
 REASONING = "reasoning_content"
 
-_RAW_KEYS = {"tool_calls", "function_call", REASONING, "logprobs", "output_version"}
+_RAW_KEYS = {"tool_calls", "function_call", REASONING, "output_version"}
 _FIRST_CALL_INDEX = 1000  # Calls and content blocks share one series of indexes.
 
 
@@ -31,6 +34,16 @@ class Extras:
     id: str | None = None
     additional_kwargs: dict[str, Any] = field(default_factory=dict)
     metadata: dict[str, Any] = field(default_factory=dict)
+    info: dict[str, Any] = field(default_factory=dict)  # of the generation
+    llm_output: dict[str, Any] | None = None
+    others: list[Any] = field(default_factory=list)  # the further choices, with n > 1
+
+    def add_parsed(self, response_format: Any, outcome: Outcome) -> None:
+        """Given a class as its format, `ChatOpenAI` hands on the answer as an instance too."""
+        if is_basemodel_subclass(response_format) and not outcome.calls:
+            with suppress(ValueError):
+                parsed = Validator(response_format).parse(json.loads(outcome.text))
+                self.additional_kwargs["parsed"] = parsed
 
 
 def split_content(content: str | list[Any], joint: str = "") -> tuple[str, list[Any]]:
@@ -80,16 +93,17 @@ def from_core(message: Message) -> BaseMessage:
     return built.model_copy(update={"content": [*built.content, note]})
 
 
-def to_message(outcome: Outcome) -> AIMessage:
-    fields = _common_fields(outcome)
+def to_generation(outcome: Outcome, extras: Extras) -> ChatGeneration:
+    fields = _common_fields(outcome, extras)
     if outcome.reasoning:
         fields["additional_kwargs"][REASONING] = outcome.reasoning
-    return AIMessage(
-        content=(outcome.extra or Extras()).blocks.rest(outcome.text, outcome),
+    message = AIMessage(
+        content=extras.blocks.rest(outcome.text, outcome),
         tool_calls=[{"id": c.id, "name": c.name, "args": c.args} for c in outcome.calls],
         invalid_tool_calls=_invalid_calls(outcome),
         **fields,
     )
+    return ChatGeneration(message=message, generation_info=_true_of(outcome, extras.info) or None)
 
 
 def to_chunk(text: str, extras: Extras) -> AIMessageChunk:
@@ -99,17 +113,20 @@ def to_chunk(text: str, extras: Extras) -> AIMessageChunk:
     return AIMessageChunk(content=content, response_metadata=metadata)
 
 
-def to_last_chunk(outcome: Outcome) -> AIMessageChunk:
+def to_last_chunk(outcome: Outcome, extras: Extras) -> ChatGenerationChunk:
     """Return all that a stream has not carried yet: the calls, the report and the usage."""
     calls: list[Any] = [
         {"id": call.id, "name": call.name, "args": json.dumps(call.args)} for call in outcome.calls
     ]
     calls += [{k: call[k] for k in ("id", "name", "args")} for call in _invalid_calls(outcome)]
-    return AIMessageChunk(
-        content=(outcome.extra or Extras()).blocks.rest("", outcome),
+    message = AIMessageChunk(
+        content=extras.blocks.rest("", outcome),
         tool_call_chunks=[c | {"index": i} for i, c in enumerate(calls, _FIRST_CALL_INDEX)],
         chunk_position="last",
-        **_common_fields(outcome),
+        **_common_fields(outcome, extras),
+    )
+    return ChatGenerationChunk(
+        message=message, generation_info=_true_of(outcome, extras.info) or None
     )
 
 
@@ -133,22 +150,27 @@ def _build(message: Message) -> BaseMessage:
     return (SystemMessage if message.role == "system" else HumanMessage)(content, name=message.name)
 
 
-def _common_fields(outcome: Outcome) -> dict[str, Any]:
-    extras: Extras = outcome.extra or Extras()
-    metadata = _without_raw(extras.metadata) | {KEY: outcome.report}
-    metadata.setdefault("model_name", outcome.report["model"])
-    if metadata.get("finish_reason") in ("stop", "tool_calls"):
-        metadata["finish_reason"] = "tool_calls" if outcome.calls else "stop"
+def _common_fields(outcome: Outcome, extras: Extras) -> dict[str, Any]:
+    metadata = _true_of(outcome, extras.metadata) | {KEY: outcome.report}
+    if "model_name" not in extras.info:
+        metadata.setdefault("model_name", outcome.report["model"])
     return {
         "id": extras.id,
-        "additional_kwargs": _without_raw(extras.additional_kwargs),
+        "additional_kwargs": _true_of(outcome, extras.additional_kwargs),
         "response_metadata": metadata,
         "usage_metadata": outcome.usage or None,
     }
 
 
-def _without_raw(fields: Mapping[str, Any]) -> dict[str, Any]:
-    return {key: value for key, value in fields.items() if key not in _RAW_KEYS}
+def _true_of(outcome: Outcome, fields: Mapping[str, Any]) -> dict[str, Any]:
+    """Return what the server said of its reply, as far as that holds for the outcome."""
+    kept = {key: value for key, value in fields.items() if key not in _RAW_KEYS}
+    if outcome.as_written:
+        return kept
+    for key, called in (("finish_reason", "tool_calls"), ("normalized_finish_reason", "tool_call")):
+        if kept.get(key) in ("stop", called):
+            kept[key] = called if outcome.calls else "stop"
+    return kept | {"logprobs": None} if "logprobs" in kept else kept  # They spell out the raw text.
 
 
 def _invalid_calls(outcome: Outcome) -> list[dict[str, Any]]:

@@ -7,15 +7,24 @@ from itertools import count
 from typing import Any
 
 from langchain_core.language_models import BaseChatModel
+from langchain_core.language_models.chat_models import generate_from_stream
 from langchain_core.messages import AIMessageChunk, BaseMessage
-from langchain_core.outputs import ChatGeneration, ChatGenerationChunk
+from langchain_core.outputs import ChatGeneration, ChatGenerationChunk, ChatResult
 
 from langchain_lenient import compat
 from langchain_lenient.collector import Collector
 from langchain_lenient.errors import as_parser_error
 from langchain_lenient.inner import InnerCall
-from langchain_lenient.messages import REASONING, to_chunk, to_core, to_last_chunk, to_message
-from langchain_lenient.tools import OUTPUT, PREVIEWS, TOOLSET, Toolset
+from langchain_lenient.keywords import prepared
+from langchain_lenient.messages import (
+    REASONING,
+    Extras,
+    to_chunk,
+    to_core,
+    to_generation,
+    to_last_chunk,
+)
+from langchain_lenient.tools import PREVIEWS, TOOLSET, Toolset
 from langchain_lenient.tracing import trace
 from lenient_core.face import (
     Discard,
@@ -52,22 +61,22 @@ class Run:
         tools = settings.get("tools") or []
         toolset = settings.get(TOOLSET)
         if not toolset or toolset.specs != tools:
-            toolset = Toolset(tools, memory)
+            toolset = Toolset.of(tools, memory)
         self._toolset: Toolset = toolset
-        method, choice = settings.get(OUTPUT), settings.get("tool_choice")
+        is_one_answer = toolset.answer and not toolset.output.as_text
         task = Task(
             [to_core(message) for message in messages],
             toolset.catalog,
-            choice=choice,
-            parallel=settings.get("parallel_tool_calls") is not False,
+            choice=settings.get("tool_choice"),
+            parallel=settings.get("parallel_tool_calls") is not False and not is_one_answer,
             response_format=wire.sets_format(model, settings),
-            server_tools=any("function" not in spec for spec in toolset.specs),
-            models=toolset.models,
-            answer_tools=tuple(toolset.catalog) if method else toolset.answer_tools(choice),
-            schema_output=method in ("json_schema", "json_mode"),
-            answer_as_text=toolset.has_format,
+            server_tools=toolset.has_server_tools,
+            output=toolset.output,
         )
-        clients = [partial(compat.described, each) for each, _ in models]
+        shared = {k: settings[k] for k in ("tool_choice", "parallel_tool_calls") if k in settings}
+        for_any = {key: value for key, value in kwargs.items() if key != "model"}
+        self._models = [(model, settings), *((m, own | shared | for_any) for m, own in models[1:])]
+        clients = [partial(compat.described, *each) for each in self._models]
         self._turn = Turn(
             task,
             options,
@@ -76,11 +85,11 @@ class Run:
             streaming=streaming,
             trace=partial(trace, run_manager),
         )
-        shared = {k: settings[k] for k in ("tool_choice", "parallel_tool_calls") if k in settings}
-        self._models = [(each, own | shared | kwargs) for each, own in models]
+        self._memory = memory
         self._streaming = streaming
         self._previews = kwargs.get(PREVIEWS)
         self._collector = Collector()
+        self._standing = self._collector.extras
         self._requests = count()
 
     def generations(self) -> Generator[Any, None, None]:
@@ -96,11 +105,17 @@ class Run:
                 async for step in steps:
                     yield step
 
+    def result(self, generations: list[Any]) -> ChatResult:
+        if generations and isinstance(generations[0], ChatGenerationChunk):  # The inner streamed.
+            return generate_from_stream(iter(generations))
+        extras = self._standing
+        return ChatResult(generations=generations + extras.others, llm_output=extras.llm_output)
+
     def send(self, request: Request) -> Generator[Piece, None, None]:
-        return self._call(request, self._new_collector()).pieces()
+        return self._call(request, listen=True).pieces()
 
     def asend(self, request: Request) -> AsyncGenerator[Piece, None]:
-        return self._call(request, self._new_collector()).apieces()
+        return self._call(request, listen=True).apieces()
 
     def sdk(self, *, fallback: bool, asynchronous: bool) -> Any:
         return compat.sdk_of(self._models[fallback][0], asynchronous=asynchronous)
@@ -119,26 +134,27 @@ class Run:
             if isinstance(step, Preview) and self._previews is not None:
                 self._previews.append(step.args)
             return ChatGenerationChunk(message=AIMessageChunk(content=""))
-        if self._streaming:
-            return ChatGenerationChunk(message=to_last_chunk(step))
-        return ChatGeneration(message=to_message(step))
+        extras = self._standing = step.extra or Extras()
+        answer = self._toolset.answer
+        if answer and (kind := answer.output.fields.get("response_format")):
+            extras.add_parsed(kind, step)
+        return to_last_chunk(step, extras) if self._streaming else to_generation(step, extras)
 
     def _passed_through(self, request: Request) -> Generator[ChatGeneration, None, None]:
-        with closing(self._call(request).generations()) as steps:
+        with closing(self._call(request, listen=False).generations()) as steps:
             yield from map(self._as_asked, steps)
 
     async def _apassed_through(self, request: Request) -> AsyncGenerator[ChatGeneration, None]:
-        async with aclosing(self._call(request).agenerations()) as steps:
+        async with aclosing(self._call(request, listen=False).agenerations()) as steps:
             async for step in steps:
                 yield self._as_asked(step)
 
-    def _new_collector(self) -> Collector:
-        self._collector = Collector(next(self._requests))
-        return self._collector
-
-    def _call(self, request: Request, collector: Collector | None = None) -> InnerCall:
+    def _call(self, request: Request, *, listen: bool) -> InnerCall:
+        if listen:
+            self._collector = Collector(next(self._requests))
         model, settings = self._models[request.fallback]
-        return InnerCall(model, request, self._toolset, settings, collector)
+        model, kwargs = prepared(model, request, self._toolset, settings, self._memory)
+        return InnerCall(model, request, kwargs, self._collector, listen=listen)
 
     def _as_asked(self, step: Any) -> ChatGeneration:
         """Pass a reply through; as a single chunk, if it came whole but a stream was asked for."""

@@ -1,57 +1,70 @@
-"""`with_structured_output`, as a forced call that is repaired and retried as any other."""
+"""`with_structured_output`: the wrapped model's own request and parser, with our turn between."""
 
-import inspect
 from collections.abc import AsyncIterator, Iterator
 from contextlib import suppress
-from functools import partial
-from typing import Any, Literal, cast, get_args
+from typing import Any, Literal, get_args
 
-from langchain_core.messages import AIMessage
-from langchain_core.runnables import Runnable, RunnableConfig, RunnableLambda
-from pydantic import BaseModel
+from langchain_core.language_models import BaseChatModel
+from langchain_core.messages import AIMessage, AIMessageChunk
+from langchain_core.output_parsers import JsonOutputParser, PydanticOutputParser
+from langchain_core.runnables import Runnable, RunnableConfig, RunnableLambda, RunnableSequence
+from langchain_core.utils.pydantic import is_basemodel_subclass
 
-from langchain_lenient.tools import PREVIEWS
-from lenient_core.face import KEY, ToolCallError
+from langchain_lenient.inner import unwrapped
+from langchain_lenient.tools import PREVIEWS, Answer, answer_spec
+from lenient_core.face import KEY, Output, ToolCallError, Validator
 
 Method = Literal["function_calling", "json_schema", "json_mode"]
+Parser = Runnable[Any, Any]
+
+_TRACED = "ls_structured_output_format"
 
 
-class _NotGiven(str):
-    """Tells a default from the same value given on purpose."""
+def plan(
+    model: BaseChatModel, schema: Any, method: Method | None, kwargs: dict[str, Any]
+) -> tuple[Answer, dict[str, Any], Parser]:
+    """Return the answer that is wanted, the keywords to bind, and the parser of the reply.
+
+    Where the model has no way of its own, the answer is asked for as JSON text.
+    """
+    if method and method not in get_args(Method):
+        raise ValueError(f"method is {method!r}. Use function_calling, json_schema or json_mode.")
+    with suppress(NotImplementedError, ValueError, TypeError):
+        given: dict[str, Any] = kwargs | ({"method": method} if method else {})
+        chain = model.with_structured_output(schema, **given)
+        if isinstance(chain, RunnableSequence) and not chain.middle:
+            bound = unwrapped(chain.first, "The model")[1]
+            as_text = not bound.pop("tools", None)
+            if as_text or _is_object(schema):
+                fields = {
+                    key: bound[key] for key in bound if as_text and key not in (_TRACED, *kwargs)
+                }
+                strict = {"strict": kwargs["strict"]} if "strict" in kwargs else {}
+                return Answer(schema, Output(as_text, fields)), bound | strict, chain.last
+    traced = {_TRACED: {"kwargs": {"method": method or "function_calling"}, "schema": schema}}
+    is_model = is_basemodel_subclass(schema)
+    parser = PydanticOutputParser(pydantic_object=schema) if is_model else JsonOutputParser()
+    return Answer(schema, Output(as_text=True)), kwargs | traced, parser
 
 
-NOT_GIVEN = cast(Method, _NotGiven("function_calling"))
+def with_raw(model: Runnable[Any, AIMessage], parser: Parser) -> Runnable[Any, Any]:
+    """`include_raw`, which returns the error of a failed turn as that of a failed parser."""
 
-
-def method_for(model: Any, given: Method) -> Method:
-    """Return the method that was given, or else the model's default, or else a forced call."""
-    if given is NOT_GIVEN:
-        own = inspect.signature(model.with_structured_output).parameters.get("method")
-        return own.default if own and own.default in get_args(Method) else "function_calling"
-    if given not in get_args(Method):
-        raise ValueError(f"method is {given!r}. Use function_calling, json_schema or json_mode.")
-    return given
-
-
-def with_parser(
-    model: Runnable[Any, AIMessage], schema: Any, include_raw: bool
-) -> Runnable[Any, Any]:
-    parse = partial(_parsed, schema)
-    if not include_raw:
-        return model | RunnableLambda(parse, name="parse")
-
-    def whole(message: AIMessage) -> dict[str, Any]:
-        return {"raw": message, "parsed": parse(message), "parsing_error": None}
-
-    def run(messages: Any, config: RunnableConfig) -> dict[str, Any]:
+    def whole(message: AIMessage, config: RunnableConfig) -> dict[str, Any]:
         try:
-            return whole(model.invoke(messages, config))
+            return {"raw": message, "parsed": parser.invoke(message, config), "parsing_error": None}
+        except Exception as error:
+            return {"raw": message, "parsed": None, "parsing_error": error}
+
+    def run(messages: Any, config: RunnableConfig, **kwargs: Any) -> dict[str, Any]:
+        try:
+            return whole(model.invoke(messages, config, **kwargs), config)
         except ToolCallError as error:
             return _failed(error)
 
-    async def arun(messages: Any, config: RunnableConfig) -> dict[str, Any]:
+    async def arun(messages: Any, config: RunnableConfig, **kwargs: Any) -> dict[str, Any]:
         try:
-            return whole(await model.ainvoke(messages, config))
+            return whole(await model.ainvoke(messages, config, **kwargs), config)
         except ToolCallError as error:
             return _failed(error)
 
@@ -61,46 +74,47 @@ def with_parser(
 class Growing(Runnable[Any, Any]):
     """Streams each preview that already fits the schema, as LangChain's own parsers do."""
 
-    def __init__(self, model: Runnable[Any, AIMessage], schema: Any) -> None:
-        self._model, self._schema = model, schema
+    def __init__(self, model: Runnable[Any, AIMessage], parser: Parser, schema: Any) -> None:
+        self._model, self._parser, self._schema = model, parser, schema
 
     def invoke(self, input: Any, config: RunnableConfig | None = None, **kwargs: Any) -> Any:
-        return _parsed(self._schema, self._model.invoke(input, config, **kwargs))
+        return (self._model | self._parser).invoke(input, config, **kwargs)
 
     async def ainvoke(self, input: Any, config: RunnableConfig | None = None, **kwargs: Any) -> Any:
-        return _parsed(self._schema, await self._model.ainvoke(input, config, **kwargs))
+        return await (self._model | self._parser).ainvoke(input, config, **kwargs)
 
     def stream(
         self, input: Any, config: RunnableConfig | None = None, **kwargs: Any
     ) -> Iterator[Any]:
         previews: list[Any] = []
+        message: Any = AIMessageChunk(content="")
         for chunk in self._model.stream(input, config, **kwargs | {PREVIEWS: previews}):
-            yield from self._objects(chunk, previews)
+            message += chunk
+            yield from self._objects(previews)
+        yield self._parser.invoke(message, config)
 
     async def astream(
         self, input: Any, config: RunnableConfig | None = None, **kwargs: Any
     ) -> AsyncIterator[Any]:
         previews: list[Any] = []
+        message: Any = AIMessageChunk(content="")
         async for chunk in self._model.astream(input, config, **kwargs | {PREVIEWS: previews}):
-            for each in self._objects(chunk, previews):
+            message += chunk
+            for each in self._objects(previews):
                 yield each
+        yield await self._parser.ainvoke(message, config)
 
-    def _objects(self, chunk: AIMessage, previews: list[Any]) -> Iterator[Any]:
-        if chunk.tool_calls:
-            yield _parsed(self._schema, chunk)
-        elif previews:
+    def _objects(self, previews: list[Any]) -> Iterator[Any]:
+        if previews and _is_object(self._schema):
+            args, is_model = previews.pop(), is_basemodel_subclass(self._schema)
             with suppress(ValueError):
-                yield _validated(self._schema, previews.pop())
+                yield Validator(self._schema).parse(args) if is_model else args
 
 
-def _parsed(schema: Any, message: AIMessage) -> Any:
-    return _validated(schema, message.tool_calls[0]["args"])
-
-
-def _validated(schema: Any, args: dict[str, Any]) -> Any:
-    if isinstance(schema, type) and issubclass(schema, BaseModel):
-        return schema.model_validate(args)
-    return schema.parse_obj(args) if hasattr(schema, "parse_obj") else args  # pydantic 1
+def _is_object(schema: Any) -> bool:
+    """Only an object can be the arguments of a call."""
+    node = answer_spec(schema).get("parameters") or {}
+    return node.get("type", "object") == "object" and not {"enum", "anyOf"} & node.keys()
 
 
 def _failed(error: ToolCallError) -> dict[str, Any]:

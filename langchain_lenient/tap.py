@@ -23,6 +23,7 @@ from lenient_core.face import Message, NativeCall, wire
 class Heard:
     calls: list[NativeCall] = field(default_factory=list)
     reasoning: list[str] = field(default_factory=list)
+    refusal: list[str] = field(default_factory=list)
 
     def tapped(
         self, model: BaseChatModel, sent: Sequence[Message], *, listen: bool
@@ -52,6 +53,8 @@ class Heard:
             self.calls += [] if delta else wire.listed_calls(wire.part(message, "tool_calls"))
             if reasoning := wire.reasoning_in(message):
                 self.reasoning.append(reasoning)
+            if refusal := wire.part(message, "refusal"):
+                self.refusal.append(refusal)
 
 
 class _Tap:

@@ -5,13 +5,7 @@ from typing import Any
 from llama_index.core.base.llms.types import ChatResponse, ThinkingBlock
 
 from lenient_core.face import Ending, Piece, Reasoning, wire
-from llamaindex_lenient.messages import calls_in, fields_of, text_of
-
-_USAGE = {
-    "prompt_tokens": "input_tokens",
-    "completion_tokens": "output_tokens",
-    "total_tokens": "total_tokens",
-}
+from llamaindex_lenient.messages import USAGE, calls_in, fields_of, media_of, text_of
 
 
 class Collector:
@@ -22,7 +16,7 @@ class Collector:
 
     def __init__(self) -> None:
         self.latest: ChatResponse | None = None
-        self._calls_seen = False
+        self._calls_seen = self._refused = False
         self._finish_reason: str | None = None
         self._usage: dict[str, int] = {}
 
@@ -43,7 +37,8 @@ class Collector:
 
     def rest(self) -> tuple[Piece, ...]:
         calls = calls_in(self.latest.message) if self.latest and not self._calls_seen else ()
-        return (*calls, Ending(self._finish_reason, self._usage, self.latest))
+        settled = self._refused or bool(self.latest and media_of(self.latest.message))
+        return (*calls, Ending(self._finish_reason, self._usage, self.latest, settled))
 
     def _read(self, raw: Any) -> tuple[str, list[Any]]:
         """Return the reasoning, which not every client passes on, and the calls."""
@@ -53,7 +48,9 @@ class Collector:
             reason, delta = wire.part(choices[0], "finish_reason"), wire.part(choices[0], "delta")
             if listed := wire.part(delta, "tool_calls"):
                 calls = wire.listed_fragments(listed)
-            reasoning = wire.reasoning_in(delta or wire.part(choices[0], "message"))
+            message = delta or wire.part(choices[0], "message")
+            reasoning = wire.reasoning_in(message)
+            self._refused |= bool(wire.part(message, "refusal"))
         else:
             if response := fields.get("response"):  # An event of the Responses API.
                 fields = fields_of(response) or fields
@@ -68,5 +65,5 @@ class Collector:
 
 
 def _counts(usage: Any) -> dict[str, int]:
-    counts = {key: wire.part(usage, key) or wire.part(usage, also) for key, also in _USAGE.items()}
-    return {key: count for key, count in counts.items() if count is not None}
+    counts = {key: wire.part(usage, key) or wire.part(usage, also) for key, also in USAGE.items()}
+    return {USAGE[key]: count for key, count in counts.items() if count is not None}

@@ -1,17 +1,18 @@
 """Every use of LlamaIndex's private API, so that a new version breaks one file."""
 
 import asyncio
-import re
 from collections.abc import AsyncGenerator, Callable, Sequence
 from contextlib import suppress
 from functools import lru_cache
 from typing import Any
 
+from llama_index.core.agent.utils import messages_to_xml_format
 from llama_index.core.base.llms.types import ChatMessage, ChatResponse
 from llama_index.core.constants import DEFAULT_CONTEXT_WINDOW
 from llama_index.core.llms import LLM
 from llama_index.core.llms.function_calling import FunctionCallingLLM
 from llama_index.core.tools import BaseTool
+from pydantic import BaseModel
 
 from lenient_core.face import Client, Message, Protocol, Request, protocols, wire
 
@@ -20,11 +21,6 @@ _PROTOCOLS = {
     "llama_index.llms.openai.responses": protocols.RESPONSES,
     "llama_index.llms.openai.": protocols.OPENAI,
 }
-_LAST_ANSWER = re.compile(
-    r"<current_conversation>.*<assistant>\s*<message>(.*)</message>\s*</assistant>\s*"
-    r"</current_conversation>",
-    re.DOTALL,
-)
 
 
 @lru_cache
@@ -34,7 +30,8 @@ def _protocol_of(kind: type) -> Protocol:
     return next(found, protocols.OTHER)
 
 
-def described(llm: LLM) -> Client:
+def described(llm: LLM, kwargs: dict[str, Any]) -> Client:
+    """`kwargs` are those of the call. OpenAI's clients take a `model` there."""
     kind: type = type(llm)
     about, protocol = llm.metadata, _protocol_of(kind)
     known = protocol is not protocols.OTHER
@@ -46,7 +43,7 @@ def described(llm: LLM) -> Client:
     settings = vars(llm).get("additional_kwargs")
     return Client(
         provider=("ollama" if ollama else "openai") if known else llm.class_name(),
-        model=about.model_name,
+        model=(not ollama and kwargs.get("model")) or about.model_name,
         protocol=protocol,
         takes_tools=calls and (about.is_chat_model or not known),
         url=url if known else None,
@@ -104,10 +101,20 @@ class _Sender:
         return self._target()(*args, **wire.with_fields(request, self._sent))
 
 
-def agents_answer(messages: Sequence[ChatMessage]) -> str | None:
-    """Return the answer that an agent wants put into its `output_cls`, if that is the request."""
-    found = _LAST_ANSWER.match(messages[-1].content or "") if messages else None
-    return found[1] if found else None
+def format_fields(llm: Any, answer: type[BaseModel]) -> dict[str, Any]:
+    """Return the arguments for `chat` by which the client itself asks for an answer as JSON."""
+    kind: type = type(llm)
+    if _protocol_of(kind) is protocols.OLLAMA and llm.pydantic_program_mode == "default":
+        return {"format": answer.model_json_schema()}
+    if _protocol_of(kind) is protocols.OPENAI and llm._should_use_structure_outputs():
+        return dict(llm._prepare_schema({}, answer))
+    return {}
+
+
+def quotes_an_agent(messages: Sequence[ChatMessage]) -> bool:
+    """Whether an agent wants its conversation, answer and all, put into its `output_cls`."""
+    opening = str(messages_to_xml_format([ChatMessage(role="user")])[-1].content).split()[0]
+    return bool(messages) and (messages[-1].content or "").startswith(opening)
 
 
 async def hang_up(responses: AsyncGenerator[ChatResponse, None]) -> None:

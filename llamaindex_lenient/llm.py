@@ -17,16 +17,16 @@ from llama_index.core.llms import LLM
 from llama_index.core.llms.function_calling import FunctionCallingLLM
 from llama_index.core.prompts import BasePromptTemplate
 from llama_index.core.tools import BaseTool, ToolSelection
-from pydantic import BaseModel, Field, PrivateAttr
+from pydantic import BaseModel, Field, PrivateAttr, RootModel
 
-from lenient_core.face import Memory, OptionKeywords, Options, is_setting, routed
-from llamaindex_lenient import saving
+from lenient_core.face import Memory, OptionKeywords, Options, Output, inner_of, routed, shown
+from llamaindex_lenient import compat, saving
 from llamaindex_lenient.messages import calls_in
 from llamaindex_lenient.run import Run
-from llamaindex_lenient.structured import Objects
+from llamaindex_lenient.structured import Objects, object_in
 from llamaindex_lenient.tools import TOOLSET, Toolset
 
-Output = TypeVar("Output", bound=BaseModel)
+Model = TypeVar("Model", bound=BaseModel)
 
 # `predict` and its kin read these from us, not from the model that they were set on.
 _ADOPTED = (
@@ -66,17 +66,23 @@ class LenientLLM(FunctionCallingLLM):
             self.callback_manager = fields["callback_manager"]
 
     def __setattr__(self, name: str, value: Any) -> None:
-        super().__setattr__(name, value)
-        if name == "callback_manager":
-            for model in self._models():
-                model.callback_manager = value
+        inner = inner_of(self, name)
+        super().__setattr__(name, value) if inner is None else setattr(inner, name, value)
+        if name in _ADOPTED:
+            for model in self._models() if name == "callback_manager" else [self.llm]:
+                setattr(model, name, value)
+
+    def __repr__(self) -> str:
+        return shown(self, getattr(self.llm, "model", None) or self.llm.class_name())
+
+    __str__ = __repr__
 
     if not TYPE_CHECKING:
 
         def __getattr__(self, name: str) -> Any:
             """The wrapped model's settings, such as `model` and `temperature`, read as our own."""
-            inner = vars(self).get("llm")
-            return getattr(inner, name) if is_setting(inner, name) else super().__getattr__(name)
+            inner = inner_of(self, name)
+            return super().__getattr__(name) if inner is None else getattr(inner, name)
 
     def model_copy(self, *, update: Mapping[str, Any] | None = None, deep: bool = False) -> Self:
         """`update` may also hold options, and settings of the wrapped model."""
@@ -158,49 +164,45 @@ class LenientLLM(FunctionCallingLLM):
 
     def structured_predict(
         self,
-        output_cls: type[Output],
+        output_cls: type[Model],
         prompt: BasePromptTemplate,
         llm_kwargs: dict[str, Any] | None = None,
         **prompt_args: Any,
-    ) -> Output:
-        """Return a valid `output_cls`, asked for as a forced call; or raise `ToolCallError`."""
+    ) -> Model:
+        """Return a valid `output_cls`, asked for as the client would; or raise `ToolCallError`."""
         request = self._asking_for(output_cls, prompt, llm_kwargs, prompt_args)
-        return output_cls.model_validate(calls_in(self.chat(**request).message)[0].args)
+        return object_in(self.chat(**request), output_cls)
 
     async def astructured_predict(
         self,
-        output_cls: type[Output],
+        output_cls: type[Model],
         prompt: BasePromptTemplate,
         llm_kwargs: dict[str, Any] | None = None,
         **prompt_args: Any,
-    ) -> Output:
+    ) -> Model:
         request = self._asking_for(output_cls, prompt, llm_kwargs, prompt_args)
-        return output_cls.model_validate(calls_in((await self.achat(**request)).message)[0].args)
+        return object_in(await self.achat(**request), output_cls)
 
     def stream_structured_predict(
         self,
-        output_cls: type[Output],
+        output_cls: type[Model],
         prompt: BasePromptTemplate,
         llm_kwargs: dict[str, Any] | None = None,
         **prompt_args: Any,
-    ) -> Generator[Output, None, None]:
+    ) -> Generator[Model, None, None]:
         """End with the valid object. With `previews`, partial ones come before it."""
-        objects = Objects(output_cls)
         request = self._asking_for(output_cls, prompt, llm_kwargs, prompt_args)
-        for response in self.stream_chat(**request):
-            yield from objects.of(response)
+        return Objects(output_cls).of(self.stream_chat(**request))
 
     async def astream_structured_predict(
         self,
-        output_cls: type[Output],
+        output_cls: type[Model],
         prompt: BasePromptTemplate,
         llm_kwargs: dict[str, Any] | None = None,
         **prompt_args: Any,
-    ) -> AsyncGenerator[Output, None]:
-        objects = Objects(output_cls)
+    ) -> AsyncGenerator[Model, None]:
         request = self._asking_for(output_cls, prompt, llm_kwargs, prompt_args)
-        responses = await self.astream_chat(**request)
-        return (each async for response in responses for each in objects.of(response))
+        return Objects(output_cls).of_async(await self.astream_chat(**request))
 
     def _prepare_chat_with_tools(
         self,
@@ -226,7 +228,11 @@ class LenientLLM(FunctionCallingLLM):
         prompt_args: dict[str, Any],
     ) -> dict[str, Any]:
         messages = self._extend_messages(prompt.format_messages(llm=self, **prompt_args))
-        return {"messages": messages, TOOLSET: Toolset.for_output(output_cls), **(llm_kwargs or {})}
+        fields = compat.format_fields(self.llm, output_cls)
+        as_text = bool(fields) or issubclass(output_cls, RootModel)
+        output = Output(as_text, fields, may_decline=compat.quotes_an_agent(messages))
+        toolset = Toolset.for_answer(output_cls, output)
+        return {"messages": messages, TOOLSET: toolset, **(llm_kwargs or {})}
 
     def _models(self) -> list[LLM]:
         return [self.llm, *([self.options.fallback] if self.options.fallback else ())]

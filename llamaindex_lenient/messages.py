@@ -11,10 +11,17 @@ from llama_index.core.base.llms.types import (
     ThinkingBlock,
     ToolCallBlock,
 )
+from pydantic import BaseModel
 
 from lenient_core.face import KEY, Message, NativeCall, Outcome, carried, wire
 
 PREVIEW = "lenient_preview"
+# LlamaIndex's names for the counts of tokens, and the core's.
+USAGE = {
+    "prompt_tokens": "input_tokens",
+    "completion_tokens": "output_tokens",
+    "total_tokens": "total_tokens",
+}
 
 _ROLES: dict[str, Literal["system", "assistant", "tool"]] = {
     **dict.fromkeys(("system", "developer"), "system"),
@@ -117,15 +124,25 @@ def to_response(outcome: Outcome, *, streamed: bool) -> ChatResponse:
         additional_kwargs=_without(said.additional_kwargs, *_READ)
         | ({KEY: state} if state else {}),
     )
-    # Agents drop a response's `additional_kwargs`, but hand on its `raw`.
-    raw = _without_text(inner.raw if inner else None) | {KEY: outcome.report}
     others = _without(inner.additional_kwargs, *_READ) if inner else {}  # such as citations
+    usage = {key: outcome.usage[name] for key, name in USAGE.items() if name in outcome.usage}
     return ChatResponse(
         message=message,
         delta="" if streamed else None,
-        raw=raw | ({"usage": dict(outcome.usage)} if outcome.usage else {}),
-        additional_kwargs={**others, **outcome.usage, KEY: outcome.report},
+        raw=_raw(inner.raw if inner else None, outcome, usage),
+        logprobs=inner.logprobs if inner and outcome.as_written else None,
+        additional_kwargs={**others, **usage, KEY: outcome.report},
     )
+
+
+def _raw(raw: Any, outcome: Outcome, usage: dict[str, int]) -> Any:
+    """Agents drop a response's `additional_kwargs`, but hand on its `raw`."""
+    ours = {KEY: outcome.report}
+    if not outcome.as_written or outcome.report["attempts"] > 1:
+        return _without_text(raw) | ours | ({"usage": usage} if usage else {})
+    if isinstance(raw, BaseModel) and raw.model_config.get("extra") == "allow":
+        return raw.model_copy(update=ours)
+    return {**fields_of(raw), **ours}
 
 
 def _build(message: Message) -> ChatMessage:

@@ -50,10 +50,9 @@ class Run:
         if listed := [*map(wire.as_function, given)]:
             kwargs["tools"] = listed
         pairs = zip(given, listed, strict=True)
-        functions = [
-            (t, False) for t, sent in pairs if isinstance(sent, dict) and "function" in sent
-        ]
+        functions = [tool for tool, sent in pairs if isinstance(sent, dict) and "function" in sent]
         catalog = toolset.catalog(memory) if self._toolset else memory.catalog(functions)
+        kwargs |= toolset.output.fields
         task = Task(
             [to_core(message) for message in messages],
             catalog,
@@ -61,11 +60,10 @@ class Run:
             parallel=kwargs.get("parallel_tool_calls", toolset.parallel),
             response_format=wire.sets_format(models[0], kwargs),
             server_tools=len(listed) > len(functions),
-            models=toolset.models,
-            answer_tools=tuple(catalog) if toolset.output else (),
-            draft=compat.agents_answer(messages) if toolset.output else None,
+            output=toolset.output,
         )
-        clients = [partial(compat.described, model) for model in models]
+        clients = [partial(compat.described, models[0], kwargs)]
+        clients += [partial(compat.described, model, {}) for model in models[1:]]
         self._turn = Turn(task, options, clients, memory, streaming=streaming, trace=trace)
         self._models = models
         self._kwargs = kwargs
@@ -138,13 +136,19 @@ class Run:
         constraint: Any = request.constraint
         if constraint and not llm.metadata.is_chat_model:  # The SDK has no such keyword there.
             constraint = {"extra_body": {**self._kwargs.get("extra_body", {}), **constraint}}
-        rest = {key: value for key, value in self._kwargs.items() if key not in _TOOL_SETTINGS}
+        ours = [*_TOOL_SETTINGS, *(["model"] if request.fallback else ())]
+        ours += self._toolset.output.fields if self._toolset and not request.callers_format else ()
+        rest = {key: value for key, value in self._kwargs.items() if key not in ours}
         kwargs = {**rest, "messages": messages, **offer, **constraint}
         return compat.set_up_for(request, llm), kwargs
 
     def _offer(self, llm: LLM, request: Request, messages: list[ChatMessage]) -> dict[str, Any]:
         """Return the arguments that hand the request's tools and choice to the server."""
-        toolset, names, as_given = self._toolset, request.tools or (), request.choice == "given"
+        toolset, names, as_given = (
+            self._toolset,
+            {*(request.tools or ())},
+            request.choice == "given",
+        )
         keys = _TOOL_SETTINGS if as_given else ("tools", "strict")
         settings = {key: self._kwargs[key] for key in keys if key in self._kwargs}
         if toolset and isinstance(llm, FunctionCallingLLM):

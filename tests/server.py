@@ -22,6 +22,8 @@ class Say:
     interleaved: bool = False  # OpenAI's stream takes turns between the calls
     input_tokens: int = INPUT_TOKENS
     items: list = field(default_factory=list)  # the whole output, on the Responses API
+    refusal: str = ""
+    logprobs: bool = False
 
 
 @dataclass
@@ -166,13 +168,16 @@ class Handler(BaseHTTPRequestHandler):
             yield part() | done
 
     def openai(self, request, say, size):
-        usage = {"prompt_tokens": INPUT_TOKENS, "completion_tokens": OUTPUT_TOKENS}
-        usage["total_tokens"] = INPUT_TOKENS + OUTPUT_TOKENS
+        usage = {"prompt_tokens": say.input_tokens, "completion_tokens": OUTPUT_TOKENS}
+        usage["total_tokens"] = say.input_tokens + OUTPUT_TOKENS
 
         def part(finish=None, **message):
             body = {"text": message.get("content", "")} if "prompt" in request else {}
             body["delta" if size else "message"] = {"role": "assistant", **message}
             choice = {"index": 0, "finish_reason": finish, **body}
+            if say.logprobs and (token := message.get("content")):
+                entry = {"token": token, "logprob": -0.5, "bytes": None, "top_logprobs": []}
+                choice["logprobs"] = {"content": [entry]}
             kind = "chat.completion.chunk" if size else "chat.completion"
             return {"id": "r1", "object": kind, "model": request["model"], "choices": [choice]}
 
@@ -184,10 +189,12 @@ class Handler(BaseHTTPRequestHandler):
         if not size:
             calls = [call(index, args, name=name) for index, (name, args) in enumerate(texts)]
             thought = {"reasoning_content": say.thinking} if say.thinking else {}
+            thought |= {"refusal": say.refusal} if say.refusal else {}
             yield part(say.finish, content=say.text, tool_calls=calls, **thought) | {"usage": usage}
             return
         yield from (part(content="", reasoning_content=p) for p in pieces(say.thinking, size))
         yield from (part(content=piece) for piece in pieces(say.text, size))
+        yield from (part(refusal=piece) for piece in pieces(say.refusal, size))
         fragments = [
             [call(index, "", name=name), *(call(index, piece) for piece in pieces(args, size))]
             for index, (name, args) in enumerate(texts)

@@ -25,7 +25,11 @@ def add_to(serve: argparse.ArgumentParser) -> None:
     add("--tool-mode", metavar="MODE", help="auto, native or prompt")
     add("--family", metavar="NAME", help="the model's family; default: found out")
     add("--max-retries", metavar="N", help="corrective requests in a turn; default: 2")
-    add("--on-failure", metavar="WHAT", help="return a sentence, or raise an error")
+    add(
+        "--on-failure",
+        metavar="WHAT",
+        help="return a sentence, raise an error, or pass the call on",
+    )
     add("--fallback", metavar="MODEL", help="another model to ask when retries run out")
     add("--guards", type=_names, metavar="A,B", help="such as auto,-ungrounded; '' for none")
     add("--unguarded", type=_names, metavar="A,B", help="tools that no guard doubts")

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
+from inspect import iscoroutinefunction
 from typing import Any
 
 from lenient_core.parsing.syntax.json_values import data_in
@@ -32,6 +33,8 @@ Coercer = Callable[[Args, Sequence[ToolResult]], Args]
 
 def chain(*coercers: Coercer) -> Coercer:
     """Run the coercers in order."""
+    if any(map(iscoroutinefunction, coercers)):
+        raise TypeError("A coercer is never awaited. Give a plain function, not an async one.")
 
     def coerce(args: Args, history: Sequence[ToolResult]) -> Args:
         for coercer in coercers:

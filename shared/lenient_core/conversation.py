@@ -15,6 +15,7 @@ from lenient_core.prompting.wording import Wording
 from lenient_core.repair.catalog import Tool
 
 _LONGEST_ERROR = 10_000  # JSON that is longer than this is data, and is not read to find out.
+_SCALARS = {str, int, float, bool, type(None)}
 
 
 @dataclass(frozen=True)
@@ -34,7 +35,8 @@ class Conversation:
         calls: dict[str | None, NativeCall] = {}
         results = []
         for message in self.messages:
-            calls |= {call.id: call for call in message.calls}
+            for made in message.calls:
+                calls[made.id] = made
             if message.role == "tool":
                 call = calls.get(message.call_id) or NativeCall(None, message.name or "", {})
                 results.append(
@@ -66,12 +68,15 @@ class Conversation:
         return next((name for name in names if name in self.tools and is_ready), None)
 
     @cached_property
-    def seen(self) -> list[str]:
-        """All the text that the model has seen, folded for comparing, the latest first."""
-        texts = [f"{tool.description} {tool.schema.node}" for tool in self.tools.values()]
-        for message in self.messages:
-            texts += [message.text, *(str(call.args) for call in message.calls)]
-        return [folded(text) for text in reversed(texts)]
+    def seen(self) -> str:
+        """All the text that the model has seen, folded for comparing."""
+        texts = [message.text for message in self.messages]
+        texts += [str(call.args) for message in self.messages for call in message.calls]
+        return folded("\n".join([*texts, *(tool.as_json for tool in self.tools.values())]))
+
+    @cached_property
+    def has_media(self) -> bool:
+        return any(message.media for message in self.messages)
 
     def came_to_nothing(self, result: ToolResult) -> bool:
         """Whether it failed or found nothing. From a tool that acts, silence is success."""
@@ -90,6 +95,11 @@ class Conversation:
             says_so = data.get("success") is False or data.get("ok") is False
             return says_so or bool(data.get("error")) or status in ("error", "failed")
         return bool(speech.ERROR.match(result.text[:200]))
+
+    def keys_taken(self, name: str) -> set[str]:
+        """Return the keys of the tool's calls that have succeeded."""
+        worked = (each for each in self.results if each.name == name and not self.failed(each))
+        return {key for result in worked for key in result.args}
 
     def succeeded(self, name: str) -> bool:
         """Whether the tool has given a result that is no error, at any time."""
@@ -124,4 +134,6 @@ def _is_empty(data: Any) -> bool:
 
 
 def _as_json(args: Any) -> Any:
+    if type(args) is dict and _SCALARS.issuperset(map(type, args.values())):
+        return dict(args)
     return to_jsonable_python(args, fallback=str, bytes_mode="base64")

@@ -103,6 +103,8 @@ class Rejection:
     reason: Reason
     message: str = ""
     args: Any = None  # as the model gave them, if they could be read
+    # The call as it came, if whoever runs the tool may be given the last word on it.
+    as_sent: Call | None = field(default=None, repr=False, compare=False)
 
 
 @dataclass(frozen=True, slots=True)

@@ -2,15 +2,18 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from operator import attrgetter
 from typing import Any, Literal
 
 from lenient_core.events import Call, Reasoning
 from lenient_core.parsing.raw import NativeCall as NativeCall
-from lenient_core.repair.catalog import Catalog
+from lenient_core.repair.catalog import Catalog, answers_of
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Message:
+    """It is never changed. It is not frozen only because a long history makes thousands."""
+
     role: Literal["system", "user", "assistant", "tool"]
     text: str = ""
     media: Sequence[Any] = ()  # images and other blocks that are not text
@@ -25,6 +28,24 @@ class Message:
     fields: Mapping[str, str] = field(default_factory=dict)  # to add on the wire: no client does
     extra: Any = None  # whatever the adapter wants back, also when the message is rebuilt
 
+    def with_fields(self, **fields: str) -> "Message":
+        copy = Message(*_MEMBERS(self))  # `replace` takes four times as long.
+        copy.fields = fields
+        return copy
+
+
+_MEMBERS = attrgetter(*Message.__match_args__)
+
+
+@dataclass(frozen=True, slots=True)
+class Output:
+    """How a structured answer is wanted. Its schemas are in the catalog, marked as answers."""
+
+    as_text: bool = False  # as JSON text, and not as a call
+    fields: Mapping[str, Any] = field(default_factory=dict)  # by which the bare client asks for it
+    agent_corrects: bool = False  # the caller's agent handles an answer that does not fit
+    may_decline: bool = False  # the messages quote an answer in prose, which may be a refusal
+
 
 @dataclass(frozen=True, slots=True)
 class Task:
@@ -36,12 +57,11 @@ class Task:
     parallel: bool = True
     response_format: bool = False  # the caller has set one, which is the server's business
     server_tools: bool = False  # some tools are the provider's own, and not in the catalog
-    models: Mapping[str, Any] = field(default_factory=dict)  # each tool's pydantic class, if any
-    # Structured output. Each schema is in the catalog, as a tool that nothing runs.
-    answer_tools: tuple[str, ...] = ()
-    schema_output: bool = False  # constrain even the first request for the answer
-    answer_as_text: bool = False  # it is wanted as JSON text, and not as a call
-    draft: str | None = None  # the prose answer, if the framework has already had one
+    output: Output = field(default_factory=Output)
+
+    @property
+    def answer_tools(self) -> tuple[str, ...]:
+        return answers_of(self.catalog)
 
 
 @dataclass(frozen=True, slots=True)
@@ -78,6 +98,7 @@ class Ending:
     finish_reason: str | None = None
     usage: Mapping[str, Any] = field(default_factory=dict)
     extra: Any = None  # whatever the adapter wants back
+    settled: bool = False  # it holds a refusal or media, so no text is missing from it
 
 
 Piece = str | Reasoning | NativeCall | Fragment | Ending
@@ -111,3 +132,4 @@ class Outcome:
     usage: Mapping[str, Any]
     report: dict[str, Any]
     extra: Any  # from the ending of the reply that stands
+    as_written: bool = False  # that reply's text and calls stand as the server gave them

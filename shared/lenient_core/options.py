@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection, Mapping, Sequence
 from difflib import get_close_matches
+from inspect import iscoroutinefunction
 from typing import Any, Literal, TypedDict
 
 from pydantic import (
@@ -21,7 +22,7 @@ from lenient_core.read_options import ReadOptions, Switch, UnknownKeys
 
 _GUARDS = ("auto", *BUILT_IN)
 ToolMode = Literal["auto", "native", "prompt"]
-OnFailure = Literal["return", "raise"] | Callable[[dict[str, Any]], str]
+OnFailure = Literal["return", "raise", "pass"] | Callable[[dict[str, Any]], str]
 
 
 class Options(ReadOptions):
@@ -41,10 +42,27 @@ class Options(ReadOptions):
     guards: Literal["auto"] | tuple[str | Callable[..., str | None], ...] = "auto"
     unguarded: frozenset[str] = frozenset()
 
+    def changed(self, **options: Any) -> "Options":
+        return Options(**{name: getattr(self, name) for name in self.model_fields_set} | options)
+
     @field_validator("family", mode="before")
     @classmethod
     def _look_up_the_family(cls, given: Any) -> Any:
         return Family.named(given) if isinstance(given, str) else given
+
+    @field_validator("exact", "unguarded", "dialects", mode="before")
+    @classmethod
+    def _take_one_for_a_list(cls, given: Any) -> Any:
+        return [given] if isinstance(given, str | Dialect) else given
+
+    @field_validator("on_event", "on_failure", "coercers", "guards")
+    @classmethod
+    def _refuse_async_functions(cls, given: Any) -> Any:
+        several = given.values() if isinstance(given, Mapping) else given
+        for each in [given] if callable(given) else several or ():
+            if iscoroutinefunction(each) or iscoroutinefunction(type(each).__call__):
+                raise ValueError("It is never awaited. Give a plain function, not an async one.")
+        return given
 
     @field_validator("guards", mode="before")
     @classmethod

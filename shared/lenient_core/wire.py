@@ -3,10 +3,12 @@
 import json
 import re
 from collections.abc import Mapping, Sequence
+from graphlib import CycleError, TopologicalSorter
 from typing import Any
 
 from lenient_core.messages import Fragment, Message, NativeCall
 from lenient_core.repair.definitions import parameters_of
+from lenient_core.repair.schema import descendants, regular
 
 _CREDENTIALS = re.compile(r"(://|^(?=[^\s/:]*:[^\s/]*@))(?:[^\s/]*@)?([^\s?]*)\S*")
 
@@ -28,6 +30,33 @@ def as_function(tool: Any) -> Any:
         return tool
     kept = {key: function[key] for key in ("name", "description", "strict") if key in function}
     return {"type": "function", "function": kept | {"parameters": schema}}
+
+
+def has_parameters(tool: Mapping[str, Any]) -> bool:
+    """Whether a dict describes a function, and is not itself a JSON schema."""
+    return "name" in tool and "schema" not in tool and "properties" not in tool
+
+
+def is_recursive(schema: dict[str, Any]) -> bool:
+    """Whether a definition leads back to itself."""
+    definitions = regular(schema)[0].get("$defs", {})
+    uses = {
+        name: {each["$ref"].rpartition("/")[2] for each in descendants(node) if "$ref" in each}
+        for name, node in definitions.items()
+    }
+    try:
+        TopologicalSorter(uses).prepare()
+    except CycleError:
+        return True
+    return False
+
+
+def spells(text: Any, value: Any) -> bool:
+    """Whether it is the value as JSON. Python alone would find 1 equal to 1.0 and to True."""
+    try:
+        return json.dumps(json.loads(text)) == json.dumps(value)
+    except (ValueError, TypeError, RecursionError):
+        return False
 
 
 def listed_calls(calls: Any) -> list[NativeCall]:

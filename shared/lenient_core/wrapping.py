@@ -1,4 +1,4 @@
-"""Lets a wrapper's settings be read and copied as those of the model inside it."""
+"""Lets a wrapper be read, set, copied and shown as the model inside it."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -6,12 +6,13 @@ from typing import Any
 from lenient_core.options import Options
 
 
-def is_setting(model: object, name: str) -> bool:
-    if name.startswith("_"):
-        return False
-    kind = type(model)
-    is_field = name in getattr(kind, "model_fields", ())
-    return is_field or isinstance(getattr(kind, name, None), property)
+def inner_of(wrapper: Any, name: str) -> Any:
+    """Return the wrapped model if the public attribute is its own, and not the wrapper's."""
+    inner = vars(wrapper).get("llm")
+    if name.startswith("_") or name in type(wrapper).model_fields or inner is None:
+        return None
+    is_field = name in type(inner).model_fields
+    return inner if is_field or hasattr(type(inner), name) else None
 
 
 def routed(wrapper: Any, update: Mapping[str, Any]) -> dict[str, Any]:
@@ -20,7 +21,12 @@ def routed(wrapper: Any, update: Mapping[str, Any]) -> dict[str, Any]:
     options = {name: value for name, value in update.items() if name in Options.model_fields}
     settings = {name: update[name] for name in update.keys() - own.keys() - options.keys()}
     if options:
-        own["options"] = Options(**dict(wrapper.options) | options)
+        own["options"] = wrapper.options.changed(**options)
     if settings:
         own["llm"] = wrapper.llm.model_copy(update=settings)
     return own
+
+
+def shown(wrapper: Any, model: object) -> str:
+    """Name the model and no more: its own repr can hold its authorization headers."""
+    return f"{type(wrapper).__name__}({type(wrapper.llm).__name__}(model={model!r}))"

@@ -5,7 +5,7 @@ from typing import Any
 
 from pydantic import BaseModel, ValidationError
 
-from lenient_core.face import Catalog, Choice, Memory, Request, Task, wire
+from lenient_core.face import Binding, Catalog, Choice, Memory, Output, Request, Task, wire
 from lenient_proxy import history
 from lenient_proxy.errors import ProxyError, Unrepairable
 from lenient_proxy.protocols.base import ChatProtocol, Json, encoded, without
@@ -80,7 +80,7 @@ class ChatRequest:
         functions = [tool for tool in tools if "function" in tool]
         answer = self._answer_tool(functions)
         try:
-            catalog = memory.catalog([(tool, False) for tool in functions + answer])
+            catalog = memory.catalog([*functions, *answer])
         except (TypeError, ValueError) as error:
             raise Unrepairable(str(error)) from None
         response_format = body.get(protocol.format_field)
@@ -91,8 +91,7 @@ class ChatRequest:
             parallel=body.get("parallel_tool_calls") is not False,
             response_format=bool(response_format) and response_format != {"type": "text"},
             server_tools=len(functions) < len(tools),
-            answer_tools=tuple(map(_name, answer)),
-            answer_as_text=bool(answer),
+            output=Output(True, {protocol.format_field: response_format}) if answer else Output(),
         )
 
     def written(self, request: Request, model: str) -> bytes:
@@ -125,13 +124,13 @@ class ChatRequest:
         if any(each.get("type") == "custom" for each in [*(body.get("tools") or ()), *calls]):
             raise Unrepairable("It has a custom tool, whose input is free text.")
 
-    def _answer_tool(self, functions: list[Json]) -> list[Json]:
+    def _answer_tool(self, functions: list[Json]) -> list[Binding]:
         """Beside tools, the core knows a response format's schema as a tool that nothing runs."""
         name, schema = self.protocol.answer_schema(self.body)
         name = name or "Answer"
-        if not functions or wire.part(schema, "type") != "object" or name in map(_name, functions):
+        if not functions or not isinstance(schema, dict) or name in map(_name, functions):
             return []
-        return [{"type": "function", "function": {"name": name, "parameters": schema}}]
+        return [Binding({"name": name, "parameters": schema}, is_answer=True)]
 
 
 def _parsed(raw: bytes) -> Json:

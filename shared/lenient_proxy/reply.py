@@ -35,6 +35,7 @@ class UpstreamReply:
         self._text: list[str] = []
         self._reasoning: list[str] = []
         self._usage: Json = {}
+        self._settled = False
         self._whole_calls: list[NativeCall] = []
         self._fragments = Fragments()
         self._originals: dict[int, Json] = {}
@@ -81,6 +82,7 @@ class UpstreamReply:
             self._usage = chunk.usage
         self.finish_reason = chunk.finish_reason or self.finish_reason
         self.ended |= chunk.finishes
+        self._settled |= chunk.settled
         if self.holds(chunk):
             self.held.append(chunk)
         pieces: list[Piece] = [Reasoning(chunk.reasoning)] if chunk.reasoning else []
@@ -90,12 +92,10 @@ class UpstreamReply:
         return pieces
 
     def ending(self) -> Ending:
-        """The core sums numbers over the attempts, also the protocol's own counts under `own`."""
         counts = map(self._usage.get, self._protocol.token_counts)
         read, written = (count if isinstance(count, int) else 0 for count in counts)
-        own = {key: value for key, value in self._usage.items() if not isinstance(value, bool)}
         usage = {"input_tokens": read, "output_tokens": written, "total_tokens": read + written}
-        return Ending(self.finish_reason, usage | {"own": own}, self)
+        return Ending(self.finish_reason, usage if self._usage else {}, self, self._settled)
 
     def says(self, outcome: Outcome) -> bool:
         """Whether a client that got this reply as it came would have the outcome."""
@@ -109,11 +109,23 @@ class UpstreamReply:
         )
 
     def mended(self, outcome: Outcome) -> MendedReply:
-        originals = iter(self._originals.values())
+        originals = iter(self._as_sent())
         calls = [(c, next(originals, {}) if c.dialect == NATIVE else {}) for c in outcome.calls]
-        usage = self._usage | outcome.usage.get("own", {})
+        names = (*self._protocol.token_counts, "total_tokens")
+        counts = map(outcome.usage.get, ("input_tokens", "output_tokens", "total_tokens"))
+        usage = self._usage | {k: n for k, n in zip(names, counts, strict=True) if k in self._usage}
         text, reasoning = outcome.text, outcome.reasoning
         return MendedReply(text, reasoning, calls, self.finish_reason, usage, outcome.report)
+
+    def _as_sent(self) -> list[Json]:
+        """Return each native call in the upstream's own shape, with all of its arguments."""
+        joined = {at: call.args for at, call in enumerate(self._fragments.calls())}
+        return [
+            call | {"function": {**(call.get("function") or {}), "arguments": joined[at]}}
+            if at in joined
+            else call
+            for at, call in self._originals.items()
+        ]
 
     def _take_call(self, call: NativeCall | Fragment, original: Json) -> NativeCall | Fragment:
         if isinstance(call, NativeCall):

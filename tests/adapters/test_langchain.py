@@ -231,7 +231,8 @@ async def test_structured_output(server, inner, method):
     server.script(json.dumps(ADA).replace("London", "london"), json.dumps(ADA))
     assert model.invoke("Who?") == Person(**ADA)
     assert "must start with a capital" in server.said(1)
-    assert [bool(constraint_of(r)) for r in server.requests] == [method != "function_calling", True]
+    assert [bool(constraint_of(r)) for r in server.requests][1:] == [True]
+    assert bool(server.requests[0].get("tools")) == (method == "function_calling")
     assert (
         list(model.stream("Who?"))
         == [each async for each in model.astream("Who?")]

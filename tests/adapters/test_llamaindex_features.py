@@ -46,14 +46,15 @@ async def test_a_workflow_runs_as_it_does_bare_and_takes_a_stray_key(server, inn
 @pytest.mark.parametrize("args", [{"question": "holidays"}, {"input": "holidays", "top_k": 3}])
 @pytest.mark.parametrize("wrap", [lambda llm: llm, LenientLLM])
 async def test_a_query_engine_takes_a_wrong_or_an_extra_key(server, inner, wrap, args):
-    server.script(Say(calls=[("handbook", args)]), "Thirty.", "You get thirty.")
+    is_asked = wrap is LenientLLM and "top_k" in args  # The tool would ignore that key.
+    server.script(*[Say(calls=[("handbook", args)])] * (1 + is_asked), "Thirty.", "You get thirty.")
     llm = wrap(inner())
     index = SummaryIndex.from_documents([Document(text="Staff get thirty days.")])
     handbook = QueryEngineTool.from_defaults(index.as_query_engine(llm=llm), name="handbook")
     assert (
         str(await FunctionAgent(tools=[handbook], llm=llm).run(user_msg="Go.")) == "You get thirty."
     )
-    assert "holidays" in server.said(1)
+    assert "holidays" in server.said(1 + is_asked)
 
 
 def test_a_dict_round_trips_with_no_key_in_it(server, inner):

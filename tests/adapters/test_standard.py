@@ -31,6 +31,8 @@ def skilful_model(request):
     last = request["messages"][-1]
     if last["role"] == "tool" or "<function_results>" in text_of(last):
         return "There you are."
+    if "response_format" in request:
+        return json.dumps(CALLS["Joke"])
     offered = json.dumps(request.get("tools") or request["messages"][0])
     name = next((name for name in CALLS if f'"{name}"' in offered or f"{name}(" in offered), None)
     if name and "Reply with only a JSON object" in offered:

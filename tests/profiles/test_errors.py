@@ -159,7 +159,7 @@ def test_odd_values_in_the_history(server, wrap, value):
 
 
 def test_the_responses_api_is_constrained_in_its_own_words():
-    client = compat.described(OpenAIResponses("gpt-4o", api_key="none"))
+    client = compat.described(OpenAIResponses("gpt-4o", api_key="none"), {})
     assert client.protocol.constraint({"type": "object"}).keys() == {"text"}
 
 

@@ -29,13 +29,17 @@ def resolved(name, names, **args):
         ("mcp__github__create_issue", "create_issue close_issue"),
         ("alarm_set", "set_alarm get_alarm"),
         ("server_connect_to", "connect_to_server"),
-        ("create_markdown_widget", "widget_create widget_delete"),
         ("agent_widget_create", "widget_create widget_delete"),
         ("list_room", "list_rooms book_room"),
     ],
 )
 def test_a_drifted_name_finds_the_first_tool(name, names):
     assert resolved(name, names) == names.split()[0]
+
+
+def test_a_word_that_selects_an_option_counts_only_if_the_arguments_carry_it():
+    assert resolved("create_markdown_widget", "widget_create", kind="markdown") == "widget_create"
+    assert resolved("create_markdown_widget", "widget_create") is None
 
 
 @pytest.mark.parametrize(

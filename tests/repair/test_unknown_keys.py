@@ -4,8 +4,8 @@ import pytest
 from pydantic import BaseModel
 
 from lenient_core import Catalog, Options
+from lenient_core.face import Binding, Validator
 from lenient_core.repair.catalog import tools_of
-from lenient_core.repair.own_types import checked
 from tests.helpers import read, sentinel, tool
 
 
@@ -26,7 +26,7 @@ KEPT, DROPPED = (EXTRA, ["unknown_key"]), ({"path": "a"}, ["dropped_key"])
     [
         ("wipe", {"closed": False}, KEPT),
         ("wipe", {"closed": True}, None),
-        ("wipe", {"closed": True, "hints": {"readOnlyHint": True}}, DROPPED),
+        ("wipe", {"closed": True, "hints": {"readOnlyHint": True}}, None),
         ("wipe", {"closed": True, "hints": {"handoffHint": True}}, DROPPED),
         ("wipe", {"closed": True, "unknown_keys": "drop"}, DROPPED),
         ("wipe", {"closed": False, "unknown_keys": {"wipe": "reject"}}, None),
@@ -96,12 +96,10 @@ class Visit(BaseModel):
 
 
 def test_a_tools_own_types_are_checked_and_the_value_is_left_as_it_came():
-    spec = [{"name": "visit", "parameters": Visit.model_json_schema()}]
-    good, bad = (
-        read(sentinel("visit", day=day), spec).calls[0] for day in ("2031-01-02", "tomorrow")
-    )
-    assert checked(good, Visit).args == {"day": "2031-01-02"}
-    assert checked(bad, Visit).message == "`day` must be a date, written as YYYY-MM-DD."
+    spec = [Binding({"name": "visit", "parameters": Visit.model_json_schema()}, Validator(Visit))]
+    good, bad = (read(sentinel("visit", day=day), spec) for day in ("2031-01-02", "tomorrow"))
+    assert good.calls[0].args == {"day": "2031-01-02"}
+    assert bad.rejected[0].message == "`day` must be a date, written as YYYY-MM-DD."
 
 
 def test_the_only_key_does_not_go_to_another_things_parameter():

@@ -6,7 +6,7 @@ import pytest
 from pydantic import BaseModel
 
 from lenient_core import Catalog, explain, parse
-from lenient_core.repair.own_types import checked
+from lenient_core.face import Binding, Validator
 from tests.helpers import sentinel, tool
 from tests.server import NO_TOOLS, Fail, Say
 
@@ -113,9 +113,11 @@ def test_nor_is_it_by_a_tools_own_model():
     class Run(BaseModel):
         mode: Literal["a", "b"] = "auto"
 
-    catalog = Catalog([{"name": "run", "parameters": Run.model_json_schema()}])
+    catalog = Catalog(
+        [Binding({"name": "run", "parameters": Run.model_json_schema()}, Validator(Run))]
+    )
     [call] = parse(sentinel("run", mode="auto"), catalog).calls
-    assert Run(**checked(call, Run).args).mode == "auto"
+    assert Run(**call.args).mode == "auto"
 
 
 BROKEN_LIST = (

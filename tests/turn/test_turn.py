@@ -145,11 +145,11 @@ def test_with_no_tool_to_call_the_reply_is_untouched(server, wrap, way, settings
     assert not server.requests[0].get("tools")
 
 
-def test_a_retry_replaces_the_batch_and_sums_the_usage(server, wrap, way):
+def test_a_retry_replaces_the_batch_and_leaves_the_usage(server, wrap, way):
     server.script(sentinel("ping") + "<tool_call>{{{broken</tool_call>", ADD)
     answer = wrap().ask(TOOLS, way=way)
     assert (answer.calls, answer.reasons) == (ADDED, ["syntax"])
-    assert answer.tokens == 2 * (INPUT_TOKENS + OUTPUT_TOKENS)
+    assert answer.tokens == answer.report["extra_tokens"] == INPUT_TOKENS + OUTPUT_TOKENS
     assert "could not be read" in server.said(1)
     assert "broken" not in server.said(1)
 

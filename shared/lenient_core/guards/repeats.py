@@ -13,6 +13,8 @@ from lenient_core.reading import Reply
 
 LOOP = 2  # equal results of one call
 
+_SORTED = json.JSONEncoder(sort_keys=True, default=str)
+
 
 class OnlyReported(str):
     """A doubt that the model has been asked about before, and has overruled."""
@@ -21,7 +23,9 @@ class OnlyReported(str):
 def repeats(reply: Reply, conversation: Conversation) -> str | None:
     if not reply.calls:
         return None
-    loops, overruled = equal_results(conversation), None
+    names, overruled = {call.name for call in reply.calls}, None
+    has_run = any(result.name in names for result in conversation.recent)
+    loops = equal_results(conversation) if has_run else Counter[str]()
     just_run = Counter(map(_identity, conversation.latest))
     identities = [*map(_identity, reply.calls)]
     for call, identity in zip(reply.calls, identities, strict=True):
@@ -92,4 +96,4 @@ def _times_just_done(call: Call, conversation: Conversation) -> int:
 
 
 def _identity(call: Call | ToolResult) -> str:
-    return json.dumps([call.name, call.args], sort_keys=True, default=str)
+    return call.name + _SORTED.encode(call.args)

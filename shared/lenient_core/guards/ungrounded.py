@@ -23,7 +23,7 @@ def ungrounded(reply: Reply, conversation: Conversation) -> str | None:
 
 def _made_up_key(call: Call, conversation: Conversation) -> str | None:
     coerced = any(repair.kind == "coercer" for repair in call.repairs)
-    if coerced or any(message.media for message in conversation.messages):
+    if coerced or conversation.has_media:
         return None  # The value may come from the user's own code, or from an image.
     required = conversation.tools[call.name].schema.required
     for key, text in short_values(call):
@@ -56,6 +56,6 @@ def _is_in_range(number: str, request: str) -> bool:
     return bool(asked) and min(asked) - 1 <= int(number) <= max(asked) + 1
 
 
-def _stands_in(number: str, texts: list[str]) -> bool:
+def _stands_in(number: str, text: str) -> bool:
     rest = "".join(f"[ .,()-]{{0,2}}{digit}" for digit in number[1:])
-    return any(re.search(rf"{number[0]}(?<![1-9].){rest}(?!\d)", text) for text in texts)
+    return bool(re.search(rf"{number[0]}(?<![1-9].){rest}(?!\d)", text))

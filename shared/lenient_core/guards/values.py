@@ -29,10 +29,11 @@ def short_values(call: Call) -> Iterator[tuple[str, str]]:
 
 def is_given(value: str, conversation: Conversation, before: str = "") -> bool:
     """Whether the value stands in the conversation, as it is or escaped, after `before`."""
-    wanted = folded(value)
+    wanted, seen = folded(value), conversation.seen
     exact = re.compile(before + re.escape(wanted))
-    parts = (part for text in conversation.seen for part in _parts_near(wanted, text))
-    return any(exact.search(form) for part in parts for form in _forms(part))
+    if (at := seen.find(wanted)) >= 0 and exact.match(seen, at):
+        return True
+    return any(exact.search(form) for part in _parts_near(wanted, seen) for form in _forms(part))
 
 
 def advice(

@@ -2,7 +2,7 @@
 
 import gzip
 import re
-from functools import cache
+from functools import cache, lru_cache
 from importlib.resources import files
 
 from rapidfuzz.distance import OSA
@@ -13,6 +13,7 @@ def _set(text: str) -> frozenset[str]:
 
 
 READING = _set("get fetch retrieve find search lookup list show read view query check describe")
+CREATING = _set("create add new insert register book reserve schedule draft")
 DESTROYING = _set(
     """delete remove drop purge destroy erase wipe clear kill reset revoke cancel abort discard
     terminate truncate uninstall"""
@@ -77,6 +78,7 @@ UNITS = _set(
 SEQUENCE = _set("and then or in out off")
 PURSES = _set("account accounts savings checking wallet bank card iban")
 BRIEFING = _set("agent reason task message context summary instructions query question input note")
+CONJUNCTIONS = _set("and or plus y e et ou und oder en och og i ve и или")
 LINKING = _set("a an as at by in of on or to")
 PREPOSITIONS = _set("at by for from in into of per to with")
 GRAMMAR = _set("a an the of for to my please")  # filler before another word
@@ -111,6 +113,8 @@ SYNONYMS = tuple(
 )
 ABBREVIATIONS = _set("arg args param params str txt id").union(*SYNONYMS)
 
+# Names for a parameter that say nothing of what it is.
+GENERIC = _set("input inputs arg args argument text")
 FILE_NAMES = _set("path file filename url")
 FILE_CONTENTS = _set("content contents text data body")
 
@@ -127,6 +131,7 @@ _ENDINGS = (
 _NEGATING = ("un", "de", "dis", "non", "in", "im", "ex", "re", "en", "a")
 
 
+@lru_cache(maxsize=4096)
 def split(name: str) -> tuple[str, ...]:
     return tuple(word.casefold() for word in _BOUNDARY.split(name) if word)
 

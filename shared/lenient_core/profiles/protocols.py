@@ -11,6 +11,7 @@ FINISHED = {
     *("stop", "eos", "eostoken", "stopsequence", "end", "endturn", "pauseturn"),
     *("complete", "completed", "finished", "toolcall", "toolcalls", "tooluse", "functioncall"),
 }
+FILTERED = {"contentfilter", "contentfiltered", "refusal", "safety", "guardrailintervened"}
 TOKEN_LIMIT = {"length", "maxtokens", "maxoutputtokens", "modellength"}
 
 

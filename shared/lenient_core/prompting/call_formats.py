@@ -24,10 +24,6 @@ def _raw(value: object) -> str:
     return value if isinstance(value, str) else _json(value)
 
 
-def _object(name: str, args: Mapping[str, Any]) -> str:
-    return _json({"name": name, "arguments": args})
-
-
 def _named_results(results: Sequence[ToolResult]) -> str:
     blocks = [
         f'<result name="{html.escape(result.name)}" id="{html.escape(result.id)}">'
@@ -81,30 +77,36 @@ class CallFormat:
         return before + between.join(written) + after if calls else ""
 
 
-def _tagged(opener: str, argument: str, closer: str) -> Callable[[str, Mapping[str, Any]], str]:
-    def call(name: str, args: Mapping[str, Any]) -> str:
-        values = "".join(argument.format(key, _raw(value)) for key, value in args.items())
-        return opener.format(name) + values + closer
+@dataclass(frozen=True)
+class _Layout:
+    """Writes a call into a template, of its `name`, its `json` arguments or the whole `object`."""
 
-    return call
+    template: str
+    argument: str = ""  # for each of the `tagged` ones, of its `key`, `value` and `is_text`
 
-
-def _dsml(name: str, args: Mapping[str, Any]) -> str:
-    values = "".join(
-        f'<｜DSML｜parameter name="{key}" string="{_json(isinstance(value, str))}">'
-        f"{_raw(value)}</｜DSML｜parameter>\n"
-        for key, value in args.items()
-    )
-    return f'<｜DSML｜invoke name="{name}">\n{values}</｜DSML｜invoke>'
+    def __call__(self, name: str, args: Mapping[str, Any]) -> str:
+        tagged = "".join(
+            self.argument.format(key=key, value=_raw(value), is_text=_json(isinstance(value, str)))
+            for key, value in (args.items() if self.argument else ())
+        )
+        written = _json(args)
+        whole = f'{{"name": {_json(name)}, "arguments": {written}}}'
+        return self.template.format(name=name, json=written, object=whole, tagged=tagged)
 
 
 def _python(name: str, args: Mapping[str, Any]) -> str:
     return f"{name}({', '.join(f'{key}={_json(value)}' for key, value in args.items())})"
 
 
+_OBJECT = _Layout("{object}")
+_DSML = _Layout(
+    '<｜DSML｜invoke name="{name}">\n{tagged}</｜DSML｜invoke>',
+    '<｜DSML｜parameter name="{key}" string="{is_text}">{value}</｜DSML｜parameter>\n',
+)
+
 # Shown a list, a small model makes parallel calls; shown a list of two, it stops at two.
 PLAIN = CallFormat(
-    lambda name, args: f"<tool_call>{_object(name, args)}</tool_call>",
+    _Layout("<tool_call>{object}</tool_call>"),
     pattern='<tool_call>[{"name": "tool_1", "arguments": {"key_1": "value_1", "key_2": "value_2"}}'
     ", ... (more calls as needed)]</tool_call>",
     several="a list of calls",
@@ -112,44 +114,38 @@ PLAIN = CallFormat(
 # A model of under a billion parameters copies placeholders, and never ends a list of calls.
 TINY = replace(PLAIN, pattern='<tool_call>{"name": ..., "arguments": {...}}</tool_call>')
 # No server's parser looks for this tag.
-NEUTRAL = CallFormat(lambda name, args: f"<tool_use>{_object(name, args)}</tool_use>")
+NEUTRAL = CallFormat(_Layout("<tool_use>{object}</tool_use>"))
 
-HERMES = CallFormat(
-    lambda name, args: f"<tool_call>\n{_object(name, args)}\n</tool_call>", results=_tool_responses
-)
+HERMES = CallFormat(_Layout("<tool_call>\n{object}\n</tool_call>"), results=_tool_responses)
 QWEN_XML = CallFormat(
-    _tagged(
-        "<tool_call>\n<function={}>\n",
-        "<parameter={}>\n{}\n</parameter>\n",
-        "</function>\n</tool_call>",
+    _Layout(
+        "<tool_call>\n<function={name}>\n{tagged}</function>\n</tool_call>",
+        "<parameter={key}>\n{value}\n</parameter>\n",
     ),
     results=_tool_responses,
 )
 GLM = CallFormat(
-    _tagged(
-        "<tool_call>{}\n", "<arg_key>{}</arg_key>\n<arg_value>{}</arg_value>\n", "</tool_call>"
+    _Layout(
+        "<tool_call>{name}\n{tagged}</tool_call>",
+        "<arg_key>{key}</arg_key>\n<arg_value>{value}</arg_value>\n",
     ),
     results=_tool_responses,
 )
-LLAMA = CallFormat(lambda name, args: f"<function={name}>{_json(args)}</function>")
+LLAMA = CallFormat(_Layout("<function={name}>{json}</function>"))
 GEMMA = CallFormat(_python, ("```tool_code\n", "\n", "\n```"), _output_fences)
-MISTRAL = CallFormat(_object, ("[TOOL_CALLS][", ", ", "]"), strippable=True)
-MISTRAL_ARGS = CallFormat(
-    lambda name, args: f"[TOOL_CALLS]{name}[ARGS]{_json(args)}", ("", "", ""), strippable=True
-)
+MISTRAL = CallFormat(_OBJECT, ("[TOOL_CALLS][", ", ", "]"), strippable=True)
+MISTRAL_ARGS = CallFormat(_Layout("[TOOL_CALLS]{name}[ARGS]{json}"), ("", "", ""), strippable=True)
 MISTRAL_IDS = replace(MISTRAL_ARGS, label="{name}[CALL_ID]call{number:05}")
-GRANITE = CallFormat(_object, ("<|tool_call|>[", ", ", "]"), strippable=True)
-PHI = CallFormat(_object, ("<|tool_call|>[", ", ", "]<|/tool_call|>"), strippable=True)
+GRANITE = CallFormat(_OBJECT, ("<|tool_call|>[", ", ", "]"), strippable=True)
+PHI = CallFormat(_OBJECT, ("<|tool_call|>[", ", ", "]<|/tool_call|>"), strippable=True)
 DEEPSEEK = CallFormat(
-    lambda name, args: f"<｜tool▁call▁begin｜>{name}<｜tool▁sep｜>{_json(args)}<｜tool▁call▁end｜>",
+    _Layout("<｜tool▁call▁begin｜>{name}<｜tool▁sep｜>{json}<｜tool▁call▁end｜>"),
     ("<｜tool▁calls▁begin｜>", "", "<｜tool▁calls▁end｜>"),
 )
-DSML = CallFormat(_dsml, ("<｜DSML｜function_calls>\n", "\n", "\n</｜DSML｜function_calls>"))
-DSML_V4 = CallFormat(_dsml, ("<｜DSML｜tool_calls>\n", "\n", "\n</｜DSML｜tool_calls>"))
+DSML = CallFormat(_DSML, ("<｜DSML｜function_calls>\n", "\n", "\n</｜DSML｜function_calls>"))
+DSML_V4 = CallFormat(_DSML, ("<｜DSML｜tool_calls>\n", "\n", "\n</｜DSML｜tool_calls>"))
 KIMI = CallFormat(
-    lambda name, args: (
-        f"<|tool_call_begin|>{name}<|tool_call_argument_begin|>{_json(args)}<|tool_call_end|>"
-    ),
+    _Layout("<|tool_call_begin|>{name}<|tool_call_argument_begin|>{json}<|tool_call_end|>"),
     ("<|tool_calls_section_begin|>", "", "<|tool_calls_section_end|>"),
     strippable=True,
     label="functions.{name}:{number}",

@@ -33,6 +33,11 @@ def inert(value: Any, but: str = "") -> Any:
     return map_texts(value, lambda text: _TOKEN.sub(_entity, text))
 
 
+def sendable(value: Any) -> Any:
+    """Replace the lone surrogates that a model may write, which no client can encode."""
+    return map_texts(value, lambda text: text.encode(errors="replace").decode())
+
+
 def restored(value: Any) -> Any:
     """Undo `inert`."""
     return map_texts(value, lambda text: _ENTITY.sub(_character, text))

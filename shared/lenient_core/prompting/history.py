@@ -1,5 +1,6 @@
 """The conversation as the model should see it. The caller's messages are never changed."""
 
+import json
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
@@ -24,7 +25,9 @@ def cleaned(messages: Sequence[Message], catalog: Catalog, wording: Wording) -> 
     kept: list[Message] = []
     dropped: set[str | None] = set()
     for message in messages:
-        if message.role == "assistant":
+        if message.role == "assistant" and _is_sound(message):
+            dropped = set()
+        elif message.role == "assistant":
             message = _as_reported(message, wording)
             calls = [_well_formed(call) for call in message.calls]
             dropped = {old.id for old, new in zip(message.calls, calls, strict=True) if not new}
@@ -150,9 +153,21 @@ def _results_message(batch: Sequence[Message], form: CallFormat) -> Message:
     return Message("user", form.results(results), [block for each in batch for block in each.media])
 
 
+def _is_sound(message: Message) -> bool:
+    """Most messages need nothing, and a long history has thousands."""
+    report = message.report or ()
+    if "withdrawn" in report or "not_run" in report or _MAY_HOLD_INVENTION.search(message.text):
+        return False
+    return all(call.name and type(call.args) is dict for call in message.calls)
+
+
 def _well_formed(call: NativeCall) -> NativeCall | None:
-    args = data_in(call.args) if isinstance(call.args, str) else call.args
-    return replace(call, args=args) if call.name and isinstance(args, dict) else None
+    if isinstance(call.args, str):
+        try:
+            call = replace(call, args=json.loads(call.args))
+        except (ValueError, RecursionError):
+            call = replace(call, args=data_in(call.args))
+    return call if call.name and isinstance(call.args, dict) else None
 
 
 def _without_invention(text: str, catalog: Catalog) -> str:

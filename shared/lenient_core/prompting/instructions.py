@@ -10,6 +10,7 @@ from lenient_core.prompting.escaping import inert
 from lenient_core.prompting.listing import describe
 from lenient_core.prompting.wording import Wording
 from lenient_core.repair.catalog import Catalog, Tool, tools_of
+from lenient_core.repair.schema import Schema
 
 Listing = Literal["signatures", "json"] | Callable[[Mapping[str, Any]], str]
 
@@ -49,12 +50,23 @@ def by_example(listing: str, form: CallFormat, wording: Wording) -> str:
 def hint(catalog: Catalog, names: tuple[str, ...], wording: Wording, *, stripped: bool) -> str:
     """Remind a model with native tools of their names, and of what its client has `stripped`."""
     tools = [tools_of(catalog)[name] for name in names if stripped]
-    listing = "\n".join(
-        describe(tool, tool.name)
-        for tool in tools
-        if any(field.node.keys() - _KEPT_BY_OLLAMA for field in tool.schema.properties.values())
-    )
+    listing = "\n".join(filter(None, map(_stripped_parts, tools)))
     lines = [wording.hint.format(names=", ".join(names))]
     return "\n".join(
         [*lines, wording.hint_arguments.format(listing=inert(listing))] if listing else lines
     )
+
+
+def _stripped_parts(tool: Tool) -> str:
+    """Describe the parameters that lose a keyword, without the descriptions that get through."""
+    root = tool.schema.node
+    fields = {
+        key: {word: value for word, value in field.node.items() if word != "description"}
+        for key, field in tool.schema.properties.items()
+        if field.node.keys() - _KEPT_BY_OLLAMA
+    }
+    definitions = root.get("$defs", {})
+    schema = Schema(
+        {"properties": fields, "required": [*fields], "$defs": definitions}, definitions
+    )
+    return describe(Tool(tool.name, "", schema), tool.name) if fields else ""

@@ -51,9 +51,10 @@ def with_tool_names(messages: Sequence[Message]) -> list[Message]:
     names: dict[str | None, str] = {}
     named = []
     for message in messages:
-        names |= {call.id: call.name for call in message.calls}
+        for call in message.calls:
+            names[call.id] = call.name
         name = message.role == "tool" and names.get(message.call_id, message.name)
-        named.append(replace(message, fields={"tool_name": name}) if name else message)
+        named.append(message.with_fields(tool_name=name) if name else message)
     return named
 
 
@@ -65,7 +66,7 @@ def with_reasoning(messages: Sequence[Message], field: str) -> list[Message]:
 
     def restored(m: Message) -> Message:
         if field:
-            return replace(m, fields={field: m.reasoning}) if m.calls else m
+            return m.with_fields(**{field: m.reasoning}) if m.calls else m
         tagged = replace(m, text=f"<think>{m.reasoning}</think>{m.text}", reasoning="", source=None)
         return tagged if (m.report or {}).get("think_tags") else m
 

@@ -35,7 +35,7 @@ class Wording:
         "Do not answer the request yourself. Reply with only {form}"
     )
     hint: str = "Call tools only by these exact names: {names}."
-    hint_arguments: str = "Their arguments in full:\n{listing}"
+    hint_arguments: str = "Some of their arguments in full:\n{listing}"
     object: str = "Reply with only a JSON object of these fields.\n{listing}"
     answer_as_object: str = (
         "Put your answer into a JSON object of these fields, and reply with only that.\n{listing}"

@@ -11,12 +11,22 @@ from lenient_core.parsing.raw import Untyped
 from lenient_core.parsing.syntax.json_values import plain
 from lenient_core.parsing.syntax.tolerant_json import Unreadable, read_json
 from lenient_core.repair import keys
+from lenient_core.repair.catalog import Tool
 from lenient_core.repair.fit import Fit
+from lenient_core.repair.pointers import pointer
 from lenient_core.repair.schema import Json, Schema, type_of
-from lenient_core.repair.unknown_keys import KeyRule
-from lenient_core.repair.values import NULL_WORDS, box_key, converted, is_blank, json_text, typed
+from lenient_core.repair.unknown_keys import KeyRule, others_in
+from lenient_core.repair.values import (
+    NULL_WORDS,
+    box_key,
+    converted,
+    is_blank,
+    json_text,
+    typed,
+    whole_number,
+)
 
-REFUSED = "refused_key"  # Logged like a repair, but the call is rejected for it.
+SET_ASIDE = "set_aside"  # An undeclared key that has no place. `KeyRule` says what becomes of it.
 
 
 def as_object(args: Any, schema: Schema, repairs: list[Repair]) -> Any:
@@ -58,7 +68,7 @@ class Mended:
     cost: tuple[int, int] = (0, 0)  # the keys that it loses, and all its repairs
 
     def priced(self) -> "Mended":
-        lost = sum(repair.kind in ("dropped_key", REFUSED) for repair in self.own)
+        lost = sum(repair.kind == SET_ASIDE for repair in self.own)
         self.cost = (
             lost + sum(part.cost[0] for _, part in self.parts),
             len(self.own) + sum(part.cost[1] for _, part in self.parts),
@@ -86,8 +96,10 @@ def _cheapest(readings: list[Mended]) -> Mended | None:
 class Repairer:
     """Repairs one call. The values that it is given are never changed."""
 
-    def __init__(self, tool_name: str, rule: KeyRule) -> None:
-        self._tool_name = tool_name
+    def __init__(self, tool: Tool, rule: KeyRule) -> None:
+        self._tool_name = tool.name
+        # Left out, a filter selects everything and a field stays as it was.
+        self._is_harmless = tool.read_only or tool.creates or tool.hands_off
         self._rule = rule
         self._fits = Fit()
         # Every branch of a union reads the same children: without this, depth is an exponent.
@@ -104,6 +116,8 @@ class Repairer:
     def _best(self, value: Any, schema: Schema, name: str | None) -> Mended:
         if isinstance(value, Untyped):
             value = typed(value, schema)
+        if (whole := whole_number(value, schema)) is not None:
+            return Mended(whole, [Repair("to_integer", "", value, whole)]).priced()
         fits = self._fits(value, schema)
         if fits and not isinstance(value, dict | list):
             return Mended(value)
@@ -126,7 +140,7 @@ class Repairer:
                 log.append(Repair("unwrapped", "", value, value[box]))
                 return Mended(inner.value, log, [("", inner)])
             container = isinstance(value, dict | list) and type_of(value) in schema.types
-            if not container and (found := converted(value, schema)):
+            if not container and (found := converted(value, schema, may_guess=self._is_harmless)):
                 log.append(Repair(found[1], "", value, found[0]))
                 value = found[0]
         if isinstance(value, dict) and schema.allows("object"):
@@ -138,15 +152,14 @@ class Repairer:
         return Mended(value, log)
 
     def _object(self, members: Json, schema: Schema, at_top: bool, log: list[Repair]) -> Mended:
-        # A tool with no declared parameters invites other keys only if it says so.
-        is_blank_tool = at_top and not (schema.properties or "additionalProperties" in schema.node)
-        others = None if is_blank_tool else schema.others
+        others = others_in(schema, at_top=at_top)
         if not (others and self._fits(members, schema)):
             members = self._rearranged(members, schema, at_top, log)
         reading = Mended({}, log)
         for key, value in members.items():
-            step, declared = keys.pointer("", key), schema.properties.get(key)
-            if declared and key not in schema.required and is_blank(value, declared):
+            step, declared = pointer("", key), schema.properties.get(key)
+            may_go = self._is_harmless and key not in schema.required
+            if declared and may_go and is_blank(value, declared):
                 log.append(Repair("dropped_null", step, value, None))
             elif declared and (text := json_text(value, declared, key, members)):
                 log.append(Repair("to_text_lossy", step, value, text))
@@ -156,19 +169,8 @@ class Repairer:
                 reading.value[key] = part.value
                 reading.parts.append((step, part))
             else:
-                reading.value |= self._undeclared(key, value, schema, at_top, log)
+                log.append(Repair(SET_ASIDE, step, value))
         return reading
-
-    def _undeclared(
-        self, key: str, value: Any, schema: Schema, at_top: bool, log: list[Repair]
-    ) -> Json:
-        step, fate = keys.pointer("", key), self._rule.fate(key, value, schema, at_top=at_top)
-        if fate == "drop":
-            log.append(Repair("dropped_key", step, value, None))
-            return {}
-        if not schema.is_closed:  # A closed schema refuses it by itself.
-            log.append(Repair("unknown_key" if fate == "keep" else REFUSED, step, value, value))
-        return {key: value}
 
     def _rearranged(self, members: Json, schema: Schema, at_top: bool, log: list[Repair]) -> Json:
         members = keys.unwrapped(members, schema, self._tool_name, log)

@@ -11,7 +11,24 @@ from typing import Any
 from lenient_core.repair import effects
 from lenient_core.repair.definitions import parameters_of
 from lenient_core.repair.names import Resolver
-from lenient_core.repair.schema import Json, Schema, compilable, descendants, regular
+from lenient_core.repair.schema import Json, Schema, closed, compilable, regular
+from lenient_core.repair.validator import Validator
+
+BOX = "value"  # holds an answer that is no object, since a call's arguments are one
+
+
+@dataclass(frozen=True)
+class Binding:
+    """A tool's dict, with what only the framework knows about the tool."""
+
+    spec: Mapping[str, Any]
+    validator: Validator | None = None
+    loses_keys: bool = False  # it would ignore an undeclared key, or crash on it
+    is_answer: bool = False  # it is the schema of a structured answer, and nothing runs
+
+    @cached_property
+    def tool(self) -> "Tool":
+        return _tool(self, 1)
 
 
 @dataclass(frozen=True)
@@ -19,21 +36,50 @@ class Tool:
     name: str
     description: str
     schema: Schema
+    validator: Validator | None = None
     read_only: bool = False  # marked so, or plainly named so
-    marked_read_only: bool = False
+    creates: bool = False  # it makes something new, and changes nothing that exists
     hands_off: bool = False  # it passes the conversation to another agent
+    is_answer: bool = False
+    boxed: bool = False  # the answer is no object, and stands under `BOX`
+
+    @cached_property
+    def as_json(self) -> str:
+        described = [self.name, self.description, self.schema.node]
+        return json.dumps(described, sort_keys=True, default=repr)
+
+    def accepts(self, args: Json) -> bool:
+        """Whether the tool itself would. Its pydantic model decides, or else its schema."""
+        if self.validator and any(map(self.validator.forbids, args)):
+            return False
+        problem = self.problem(args)
+        return self.schema.accepts(args) if problem is None else not problem
+
+    def problem(self, args: Json) -> str | None:
+        """Say why its pydantic model refuses the arguments, or return None if none can tell."""
+        if not self.validator or (self.boxed and BOX not in args):
+            return None
+        return self.validator.problem(args[BOX] if self.boxed else args)
+
+    def reads_alike(self, one: Json, other: Json) -> bool:
+        """Whether the tool makes the same of two spellings of its arguments."""
+        if self.validator is None:
+            return one == other
+        unboxed = [each.get(BOX) if self.boxed else each for each in (one, other)]
+        return self.validator.agrees(*unboxed)
 
 
 class Catalog:
     """The tools that a model may call, as OpenAI-format, bare function or MCP dicts."""
 
-    def __init__(self, tools: Iterable[Mapping[str, Any]]) -> None:
+    def __init__(self, tools: Iterable[Mapping[str, Any] | Binding]) -> None:
         self._tools: dict[str, Tool] = {}
         for position, given in enumerate(tools, start=1):
-            tool = _tool(given, position)
+            tool = given.tool if isinstance(given, Binding) else _tool(Binding(given), position)
             if tool.name in self._tools:
                 raise ValueError(f"Two tools are named {tool.name!r}. Give each its own name.")
             self._tools[tool.name] = tool
+        self._answers = tuple(name for name, tool in self._tools.items() if tool.is_answer)
 
     def __contains__(self, name: object) -> bool:
         return name in self._tools
@@ -50,15 +96,14 @@ class Catalog:
     @cached_property
     def fingerprint(self) -> str:
         """Changes when any tool's name, description or schema does."""
-        described = sorted([t.name, t.description, t.schema.node] for t in self._tools.values())
-        text = json.dumps(described, sort_keys=True, default=repr)
+        text = f"[{', '.join(self._tools[name].as_json for name in sorted(self._tools))}]"
         return hashlib.sha256(text.encode()).hexdigest()[:16]
 
     @cached_property
     def _resolver(self) -> Resolver:
         return Resolver(
             {name: tool.description for name, tool in self._tools.items()},
-            {name: _enum_words(tool.schema.node) for name, tool in self._tools.items()},
+            {name for name, tool in self._tools.items() if tool.read_only},
         )
 
 
@@ -67,34 +112,45 @@ def tools_of(catalog: Catalog) -> Mapping[str, Tool]:
     return catalog._tools
 
 
+def answers_of(catalog: Catalog) -> tuple[str, ...]:
+    return catalog._answers
+
+
 def resolver_of(catalog: Catalog) -> Resolver:
     return catalog._resolver
 
 
-def _tool(given: Any, position: int) -> Tool:
+def _tool(binding: Binding, position: int) -> Tool:
+    given = binding.spec
     if not isinstance(given, Mapping):
         raise TypeError(f"Tool {position} has the type {type(given).__name__}; a dict is wanted.")
     function = given["function"] if isinstance(given.get("function"), Mapping) else given
     if not isinstance(function.get("name"), str) or not function["name"]:
         raise ValueError(f'Tool {position} has no "name".')
-    name, schema = function["name"], _schema(function)
+    name, schema = function["name"], _schema(function, binding)
     hints = effects.annotations(given.get("annotations"), function.get("annotations"))
+    boxed = binding.is_answer and schema.types != {"object"}
     return Tool(
         name,
         str(function.get("description") or ""),
-        schema,
-        read_only=effects.only_reads(name, hints),
-        marked_read_only=hints.get("readOnlyHint", False),
+        _boxed(schema.node) if boxed else schema,
+        binding.validator,
+        read_only=binding.is_answer or effects.only_reads(name, hints),
+        creates=effects.only_creates(name, hints),
         hands_off=effects.hands_off(name, schema.properties, hints),
+        is_answer=binding.is_answer,
+        boxed=boxed,
     )
 
 
-def _schema(function: Mapping[str, Any]) -> Schema:
+def _schema(function: Mapping[str, Any], binding: Binding) -> Schema:
     name = function["name"]
-    given = parameters_of(function) or {"properties": {}}
+    given = function.get("parameters") if binding.is_answer else parameters_of(function)
+    root = {} if binding.is_answer else {"type": "object"}
     invalid: list[str] = []
     try:
-        node, lost = regular(dict(given))
+        node, lost = regular(dict(given or {"properties": {}}))
+        node = root | (_closed(node) if binding.loses_keys else node)
         try:
             schema = _compiled(node)
         except ValueError:
@@ -112,9 +168,23 @@ def _schema(function: Mapping[str, Any]) -> Schema:
 
 
 def _compiled(node: Json) -> Schema:
-    schema = Schema({"type": "object"} | node, node.get("$defs", {}))
+    schema = Schema(node, node.get("$defs", {}))
     schema.fits({})
     return schema
+
+
+def _closed(root: Json) -> Json:
+    node: Json = closed(root)
+    if not {"$ref", "anyOf", "oneOf", "allOf"} & node.keys():
+        node.setdefault("additionalProperties", False)  # It may have no properties at all.
+    return node
+
+
+def _boxed(node: Json) -> Schema:
+    value = {key: each for key, each in node.items() if key != "$defs"}
+    definitions = {"$defs": node["$defs"]} if "$defs" in node else {}
+    box = {"type": "object", "properties": {BOX: value}, "required": [BOX]}
+    return _compiled(box | definitions)
 
 
 def _warn(message: str) -> None:
@@ -128,7 +198,3 @@ def _descriptions(given: Any) -> Json:
         str(key): {"description": str(field.get("description", ""))} if type(field) is dict else {}
         for key, field in (fields.items() if isinstance(fields, Mapping) else ())
     }
-
-
-def _enum_words(root: Json) -> set[str]:
-    return {str(each).casefold() for node in descendants(root) for each in node.get("enum", ())}

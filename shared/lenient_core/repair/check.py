@@ -6,6 +6,7 @@ from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import reduce
+from itertools import islice
 from typing import Any
 
 from lenient_core.coercers import ToolResult
@@ -15,17 +16,18 @@ from lenient_core.parsing.raw import Marking, RawCall
 from lenient_core.parsing.syntax.json_values import plain
 from lenient_core.parsing.syntax.tolerant_json import Unreadable
 from lenient_core.read_options import ReadOptions
-from lenient_core.repair.arguments import REFUSED, Repairer, as_object, with_types
+from lenient_core.repair import damage
+from lenient_core.repair.acceptance import Unfit, settled, storable
+from lenient_core.repair.arguments import as_object, with_types
 from lenient_core.repair.catalog import Catalog, Tool, resolver_of, tools_of
-from lenient_core.repair.keys import pointer
-from lenient_core.repair.leaks import without_leaks, without_markdown
 from lenient_core.repair.names import Match, clean
+from lenient_core.repair.pointers import pointer
 from lenient_core.repair.schema import Json
 from lenient_core.repair.unknown_keys import KeyRule
-from lenient_core.repair.validation import problem_with, problem_with_key
-from lenient_core.repair.values import inexact_numbers
+from lenient_core.repair.values import inexact_numbers, leaves
 
 TEXT_ID = "lenient_"  # Stored histories rely on this prefix to tell a call recovered from text.
+PASSED = "passed"  # the mark, among its repairs, of a call that is handed on as it came
 _MOST_OFFERED = 20
 _ABOUT_UNKNOWN_KEYS = ("unknown_key", "dropped_key", "only_key")
 _EXPLANATIONS: dict[Reason, str] = {
@@ -54,7 +56,7 @@ class Checker:
         catalog: Catalog,
         options: ReadOptions,
         history: Sequence[ToolResult],
-        precedent: Precedent = Precedent(),  # noqa: B008 (it is frozen)
+        precedent: Precedent = Precedent(),
     ) -> None:
         self._precedent = precedent
         self._catalog = catalog
@@ -98,11 +100,13 @@ class Checker:
             return Rejection(match.name if match else call.name, call.raw, call.problem, message)
         if not match:
             return self._unknown_tool(call)
-        call = without_markdown(call)
-        repairs = list(call.repairs)
+        repairs = []
         if match.kind:
             repairs.append(Repair(match.kind, "", name, match.name))
-        verdict = self._arguments(call, self._tools[match.name], repairs)
+        tool = self._tools[match.name]
+        verdict = self._arguments(call, tool, repairs)
+        if isinstance(verdict, Rejection) and self._was_asked_about(verdict):
+            verdict = self._arguments(call, tool, repairs, insists=True)
         if match.kind == "name_fuzzy" and not self._fits_well(verdict):
             return self._unknown_tool(call)
         if self._options.exact and isinstance(verdict, Call) and not self._is_exact(verdict, call):
@@ -116,42 +120,72 @@ class Checker:
         aliases = self._options.aliases
         if (meant := aliases.get(name) or aliases.get(clean(name))) in self._tools:
             return Match(str(meant), "name_alias")
-        values = args.values() if isinstance(args, dict) else ()
+        values = (value for _, value in islice(leaves(args), 100)) if type(args) is dict else ()
         texts = [value for value in values if isinstance(value, str) and len(value) < 50]
         return resolver_of(self._catalog).resolve(name, texts)
 
-    def _arguments(self, call: RawCall, tool: Tool, repairs: list[Repair]) -> Call | Rejection:
-        schema = tool.schema
+    def _was_asked_about(self, rejection: Rejection) -> bool:
+        asked = ((each.name, each.message) for each in self._precedent.asked_about)
+        return (rejection.name, rejection.message) in asked
+
+    def _arguments(
+        self, call: RawCall, tool: Tool, of_name: Sequence[Repair], *, insists: bool = False
+    ) -> Call | Rejection:
+        """`insists` says that the model has been told of this very fault, and has kept it."""
+        read, rule = damage.without_markdown(call), KeyRule(tool, self._options, insists=insists)
+        repairs = [*read.repairs, *of_name]
         try:
-            given = self._prepared(call, tool, repairs)
-            args = plain(given)
-            declared = args.keys() <= schema.properties.keys()
-            if not (declared and schema.fits(args) and schema.strict_validator.is_valid(args)):
-                mended = Repairer(tool.name, KeyRule(tool, self._options)).repair(given, schema)
-                given, args = mended.value, plain(mended.value)
-                if not schema.accepts(args):
-                    return Rejection(tool.name, call.raw, *problem_with(args, schema), args)
-                repairs += mended.repairs()
-                if refused := [repair.path for repair in repairs if repair.kind == REFUSED]:
-                    problem = problem_with_key(refused[0], schema)
-                    return Rejection(tool.name, call.raw, *problem, args)
-            _check_digits(given, call, repairs)
+            given = self._prepared(read, tool, repairs)
+            if problem := self._damage(given, call, tool, insists=insists):
+                return Rejection(tool.name, call.raw, "syntax", problem, plain(given))
+            args = self._settled(given, tool, rule, repairs)
+            _check_digits(given, args, call, repairs)
+        except Unfit as unfit:
+            sent = None if unfit.only_ours else self._as_sent(call, tool)
+            return Rejection(tool.name, call.raw, unfit.reason, unfit.message, unfit.given, sent)
         except Unreadable as error:
             return Rejection(tool.name, call.raw, error.reason, str(error))
         except (UnicodeError, RecursionError):
             return Rejection(tool.name, call.raw, "syntax", "The arguments are not valid JSON.")
+        args = args if call.dialect == NATIVE else storable(args, tool, repairs)
         return Call(call.id or new_id(), tool.name, args, call.dialect, repairs)
+
+    def _settled(self, given: Json, tool: Tool, rule: KeyRule, repairs: list[Repair]) -> Json:
+        """A key that has already worked is right, whatever the schema says."""
+        has_others = not given.keys() <= tool.schema.properties.keys()
+        proven = rule.proven(given, self._precedent.keys_taken(tool.name)) if has_others else {}
+        if proven and not {*tool.schema.required} <= given.keys():
+            return dict(plain(given))  # They stand in for a required key.
+        rest = {key: value for key, value in given.items() if key not in proven}
+        return settled(rest, tool, rule, repairs) | dict(plain(proven))
+
+    def _damage(self, args: Json, call: RawCall, tool: Tool, *, insists: bool) -> str | None:
+        if (problem := damage.broken_key(args, tool.schema)) or insists:
+            return problem
+        if call.dialect == NATIVE:
+            problem = damage.broken_value(args, tool.schema.properties, self._history)
+        return problem or damage.split_text(args, tool.schema)
+
+    def _as_sent(self, call: RawCall, tool: Tool | None) -> Call | None:
+        """Return a native call, or an answer, as it came; unless `exact` holds it back."""
+        exact, name = self._options.exact, tool.name if tool else call.name
+        if exact is True or name in (exact or ()) or not (name and isinstance(call.args, dict)):
+            return None
+        if call.dialect != NATIVE and not (tool and tool.is_answer):
+            return None
+        name = name if tool and tool.is_answer else str(call.name)
+        return Call(call.id or new_id(), name, plain(call.args), call.dialect, [Repair(PASSED)])
 
     def _prepared(self, call: RawCall, tool: Tool, repairs: list[Repair]) -> Json:
         """Return the arguments as an object, as the tool's coercer leaves them."""
         given = with_types(as_object(call.args, tool.schema, repairs), tool.schema)
         if call.dialect == NATIVE:
             plain(given)  # What is too deep is refused before anything else walks it.
-            given = without_leaks(given, tool.schema.properties, repairs)
+            given = damage.without_delimiters(given, "", repairs)
         if tool.name in self._options.coercers:
             coerced = self._coerced(plain(given), tool.name, repairs)
             if coerced is not None:
-                _check_digits(given, call, repairs)
+                _check_digits(given, plain(given), call, repairs)
                 return coerced
         return given
 
@@ -180,7 +214,7 @@ class Checker:
         exact = self._options.exact
         if exact is not True and checked.name not in (exact or ()):
             return True
-        harmless = ("coercer", "coercer_failed", "unknown_key", "rounded")
+        harmless = ("coercer", "coercer_failed", "unknown_key", "rounded", "to_integer")
         reshaped = any(
             r.before is not None or r.path for r in checked.repairs if r.kind not in harmless
         )
@@ -194,17 +228,19 @@ class Checker:
             "hint": "Use one of these names exactly, or answer without a tool.",
         }
         message = json.dumps(correction, ensure_ascii=False)
-        args = None
+        args = sent = None
         with suppress(Unreadable):
-            args = plain(call.args)
-        return Rejection(call.name, call.raw, "unknown_tool", message, args)
+            args, sent = plain(call.args), self._as_sent(call, None)
+        return Rejection(call.name, call.raw, "unknown_tool", message, args, sent)
 
 
-def _check_digits(args: Json, call: RawCall, repairs: list[Repair]) -> None:
-    """Refuse to round a number. In a native call any client would, so there it is only reported."""
-    for steps, number in inexact_numbers(args):
+def _check_digits(given: Json, args: Json, call: RawCall, repairs: list[Repair]) -> None:
+    """Refuse to round a number. Where any client would, it is only reported."""
+    for steps, number in inexact_numbers(given):
         path = reduce(pointer, steps, "")
-        if call.dialect != NATIVE:
+        if any(value == number.spelling for _, value in leaves(args)):
+            continue  # It has become text.
+        if call.dialect != NATIVE and Repair("bare_arguments") not in repairs:
             raise Unreadable(
                 f"`{path[1:]}` has more digits than a number can hold. Give at most 15."
             )

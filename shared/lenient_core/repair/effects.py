@@ -23,9 +23,7 @@ def only_reads(name: str, hints: Mapping[str, bool]) -> bool:
     """`get_order` and `files.list` do. `get_or_create`, `check_in` and `list_add` do not."""
     if "readOnlyHint" in hints or hints.get("destructiveHint"):
         return hints.get("readOnlyHint", False)
-    name = _NAMESPACE.sub("", name)
-    if (server := _SERVER.match(name)) and words.VERBS.isdisjoint(words.split(server[0])):
-        name = name[server.end() :]
+    name = _own_name(name)
     parts = words.split(name)
     acts = (words.VERBS - words.READING).intersection(parts)
     # A query may be in a language that writes.
@@ -36,6 +34,22 @@ def only_reads(name: str, hints: Mapping[str, bool]) -> bool:
     if parts[0] in words.READING:  # It may be a noun: search_replace, list_push.
         return not acts
     return (parts[-1] in _READING_LAST and not acts) or roles.is_shell_reader(name)
+
+
+def only_creates(name: str, hints: Mapping[str, bool]) -> bool:
+    """`create_ticket` and `note_add` do. `create_or_replace` and `add_and_deploy` do not."""
+    parts = words.split(_own_name(name))
+    acts = (words.VERBS - words.NOUNS).intersection(parts)
+    if hints.get("destructiveHint") or not parts or roles.does_more_than_its_verb(parts):
+        return False
+    return acts <= words.CREATING and not words.CREATING.isdisjoint((parts[0], *acts))
+
+
+def _own_name(name: str) -> str:
+    name = _NAMESPACE.sub("", name)
+    server = _SERVER.match(name)
+    is_prefixed = server and words.VERBS.isdisjoint(words.split(server[0]))
+    return name[server.end() :] if server and is_prefixed else name
 
 
 def hands_off(name: str, keys: Collection[str], hints: Mapping[str, bool]) -> bool:

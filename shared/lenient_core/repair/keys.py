@@ -10,6 +10,7 @@ from typing import Any
 from lenient_core.events import Repair
 from lenient_core.language import words
 from lenient_core.parsing.syntax.tolerant_json import Unreadable, read_json
+from lenient_core.repair.pointers import pointer
 from lenient_core.repair.schema import Json, Schema
 from lenient_core.repair.values import is_schema_like
 
@@ -19,10 +20,6 @@ _WRAPPERS = (*_SURE_WRAPPERS, "params", "input", "inputs", "action_input", "payl
 _GROUPS = {*_WRAPPERS, "spec", "options", "config", "settings", "props", "request", "body"}
 _DECORATION = re.compile(r"""^[\s"'`]*(?:--(?=\w))?|(?:\[\]|\??:|\?|(?<=\w)=)?[\s"'`]*$""")
 _SIGN = re.compile(r"[^\w\s.-]|^-|-$")
-
-
-def pointer(path: str, key: object) -> str:
-    return f"{path}/{str(key).replace('~', '~0').replace('/', '~1')}"
 
 
 def signs(key: str) -> list[str]:

@@ -43,10 +43,10 @@ class Name(NamedTuple):
 
 
 class Resolver:
-    def __init__(self, descriptions: Mapping[str, str], enums: Mapping[str, set[str]]) -> None:
+    def __init__(self, descriptions: Mapping[str, str], reading: Collection[str]) -> None:
         self.names = {name: Name.of(name) for name in descriptions}
         self._descriptions = descriptions
-        self._enums = enums
+        self._reading = reading  # the tools that only read
         self._squashed = _index((parts.squashed, name) for name, parts in self.names.items())
         self._unqualified = _index((tail, name) for name in descriptions for tail in _tails(name))
         self._sorted = sorted({*self._squashed, *self._unqualified})
@@ -92,10 +92,7 @@ class Resolver:
         if best < threshold or best - runner_up < margin:
             return None
         explained = {value.casefold() for value in values}
-        if explained.isdisjoint(self._enums[tool]):  # Or the name could contradict an argument.
-            explained |= self._enums[tool]
-        wanted = self.names[tool]
-        parts = parts._replace(words=tuple(self._respelt(w, parts, wanted) for w in parts.words))
+        parts = parts._replace(words=tuple(self._respelt(w, parts, tool) for w in parts.words))
         # A repeated word can be paired from either end: api.get_user_api has one "api" too many.
         if any(self._means_the_same(parts, tool, explained, order) for order in (-1, 1)):
             return Match(tool, "name_fuzzy")
@@ -163,14 +160,15 @@ class Resolver:
         alone = not self.names[name].namespace and set(prefix).isdisjoint(shared)
         return alone and _is_set_off(prefix, given) and self._adds_nothing(prefix, name)
 
-    def _respelt(self, word: str, given: Name, tool: Name) -> str:
+    def _respelt(self, word: str, given: Name, name: str) -> str:
         """Return the tool's word that `word` is a typo or a plural of, or else `word`."""
+        tool = self.names[name]
         if word not in tool.words:
             for wanted in tool.words:
                 if given.words.count(wanted) >= tool.words.count(wanted):
                     continue
                 if words.is_plural_of(word, wanted):
-                    if words.DESTROYING.isdisjoint(tool.words):
+                    if name in self._reading:  # `stop_containers` does more than stop one.
                         return wanted
                 elif word not in self._vocabulary and words.is_typo(word, wanted):
                     return wanted

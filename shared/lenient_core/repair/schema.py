@@ -8,6 +8,8 @@ from urllib.parse import unquote
 
 import jsonschema_rs
 
+from lenient_core.repair.pointers import NOTHING, value_at
+
 Json = dict[str, Any]
 
 TYPE_NAMES = {
@@ -119,10 +121,13 @@ def closed(node: Any) -> Any:
 
 
 def _with_defaults(node: Any) -> Any:
-    """Return the schema with each `default` allowed, whatever the keywords beside it say."""
+    """Return the schema with each `default` allowed, and implied where it is left out."""
     if not isinstance(node, dict):
         return node
     copy = map_children(node, _with_defaults)
+    if fields := node.get("required") and node.get("properties"):
+        usual = {key for key, field in fields.items() if type(field) is dict and "default" in field}
+        copy["required"] = [key for key in node["required"] if key not in usual]
     return {"anyOf": [{"const": node["default"]}, copy]} if "default" in node else copy
 
 
@@ -162,14 +167,8 @@ def _flagged_as_required(fields: Any) -> list[str]:
 def _follow(root: Json, reference: str) -> Any:
     if reference != "#" and not reference.startswith("#/"):
         return None
-    node: Any = root
-    for step in unquote(reference).split("/")[1:]:
-        key = step.replace("~1", "/").replace("~0", "~")
-        try:
-            node = node[int(key) if isinstance(node, list) else key]
-        except (LookupError, TypeError, ValueError):
-            return None
-    return node
+    found = value_at(root, unquote(reference).removeprefix("#"))
+    return None if found is NOTHING else found
 
 
 def _compile(node: Json, definitions: Json) -> Any:

@@ -11,11 +11,12 @@ from lenient_core.parsing.raw import Spelled, Untyped
 from lenient_core.parsing.syntax.json_values import plain
 from lenient_core.parsing.syntax.tolerant_json import NUMBER, Unreadable, read_json
 from lenient_core.repair.enums import choice_for
+from lenient_core.repair.pointers import pointer
 from lenient_core.repair.schema import TYPE_NAMES, Json, Schema
 
 NULL_WORDS = ("null", "None")
 _SCHEMA_WORDS = {"type", "description", "title", "enum", "default", "items", "properties", "value"}
-_LIST_SIGNS = frozenset(",;\n，、；،")
+_LIST_SIGNS = frozenset(",;\n，、；،和与及と")
 
 
 def typed(text: Untyped, schema: Schema) -> Any:
@@ -23,13 +24,17 @@ def typed(text: Untyped, schema: Schema) -> Any:
     types, word = schema.types, text.strip()
     if word == "null" and "null" in types:
         return None
-    if "string" in types and schema.fits(str(text)):
+    is_text = "string" in types and schema.fits(str(text))
+    if is_text and not _may_be_container(word, types):
         return str(text)
     try:
         value, repairs = read_json(word)
-        fits = schema.fits(plain(value)) or isinstance(value, dict | list)
+        fits = schema.fits(plain(value))
     except Unreadable:
         return text
+    if is_text:  # Under a choice of text or a list, a list that is written out is one.
+        return value if fits else str(text)
+    fits = fits or isinstance(value, dict | list)
     # Text that needs repair is left for the repairer, which reports it. Templates write `True`.
     loose = repairs and (repairs != ["python_literal"] or not types)
     if not fits or loose or isinstance(value, str) or types == {"string"}:
@@ -37,21 +42,58 @@ def typed(text: Untyped, schema: Schema) -> Any:
     return value
 
 
-def converted(value: Any, schema: Schema) -> tuple[Any, str] | None:
+def converted(value: Any, schema: Schema, *, may_guess: bool = False) -> tuple[Any, str] | None:
     """Return `value` as a branch of one type wants it, with the kind of repair."""
     if isinstance(value, str):
         if schema.choices and (choice := choice_for(value, schema.choices)) is not None:
             return choice, "enum_case"
         if "string" not in schema.types and (found := _from_text(value.strip(), schema.types)):
             return found
+    elif schema.types == {"boolean"} and type(value) is int and value in (0, 1):
+        return bool(value), "to_boolean"
     elif "string" in schema.types and isinstance(value, Spelled):
         return value.spelling, "to_text"
     elif "string" in schema.types and type(value) is int:
         # Not a float that a client has parsed: 3.1 may have been 3.10.
         return str(value), "to_text"
-    if "array" in schema.types and _is_one_item(value, schema.item(0)):
+    if "array" in schema.types and _is_one_item(value, schema.item(0), may_guess=may_guess):
         return [value], "to_array"
     return None
+
+
+def whole_number(value: Any, schema: Schema) -> int | None:
+    """Return `120.0` as 120 where only an integer will do. JSON Schema takes both; tools do not."""
+    if not isinstance(value, float) or "integer" not in schema.types:
+        return None
+    is_exact = value.is_integer() and abs(value) <= 2**53
+    return int(value) if is_exact and "number" not in schema.types else None
+
+
+def is_storable(number: int) -> bool:
+    """Checkpoints hold integers of 64 bits."""
+    return -(2**63) <= number < 2**64
+
+
+def leaves(value: Any, path: str = "") -> Iterator[tuple[str, Any]]:
+    """Yield each scalar in a value, with its place."""
+    if isinstance(value, dict | list):
+        for key, item in value.items() if isinstance(value, dict) else enumerate(value):
+            yield from leaves(item, pointer(path, key))
+    else:
+        yield path, value
+
+
+def has_odd_number(value: Json | list[Any]) -> bool:
+    """Whether any number is a whole float or a huge integer. It is quicker than `leaves`."""
+    for item in value.values() if isinstance(value, dict) else value:
+        kind = type(item)
+        if (
+            (kind is float and item.is_integer())
+            or (kind is int and not is_storable(item))
+            or (kind in (dict, list) and has_odd_number(item))
+        ):
+            return True
+    return False
 
 
 def json_text(value: Any, field: Schema, key: str, siblings: Json) -> str | None:
@@ -133,7 +175,7 @@ def _from_text(text: str, types: frozenset[str]) -> tuple[Any, str] | None:
         return text.lower() == "true", "from_text"
     if types & {"integer", "number"} and (number := _number(text, types)) is not None:
         return number, "from_text"
-    if ("array" in types and text[:1] == "[") or ("object" in types and text[:1] == "{"):
+    if _may_be_container(text, types):
         try:
             value = read_json(text)[0]
             plain(value)
@@ -143,22 +185,37 @@ def _from_text(text: str, types: frozenset[str]) -> tuple[Any, str] | None:
     return None
 
 
+def _may_be_container(text: str, types: frozenset[str]) -> bool:
+    return ("array" in types and text[:1] == "[") or ("object" in types and text[:1] == "{")
+
+
 def _number(text: str, types: frozenset[str]) -> float | None:
     if len(text) >= 300 or not (digits := NUMBER.fullmatch(text)):
         return None
     if not digits.lastindex:
-        return int(text)
+        return int(text) if is_storable(int(text)) else None
     if not math.isfinite(number := float(text)):
         return None
     if number.is_integer() and "number" not in types:
-        return int(number) if len(digits[2] or "") < 6 and Decimal(text) == int(number) else None
+        is_exact = len(digits[2] or "") < 6 and Decimal(text) == int(number)
+        return int(number) if is_exact and is_storable(int(number)) else None
     return number if _holds(number, text) else None
 
 
-def _is_one_item(value: Any, item: Schema) -> bool:
+def _is_one_item(value: Any, item: Schema, *, may_guess: bool) -> bool:
     if isinstance(value, dict):
         return "object" in item.types and not is_schema_like(value)
     if not isinstance(value, str):
         return value is not None and not isinstance(value, list)
-    text = value.strip()  # "a, b" might be one item or two, and "[a" is a broken array.
-    return text not in ("", *NULL_WORDS) and text[0] != "[" and _LIST_SIGNS.isdisjoint(text)
+    text = value.strip()
+    if text.startswith("{") and item.types == {"object"}:
+        return True  # It is read as an item next.
+    # "a, b" might be one item or two, and "[a" is a broken array.
+    if text in ("", *NULL_WORDS) or text[0] == "[" or not _LIST_SIGNS.isdisjoint(text):
+        return False
+    _, *others = text.split()  # Whether several words are one item is a guess.
+    return not others or (may_guess and all(map(_may_be_part_of_a_name, others[:-1])))
+
+
+def _may_be_part_of_a_name(word: str) -> bool:
+    return any(map(str.isalnum, word)) and word.casefold() not in words.CONJUNCTIONS

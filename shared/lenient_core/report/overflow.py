@@ -1,6 +1,5 @@
 """Notices a conversation that does not fit the model's context. It is never trimmed here."""
 
-import json
 import warnings
 from collections.abc import Mapping
 from typing import Any
@@ -27,7 +26,7 @@ class Overflow:
         tools = [tools_of(self._catalog)[name] for name in request.tools or ()]
         texts = [text for message in request.messages for text in (message.text, message.note)]
         texts += [repr(call.args) for message in request.messages for call in message.calls]
-        texts += [tool.description + json.dumps(tool.schema.node, default=str) for tool in tools]
+        texts += [tool.as_json for tool in tools]
         self._estimate = _tokens("".join(texts))
         if profile.context_size and self._estimate > size:
             self._note(profile, self._estimate, size, "estimate")

@@ -9,6 +9,7 @@ import json
 import logging
 import math
 import zlib
+from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import fields
 from typing import Any
@@ -66,6 +67,7 @@ class Record:
         self.replies: list[str] = []
         self.usage: dict[str, Any] = {}
         self._listeners = listeners
+        self.spent = Counter[str]()  # the tokens of all attempts
         self._fabricated = self._extra_tokens = 0
         self._rejected: list[dict[str, Any]] = []
         self._suspects: list[dict[str, Any]] = []
@@ -86,8 +88,8 @@ class Record:
     def add(self, said: Transcript, mode: str, constrained: bool, fabricated: int) -> None:
         native = [{"name": call.name, "arguments": call.args} for call in said.calls]
         self._extra_tokens += said.ending.usage.get("total_tokens", 0) if self.replies else 0
+        self.spent.update({k: n for k, n in said.ending.usage.items() if isinstance(n, int)})
         self.replies.append(said.text + (json.dumps(native, default=str) if native else ""))
-        self.usage = _sum(self.usage, said.ending.usage)
         self._fabricated += fabricated
         invented = "" if said.invented_from is None else said.text[said.invented_from :]
         self._transcript.append(
@@ -100,6 +102,17 @@ class Record:
                 "invented": _clip(invented, _LONGEST_TRANSCRIPT),
             }
         )
+
+    def count(self, first: Mapping[str, Any], standing: Mapping[str, Any]) -> None:
+        """Make the usage that of the conversation, since agents read it as its size.
+
+        That is the `first` prompt, which holds no correction, and the reply that stands.
+        """
+        self.usage = dict(standing or first)
+        if first is not standing and standing.get("input_tokens") and first.get("input_tokens"):
+            self.usage = {k: v for k, v in standing.items() if not k.startswith("input_")}
+            self.usage |= {k: v for k, v in first.items() if k.startswith("input_")}
+            self.usage["total_tokens"] = first["input_tokens"] + standing.get("output_tokens", 0)
 
     def note(self, problem: Rejection | Suspect) -> None:
         name = problem.name and clean(problem.name)
@@ -216,13 +229,3 @@ def _clip(text: str, longest: int) -> str:
     if len(text) > longest:
         text = f"{text[: longest // 2]} [...] {text[-longest // 2 :]}"
     return text.encode(errors="replace").decode()
-
-
-def _sum(total: Mapping[str, Any], more: Mapping[str, Any]) -> dict[str, Any]:
-    summed = dict(total)
-    for key, value in more.items():
-        if isinstance(value, Mapping):
-            summed[key] = _sum(summed.get(key, {}), value)
-        elif isinstance(value, int | float):
-            summed[key] = summed.get(key, 0) + value
-    return summed

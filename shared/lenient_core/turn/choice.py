@@ -64,13 +64,15 @@ class Phases:
     @classmethod
     def of(cls, task: Task, *, frontier: bool) -> "Phases":
         given = Choice.read(task.choice, task.catalog)
-        if not task.answer_tools or (frontier and not task.answer_as_text):
+        if not task.answer_tools:
             return cls(given)
         tools = tuple(name for name in given.allowed if name not in task.answer_tools)
-        work = Choice(tools, given.forced and task.answer_as_text, given.spelling)
-        if frontier:  # Its server holds it to the caller's format.
+        work = Choice(tools, given.forced and task.output.as_text, given.spelling)
+        if frontier and task.output.fields:  # Its server holds it to the caller's format.
             return cls(work)
-        answer = Choice(task.answer_tools, forced=True)
+        if frontier and tools and not task.output.as_text:
+            return cls(given)
+        answer = Choice(task.answer_tools, True, "mode" if tools else given.spelling)
         return cls(work, answer) if tools else cls(answer)
 
     def choice(self, *, answering: bool) -> Choice:

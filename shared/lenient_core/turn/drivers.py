@@ -9,7 +9,7 @@ from lenient_core.events import Event
 from lenient_core.messages import Outcome, Piece, Request
 from lenient_core.turn.attempt import Attempt
 from lenient_core.turn.loop import Turn, Work
-from lenient_core.turn.probing import Fetch, Wait
+from lenient_core.turn.probing import Probing
 
 Drivable = Turn | Generator[Work, None, None]
 T_co = TypeVar("T_co", covariant=True)
@@ -35,8 +35,8 @@ def drive(turn: Drivable, adapter: SyncAdapter[T_co]) -> Generator[T_co, None, N
     convert = adapter.convert
     with closing(turn.__iter__()) as steps:
         for step in steps:
-            if isinstance(step, Fetch | Wait):
-                step.run(partial(adapter.sdk, asynchronous=False))
+            if isinstance(step, Probing):
+                step.wait(partial(adapter.sdk, asynchronous=False))
             elif isinstance(step, Attempt):
                 with step, closing(adapter.send(step.request)) as pieces:
                     for piece in pieces:
@@ -52,8 +52,8 @@ async def adrive(turn: Drivable, adapter: AsyncAdapter[T_co]) -> AsyncGenerator[
     convert = adapter.convert
     with closing(turn.__iter__()) as steps:
         for step in steps:
-            if isinstance(step, Fetch | Wait):
-                await step.arun(partial(adapter.sdk, asynchronous=True))
+            if isinstance(step, Probing):
+                await step.async_wait(partial(adapter.sdk, asynchronous=True))
             elif isinstance(step, Attempt):
                 with step:
                     async with aclosing(adapter.asend(step.request)) as pieces:

@@ -6,19 +6,22 @@ from dataclasses import dataclass, replace
 from lenient_core.conversation import Conversation
 from lenient_core.events import Call, Doubt, Event, Reason, Rejection, Repair, Text
 from lenient_core.guards import ASKED_WHEN_FORCED, Guard, doubts_about
+from lenient_core.guards.order import OnlyAfter
 from lenient_core.guards.repeats import OnlyReported
 from lenient_core.messages import NativeCall, Request, Task, Transcript
 from lenient_core.options import Options
+from lenient_core.parsing.dialects import NATIVE
 from lenient_core.parsing.syntax.json_values import data_in
 from lenient_core.profiles.failures import Failure, failure_of
 from lenient_core.profiles.profile import Profile
-from lenient_core.profiles.protocols import FINISHED, TOKEN_LIMIT, finish_reason
+from lenient_core.profiles.protocols import FILTERED, FINISHED, TOKEN_LIMIT, finish_reason
 from lenient_core.profiles.servers import Cause
 from lenient_core.prompting import corrections, wording
 from lenient_core.prompting.escaping import restored
 from lenient_core.reading import DRAFTED, Context, Reading, Verdict, parse
-from lenient_core.repair.check import new_id
-from lenient_core.repair.own_types import checked
+from lenient_core.repair.catalog import tools_of
+from lenient_core.repair.check import Precedent, new_id
+from lenient_core.turn.answers import BARE, answer_in
 from lenient_core.turn.attempt import Attempt
 from lenient_core.turn.choice import Choice, Phases
 from lenient_core.turn.constraints import ANSWER, NO_DATA
@@ -54,6 +57,9 @@ class Judge:
             confirming=self._was_told("quoted") or any(d.guard == UNCLEAR for d in doubts),
             constrained=constrained,
             only_tool=(self.phases.answer or self.phases.work).only_tool,
+            precedent=Precedent(
+                conversation.keys_taken, state.rejected.rejections if state.rejected else ()
+            ),
             family=self.profile.family.name,
         )
         return Reading(self.task.catalog, options, context)
@@ -82,16 +88,21 @@ class Judge:
             cut=cut,
             truncated=reason in TOKEN_LIMIT,
             live=attempt.live,
+            settled=attempt.ending.settled or reason in FILTERED,
+            filtered=reason in FILTERED,
         )
         if failure:
             lost = [Rejection(None, "", "syntax", wording.UNREADABLE)]
             unshown = sum(len(event.text) for event in last_events if isinstance(event, Text))
             reply = replace(judged.reply, text=reply.text[: len(reply.text) - unshown])
             return replace(judged, reply=reply, verdicts=lost * (failure.cause is Cause.REPLY))
+        if judged.settled and not judged.verdicts:
+            return judged
         if self.state.draft is not None and (why := _only_field(transcript.text, NO_DATA)):
             return judged.saying(why).without_answer()
         if self._only_reasoned(judged):
             return replace(judged.rejected("cut_off", wording.ONLY_REASONED), only_reasoned=True)
+        judged = self._with_answer(judged, attempt.reading)
         judged = judged if judged.verdicts else self._without_call(judged, conclusion.unbound)
         judged = self._as_asked(judged.saying(corrections.without_echoes(judged.reply.text, note)))
         return self._with_doubts(self._after_announcement(judged))
@@ -138,6 +149,20 @@ class Judge:
     def _are_exact(written: Sequence[str | None], verdicts: Sequence[Verdict]) -> bool:
         names = {verdict.name or "" for verdict in verdicts}
         return set(written) <= names | {name.replace(".", "_") for name in names}
+
+    def _with_answer(self, judged: Judgement, reading: Reading) -> Judgement:
+        """A reply that is all JSON is the structured answer, unless it calls a tool by name."""
+        name = (self.phases.answer or self.phases.work).only_tool
+        if name not in self.task.answer_tools or judged.cut or judged.transcript.calls:
+            return judged
+        if any(call.name != name for call in judged.calls):
+            return judged
+        tool = tools_of(self.task.catalog)[str(name)]
+        for text in (judged.transcript.text, judged.reply.text):  # with and without any reasoning
+            verdict = (call := answer_in(text, tool)) and reading.check(call)
+            if verdict and (tool.boxed or (isinstance(verdict, Call) and not _is_named(judged))):
+                return replace(judged.saying(""), verdicts=[verdict])
+        return judged
 
     def _without_call(self, judged: Judgement, unbound: Sequence[Rejection]) -> Judgement:
         """A reply with no call is an answer, unless there is a reason why it cannot be."""
@@ -224,12 +249,22 @@ class Judge:
         if first := self.phases.blocked.get(verdict.name or ""):
             message = self.conversation.wording.only_after.format(name=verdict.name, first=first)
             return Rejection(verdict.name, "", "wrong_tool", message, verdict.args)
-        verdict = self._choice.enforce(verdict)
-        return (
-            checked(verdict, self.task.models.get(verdict.name))
-            if isinstance(verdict, Call)
-            else verdict
-        )
+        if isinstance(verdict, Rejection) and (sent := verdict.as_sent):
+            is_agents = self.task.output.agent_corrects and sent.name in self.task.answer_tools
+            if is_agents and sent.dialect == NATIVE:
+                return sent  # The agent knows the schema's class, and what to say of a misfit.
+            return verdict if is_agents or self._may_pass(sent) else replace(verdict, as_sent=None)
+        return self._choice.enforce(verdict)
+
+    def _may_pass(self, call: Call) -> bool:
+        """`on_failure="pass"` overrides neither the caller's choice nor a declared rule."""
+        if self.options.on_failure != "pass" or call.dialect != NATIVE:
+            return False
+        choice, conversation = self._choice, self.conversation
+        is_free = choice.spelling == "mode" and not (self.phases.goal or self.task.answer_tools)
+        rules = [each for each in self.guards if isinstance(each, OnlyAfter)]
+        is_early = any(r.tool == call.name and not conversation.succeeded(r.first) for r in rules)
+        return (is_free or call.name in choice.allowed) and not is_early
 
     def _left_for_later(
         self, verdict: Verdict, kept: Sequence[Verdict], batch: Sequence[Verdict]
@@ -276,6 +311,11 @@ class Judge:
     def _is_asked(self, doubt: Doubt) -> bool:
         can_be_answered = doubt.guard in ASKED_WHEN_FORCED or not self.phases.work.forced
         return can_be_answered and not isinstance(doubt.message, OnlyReported)
+
+
+def _is_named(judged: Judgement) -> bool:
+    """Whether the reply was read as a call object that holds the answer's name."""
+    return any(BARE not in call.repairs for call in judged.calls)
 
 
 def _only_field(text: str, key: str) -> str | None:

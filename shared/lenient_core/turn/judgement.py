@@ -31,6 +31,8 @@ class Judgement:
     truncated: bool = False  # cut by the token limit
     only_reasoned: bool = False  # the token limit came before the end of its reasoning
     live: bool = False  # its prose has been shown
+    settled: bool = False  # it was refused or filtered, or holds media, so no text is missing
+    filtered: bool = False  # a content filter has ended it
 
     @property
     def rejections(self) -> list[Rejection]:
@@ -59,6 +61,17 @@ class Judgement:
     def wants_a_call(self) -> bool:
         """Whether its questions only ask for a call, so that it stands if none follows."""
         return all(each.guard in (UNCLEAR, *WANT_A_CALL) for each in self.questions)
+
+    @property
+    def may_pass(self) -> bool:
+        return all(each.as_sent for each in self.rejections) and not self.cut
+
+    def passed_on(self) -> "Judgement":
+        """Return it with the calls that failed as they came, for whoever runs them to judge."""
+        if self.cut:
+            return self
+        passed = [v.as_sent or v if isinstance(v, Rejection) else v for v in self.verdicts]
+        return replace(self, verdicts=passed) if passed != list(self.verdicts) else self
 
     def rejected(self, reason: Reason, message: str) -> "Judgement":
         return replace(self, verdicts=[Rejection(None, "", reason, message)])

@@ -6,7 +6,6 @@ It lives for weeks, so one bad moment or one odd conversation must change nothin
 import threading
 import time
 from collections.abc import Generator, Sequence, Set
-from concurrent.futures import Future
 from typing import Literal, NamedTuple
 
 from lenient_core.messages import Request, Task
@@ -17,7 +16,7 @@ from lenient_core.profiles.findings import Findings
 from lenient_core.profiles.profile import profile_of
 from lenient_core.profiles.protocols import Client
 from lenient_core.profiles.servers import Cause
-from lenient_core.turn.probing import Fetch, Wait
+from lenient_core.turn.probing import Fetch, Probing
 from lenient_core.turn.step_down import STEPS, Leeway, Step
 
 PROBE_SECONDS, FACTS_LAST, STEPS_LAST = 3, 60, 600
@@ -37,33 +36,24 @@ class Known:
         self._family = family
         self._lock = threading.Lock()
         self._due = float("-inf")  # the time of the next probes
-        self._first: Future[None] | None = None  # done once the first probes have ended
+        self._probing: Probing | None = None  # the latest ones
+        self._patience: float = PROBE_SECONDS  # how long turns may yet wait for them
         self._unsettled = 0  # how many times in a row the probes have left something open
         self._until: dict[Fact, float] = {}
 
-    def learn(self, *, fallback: bool) -> Generator[Fetch | Wait, None, None]:
+    def learn(self, *, fallback: bool) -> Generator[Probing, None, None]:
         """Probe if that is due. Turns that begin meanwhile wait, unless they have earlier facts."""
         with self._lock:
-            now = time.monotonic()
-            if is_due := now >= self._due:
+            now, latest = time.monotonic(), self._probing
+            if latest and latest.was_left_behind:  # Its event loop has stopped, or this is a fork.
+                self._patience -= latest.age
+                self._due = min(self._due, now) if self._patience > 0 else self._due
+                latest = self._probing = None
+            if is_due := now >= self._due and not (latest and latest.is_under_way):
                 self._due = now + FACTS_LAST
-            if self._first is None:
-                self._first = Future()
-                self._first.set_running_or_notify_cancel()  # No waiting turn can cancel it.
-                waits = False
-            else:
-                waits = not self._first.done()
-        if waits:
-            yield Wait(self._first, PROBE_SECONDS)
-        elif is_due:
-            try:
-                yield from self._probe(now + PROBE_SECONDS, fallback)
-            except GeneratorExit:  # The turn was cancelled.
-                self._due = float("-inf")
-                raise
-            finally:
-                if not self._first.done():
-                    self._first.set_result(None)
+                latest = self._probing = Probing(self._probe(), self._patience, fallback)
+        if latest and latest.is_under_way and (is_due or self.profile.found == Findings()):
+            yield latest
 
     def facts(self) -> set[Fact]:
         with self._lock:
@@ -90,7 +80,9 @@ class Known:
         """
         with self._lock:
             now, tools = time.monotonic(), task.catalog.fingerprint
-            if self._unsettled == 1:  # The server is up now, and its model is loaded.
+            if (
+                self._unsettled == 1 and self._is_prompt()
+            ):  # The server is up now, and its model is loaded.
                 self._due = float("-inf")
             self._until = {key: until for key, until in self._until.items() if until > now}
             for step, failure in taken:
@@ -102,7 +94,7 @@ class Known:
 
     def failed(self, failure: Failure) -> None:
         """After an outage, another model may be running."""
-        if failure.outage or self.profile.found == Findings():
+        if self._is_prompt() and (failure.outage or self.profile.found == Findings()):
             self._due = float("-inf")
 
     def _evidence(self, step: str, failure: Failure, task: Task, earlier: Set[Fact]) -> Fact | None:
@@ -121,20 +113,26 @@ class Known:
             return Fact("refused", step, opening)
         return Fact("needed", step, opening if refused == {opening} else tools)
 
-    def _probe(self, deadline: float, fallback: bool) -> Generator[Fetch, None, None]:
-        client, old = self.profile.client, self.profile.found
+    def _is_prompt(self) -> bool:
+        """A server whose pages hang is asked again only when that is due anyway."""
+        return self._patience > 0 and not (self._probing and self._probing.is_under_way)
+
+    def _probe(self) -> Generator[Fetch, None, None]:
+        client, old, start = self.profile.client, self.profile.found, time.monotonic()
         asking, failed = probes.ask(client), None
         try:
             while True:
-                fetch = Fetch(next(asking), deadline - time.monotonic(), fallback)
+                fetch = Fetch(next(asking))
                 if failed is None:  # After one failure, no more is asked.
                     yield fetch
                     failed = fetch if fetch.probe.page is None else None
         except StopIteration as end:
             found: Findings = end.value
         is_lost = old != Findings() and (failed or (found == Findings() and not self._unsettled))
-        # A server that is slow to answer is left alone until the facts are due anyway.
-        is_open = not failed.timed_out if failed else is_lost or not found.loaded
+        # A server that is slow to answer is not waited for, or asked again before that is due.
+        is_slow = time.monotonic() - start >= PROBE_SECONDS or (failed and failed.timed_out)
+        self._patience = 0 if is_slow else PROBE_SECONDS
+        is_open = failed or is_lost or not found.loaded
         self._unsettled = self._unsettled + 1 if is_open else 0
         if is_lost:
             return

@@ -26,12 +26,12 @@ from lenient_core.turn.learning import Known
 from lenient_core.turn.memory import Memory
 from lenient_core.turn.outcome import Account
 from lenient_core.turn.policy import Again, Raise, Rules, Stand, State, decide
-from lenient_core.turn.probing import Fetch, Wait
+from lenient_core.turn.probing import Probing
 from lenient_core.turn.requests import Composer
 from lenient_core.turn.step_down import Leeway, Shape, Step
 from lenient_core.turn.typos import warn_of_typos
 
-Work = Fetch | Wait | Attempt | Event | Outcome
+Work = Probing | Attempt | Event | Outcome
 
 
 class _Basis(NamedTuple):
@@ -67,7 +67,7 @@ class Turn:
         self._account = Account(task, options, trace, streaming=streaming)
         self._first = memory.known(clients[0](), options.family)
 
-    def probes(self) -> Generator[Fetch | Wait, None, None]:
+    def probes(self) -> Generator[Probing, None, None]:
         """Yield the probes alone, for an adapter that wants them before `plain_request`."""
         yield from self._first.learn(fallback=False) if self._options.probe else ()
 
@@ -82,17 +82,16 @@ class Turn:
 
     def __iter__(self) -> Generator[Work, None, None]:
         options, catalog = self._options, self._task.catalog
-        self._memory.kept(
-            (warn_of_typos, catalog, id(options)), lambda: warn_of_typos(options, catalog)
-        )
+        if self._memory.is_new((warn_of_typos, catalog.fingerprint, id(options))):
+            warn_of_typos(options, catalog)
         yield from self.probes()
         basis = self._basis(self._first.profile)
         judged = yield from self._ask(self._first, basis, fallback=False)
         if isinstance(judged, Raise):
             raise judged.error
-        if judged.rejections and self._clients[1:]:
+        if judged.rejections and self._clients[1:] and not judged.filtered:
             judged, basis = (yield from self._fall_back()) or (judged, basis)
-        yield from self._account.conclude(judged, basis.profile, basis.phases)
+        yield from self._account.conclude(judged.passed_on(), basis.profile, basis.phases)
 
     def _fall_back(self) -> Generator[Work, None, tuple[Judgement, _Basis] | None]:
         """Give the turn to the second model. If that is down, the first one's reply stands."""
@@ -182,12 +181,12 @@ class Turn:
             own_form=not profile.own_parser,
             system_role=profile.system_role,
         )
-        ours_to_set = not task.response_format or (task.answer_as_text and not profile.frontier)
+        ours_to_set = not task.response_format or (task.output.as_text and not profile.frontier)
         return State(
             shape.after(remembered),
             may_constrain=self._options.constrain and ours_to_set,
             # The framework's own request quotes the answer, which may be a refusal.
-            draft="" if task.draft is not None and not profile.frontier else None,
+            draft="" if task.output.may_decline and not profile.frontier else None,
         )
 
     def _rules(self, basis: _Basis) -> Rules:

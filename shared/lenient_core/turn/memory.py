@@ -2,26 +2,25 @@
 
 import json
 import threading
-from collections import OrderedDict
-from collections.abc import Callable, Hashable, Sequence
-from typing import TypeVar, cast
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from typing import Any, TypeVar
+
+from cachetools import LRUCache
 
 from lenient_core.profiles.families import Family
 from lenient_core.profiles.protocols import Client
-from lenient_core.repair.catalog import Catalog
-from lenient_core.repair.schema import Json, closed
+from lenient_core.repair.catalog import Binding, Catalog
 from lenient_core.turn.learning import Known
-
-_MOST_KEPT = 64
 
 T = TypeVar("T")
 
 
 class Memory:
     def __init__(self) -> None:
-        self._kept: OrderedDict[Hashable, object] = OrderedDict()
-        self._known: OrderedDict[Hashable, object] = OrderedDict()  # No catalog can push it out.
-        self._lock = threading.Lock()
+        self._kept: LRUCache[Hashable, Any] = LRUCache(64)
+        self._tools: LRUCache[Hashable, Any] = LRUCache(2048)
+        self._known: LRUCache[Hashable, Known] = LRUCache(64)  # No catalog can push it out.
+        self._lock = threading.RLock()
 
     def __reduce__(self) -> tuple[type["Memory"], tuple[()]]:
         return Memory, ()
@@ -32,29 +31,25 @@ class Memory:
     def known(self, client: Client, family: Family | None) -> Known:
         return self._recent(self._known, (client, id(family)), lambda: Known(client, family))
 
-    def catalog(self, tools: Sequence[tuple[Json, bool]]) -> Catalog:
-        """Compile each OpenAI-format tool, paired with whether undeclared keys would be lost."""
-        key = json.dumps(tools, default=repr)
-        return self.kept(key, lambda: Catalog(_closed(t) if lost else t for t, lost in tools))
+    def catalog(self, tools: Sequence[Mapping[str, Any] | Binding]) -> Catalog:
+        """Compile tools that are given as dicts."""
+        return self.kept(json.dumps(tools, default=repr), lambda: Catalog(tools))
 
-    def kept(self, key: Hashable, make: Callable[[], T]) -> T:
+    def kept(self, key: object, make: Callable[[], T]) -> T:
         """Return what `make` gives, which is called only if `key` has not been used lately."""
         return self._recent(self._kept, key, make)
 
-    def _recent(
-        self, kept: OrderedDict[Hashable, object], key: Hashable, make: Callable[[], T]
-    ) -> T:
+    def is_new(self, key: object) -> bool:
+        mark = object()
+        return self.kept(key, lambda: mark) is mark
+
+    def of_tool(self, key: object, make: Callable[[], T]) -> T:
+        """Like `kept`, for what is made of one tool. An agent may change the others."""
+        return self._recent(self._tools, key, make)
+
+    def _recent(self, cache: LRUCache[Any, Any], key: object, make: Callable[[], T]) -> T:
         with self._lock:
-            if key not in kept:
-                kept[key] = make()
-                if len(kept) > _MOST_KEPT:
-                    kept.popitem(last=False)
-            kept.move_to_end(key)
-            return cast(T, kept[key])
-
-
-def _closed(tool: Json) -> Json:
-    parameters = closed(tool["function"].get("parameters") or {})
-    if not {"$ref", "anyOf", "oneOf", "allOf"} & parameters.keys():
-        parameters.setdefault("additionalProperties", False)  # It may have no properties at all.
-    return {**tool, "function": {**tool["function"], "parameters": parameters}}
+            found: T | None = cache.get(key)
+            if found is None:
+                found = cache[key] = make()
+            return found

@@ -14,10 +14,12 @@ from lenient_core.profiles.servers import Cause
 from lenient_core.prompting import corrections
 from lenient_core.prompting.wording import WITHHELD
 from lenient_core.reading import Verdict
+from lenient_core.repair.catalog import tools_of
 from lenient_core.repair.check import new_id
 from lenient_core.repair.names import clean
 from lenient_core.report.overflow import Overflow
 from lenient_core.report.record import Record, ToolCallError
+from lenient_core.turn.answers import as_json
 from lenient_core.turn.choice import Choice, Phases
 from lenient_core.turn.judgement import Judgement
 from lenient_core.turn.not_run import not_run
@@ -111,11 +113,16 @@ class Account:
         elif left and not calls:
             prose = _set_off(prose, self._failure(judged, report, raising=raising))
         elif self._is_answer_as_text(calls):
-            prose, calls = _as_json(calls[0], judged.transcript.text), []
+            tool = tools_of(self._task.catalog)[calls[0].name]
+            prose, calls = as_json(calls[0], tool, judged.transcript.text), []
         text = (yield from self._rest(judged, prose, report)) if self._streaming else prose
         invalid = [_invalid(each) for each in left if each.name or each.raw]
-        usage, extra = self._record.usage, judged.transcript.ending.extra
-        yield Outcome(text, judged.reply.reasoning, calls, invalid, usage, report, extra)
+        said, usage = judged.transcript, self._record.usage
+        as_written = text == said.text and not left and len(calls) == len(said.calls)
+        extra = said.ending.extra
+        yield Outcome(
+            text, judged.reply.reasoning, calls, invalid, usage, report, extra, as_written
+        )
 
     def _raises(self, *, in_words: bool) -> bool:
         forced = (
@@ -125,7 +132,7 @@ class Account:
 
     def _is_answer_as_text(self, calls: Sequence[Call]) -> bool:
         return bool(
-            self._task.answer_as_text and calls and calls[0].name in self._task.answer_tools
+            self._task.output.as_text and calls and calls[0].name in self._task.answer_tools
         )
 
     @property
@@ -163,14 +170,14 @@ class Account:
             first, truncated=judged.truncated, after_results=self._after_results
         )
         if not raising:
-            return on_failure(report) if callable(on_failure) else sentence
+            return _worded(on_failure, report) if callable(on_failure) else sentence
         detail = "" if judged.only_reasoned else first.message
         message = (
             _no_answer(self._words)
             if first.reason == "no_answer"
             else f"{sentence} {detail}".strip()
         )
-        raise ToolCallError(message, report, self._record.replies, self._record.usage)
+        raise ToolCallError(message, report, self._record.replies, self._record.spent)
 
     def _close(
         self, judged: Judgement, calls: Sequence[Call], left: Sequence[Rejection], profile: Profile
@@ -178,6 +185,9 @@ class Account:
         for rejection in left:
             if not any(rejection is each for seen in self._judged for each in seen.verdicts):
                 self._record.note(rejection)
+        own = (each for each in self._judged if each.request.fallback == judged.request.fallback)
+        first = next((each for each in own if each.transcript.ending.usage), judged)
+        self._record.count(first.transcript.ending.usage, judged.transcript.ending.usage)
         tools = {*self._task.catalog} - {*self._task.answer_tools}
         rare = {
             "not_run": not_run(self._judged, judged, left, tools),
@@ -198,11 +208,10 @@ class Account:
         )
 
 
-def _as_json(answer: Call, written: str) -> str:
-    """An answer that needed no repair keeps the model's spelling."""
-    unrepaired = [repair.kind for repair in answer.repairs] == ["bare_arguments"]
-    is_all = written.lstrip().startswith("{") and written.rstrip().endswith("}")
-    return written if unrepaired and is_all else json.dumps(answer.args, ensure_ascii=False)
+def _worded(on_failure: Callable[[dict[str, Any]], str], report: dict[str, Any]) -> str:
+    if not isinstance(sentence := on_failure(report), str):
+        raise TypeError(f"on_failure must return the text that the user sees, not {sentence!r}.")
+    return sentence
 
 
 def _set_off(before: str, after: str) -> str:

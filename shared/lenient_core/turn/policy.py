@@ -60,6 +60,11 @@ class Raise:
 Decision = Again | Stand | Raise
 
 
+def _accept_refusal(state: State, judged: Judgement, rules: Rules) -> Decision | None:
+    """A refusal or a content filter is never asked round."""
+    return Stand(state.doubted or judged) if judged.settled and not judged.verdicts else None
+
+
 def _step_down(state: State, judged: Judgement, rules: Rules) -> Decision | None:
     """Send a plainer request if this one was refused, or its reply lost."""
     failure = judged.failure
@@ -147,8 +152,10 @@ def _structure(state: State, judged: Judgement, rules: Rules) -> Decision | None
 
 def _retry(state: State, judged: Judgement, rules: Rules) -> Decision | None:
     reasons = judged.reasons
-    if not reasons or reasons == ["no_answer"] or judged.only_reasoned:
+    if not reasons or reasons == ["no_answer"] or judged.only_reasoned or judged.filtered:
         return None  # Asked again, the model would say the same, or reason for as long.
+    if judged.may_pass and state.rejected and _sent(state.rejected) == _sent(judged):
+        return None  # The model insists.
     only_talks = reasons == ["no_call"] and bool(rules.answer_tools)
     if state.retries == rules.max_retries:
         return Stand(judged.without_answer()) if only_talks and state.draft is not None else None
@@ -165,7 +172,12 @@ def _retry(state: State, judged: Judgement, rules: Rules) -> Decision | None:
     return Again(state, reasons[0])
 
 
+def _sent(judged: Judgement) -> list[object]:
+    return [(each.name, each.args) for each in judged.rejections]
+
+
 RUNGS: tuple[Callable[[State, Judgement, Rules], Decision | None], ...] = (
+    _accept_refusal,
     _step_down,
     _keep_first,
     _give_up,

@@ -1,7 +1,7 @@
 """Composes a request: from the task, the model's profile, and the state of the turn."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Literal
 
 from lenient_core.conversation import Conversation
@@ -12,7 +12,7 @@ from lenient_core.profiles.profile import Profile
 from lenient_core.prompting import call_formats, history, instructions, templates
 from lenient_core.prompting.call_formats import Called, CallFormat
 from lenient_core.prompting.corrections import Corrector
-from lenient_core.prompting.escaping import inert
+from lenient_core.prompting.escaping import inert, sendable
 from lenient_core.prompting.leads import lead
 from lenient_core.prompting.listing import describe
 from lenient_core.repair.catalog import tools_of
@@ -51,9 +51,11 @@ class Composer:
         messages = fitting.with_system_text(messages, self.instructions, profile, state.shape)
         if self.note:
             after_tool = profile.family.user_after_tool and not self._keeps_reasoning
-            note = inert(self.note, but=self._form.form)  # It may quote the model's values.
+            note = inert(
+                sendable(self.note), but=self._form.form
+            )  # It may quote the model's values.
             messages = history.with_user_note(messages, note, after_tool=after_tool)
-        worded_by_us = not self._native or bool(state.rejected or state.doubted)
+        worded_by_us = not (self._native or self._as_asked) or bool(state.rejected or state.doubted)
         may_set_penalty = profile.client.protocol.sets_penalty and not profile.found.own_penalty
         tools, choice = self._offer() if self._native else (None, None)
         return Request(
@@ -61,7 +63,7 @@ class Composer:
             tools=tools,
             choice=choice,
             constraint=self._constraint,
-            callers_format=profile.frontier or not self.task.answer_as_text,
+            callers_format=self._server_holds_format or not self.task.output.as_text,
             unpenalised=worded_by_us and may_set_penalty,
         )
 
@@ -69,7 +71,7 @@ class Composer:
     def instructions(self) -> str:
         """What is added to the system message."""
         about_tools, answer = self._about_tools(), self.phases.answer
-        if not (answer and self.task.answer_as_text and self.state.draft is None):
+        if not (answer and self.task.output.as_text and self.state.draft is None):
             return about_tools
         # As a constraint, the caller's format would keep the model from calling its tools.
         fields = self._fields(answer.allowed[0])
@@ -81,8 +83,8 @@ class Composer:
         if self._native:
             return self._about_native_tools()
         if self._object:
-            fields = self._fields(self._object)
-            return "" if self.state.draft else family.wording.object.format(listing=fields)
+            fields, is_told = self._fields(self._object), self.state.draft or self._as_asked
+            return "" if is_told else family.wording.object.format(listing=fields)
         # The examples ask for a call, so they do not follow a result.
         by_example = self.profile.tiny and not self.conversation.latest
         listing = "signatures" if self.profile.tiny and family.listing == "json" else family.listing
@@ -106,7 +108,8 @@ class Composer:
         if hint is True or family.hint:
             catalog, stripped = self.task.catalog, self.profile.client.protocol.strips_schemas
             allowed = self._choice.allowed
-            lines.append(instructions.hint(catalog, allowed, family.wording, stripped=stripped))
+            hinted = partial(instructions.hint, catalog, allowed, family.wording, stripped=stripped)
+            lines.append(self.memory.kept((catalog, allowed, family.wording, stripped), hinted))
         return "\n".join(lines).strip()
 
     @cached_property
@@ -149,15 +152,26 @@ class Composer:
     @cached_property
     def _choice(self) -> Choice:
         answering = self.state.draft is not None
-        as_text = self.task.answer_as_text and not answering  # Its schema is no tool to offer.
+        as_text = self.task.output.as_text and not answering  # Its schema is no tool to offer.
         return self.phases.work if as_text else self.phases.choice(answering=answering)
 
     @cached_property
     def _object(self) -> str | None:
         """The answer tool whose bare arguments are asked for, and not a call to it."""
         task, name = self.task, self._choice.only_tool
-        wanted = task.schema_output or task.answer_as_text or self.state.draft is not None
+        wanted = task.output.as_text or self.state.draft is not None
         return name if wanted and name in task.answer_tools else None
+
+    @property
+    def _as_asked(self) -> bool:
+        """Whether the request is the bare client's own, for an answer with no tools beside it."""
+        state, server = self.state, self.profile.server
+        is_first = state.draft is None and not state.rejected and state.shape.constraints
+        return bool(self._object and self.task.output.fields and is_first and not server.constraint)
+
+    @property
+    def _server_holds_format(self) -> bool:
+        return self.profile.frontier and bool(self.task.output.fields)
 
     def _fields(self, name: str) -> str:
         return describe(tools_of(self.task.catalog)[name], name)
@@ -165,6 +179,8 @@ class Composer:
     @cached_property
     def _constraint(self) -> Json:
         state = self.state
+        if self._as_asked:
+            return dict(self.task.output.fields)
         schema = self._schema() if state.may_constrain and state.shape.constraints else None
         return self.profile.constraint(schema) if schema else {}
 
@@ -207,7 +223,7 @@ class Composer:
     @cached_property
     def _native(self) -> bool:
         # Servers cannot both constrain a reply and parse its calls.
-        unbound = self._object and (self.task.answer_as_text or self.state.draft is not None)
+        unbound = self._object and (self.task.output.as_text or self.state.draft is not None)
         if not self.state.shape.native or self._constraint or unbound:
             return False
         # Some templates show the tools only in a last user message, under a demand for a call.
@@ -222,7 +238,7 @@ class Composer:
         if not self.state.shape.tool_choice:
             return choice.allowed, None
         if understood[choice.spelling] and not (self.phases.answer or self.phases.goal):
-            unbound = task.answer_tools if task.answer_as_text else ()
+            unbound = task.answer_tools if task.output.as_text else ()
             return tuple(name for name in task.catalog if name not in unbound), "given"
         return choice.allowed, "required" if choice.forced else None
 
@@ -311,15 +327,15 @@ class Composer:
         """Show the model the reply that the note is about, so that it need not write it anew."""
         state, earlier = self.state, self.state.rejected or self.state.doubted
         if state.draft is not None:
-            return [Message("assistant", state.draft)] if state.draft else []
+            return [Message("assistant", sendable(state.draft))] if state.draft else []
         return self._replayed(earlier) if earlier else []
 
     def _replayed(self, earlier: Judgement) -> list[Message]:
         calls, unread = _attempted(earlier, self._names)
-        prose = "" if earlier.truncated else earlier.reply.text.strip()
+        prose = "" if earlier.truncated else sendable(earlier.reply.text.strip())
         if self._native and self._keeps_reasoning and calls and not unread:
             wording = self.profile.family.wording
-            return history.as_step(prose, earlier.reply.reasoning, calls, wording)
+            return history.as_step(prose, sendable(earlier.reply.reasoning), calls, wording)
         count = sum(len(message.calls) for message in self.conversation.messages)
         written = self._form.write([(name, inert(args)) for name, args in calls], count)
         text = "\n".join(filter(None, [prose, written, *unread]))
@@ -330,8 +346,10 @@ def _attempted(earlier: Judgement, names: dict[str, str]) -> tuple[list[Called],
     """Return a reply's calls, and the text of those that could not be read."""
     named = [(names.get(v.name, v.name), v) for v in earlier.verdicts if v.name]
     unread = [
-        each.raw
+        sendable(each.raw)
         for _, each in named
         if isinstance(each, Rejection) and each.reason == "syntax" and each.args is None
     ]
-    return [(name, each.args) for name, each in named if isinstance(each.args, dict)], unread
+    return [
+        (sendable(name), sendable(each.args)) for name, each in named if isinstance(each.args, dict)
+    ], unread

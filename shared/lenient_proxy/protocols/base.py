@@ -23,6 +23,7 @@ class Chunk:
     finish_reason: str | None = None
     usage: Json = field(default_factory=dict)  # the protocol's own counts
     finishes: bool = False
+    settled: bool = False  # it holds a refusal or media in place of text
     raw: bytes = b""  # as it came, with its framing
 
 

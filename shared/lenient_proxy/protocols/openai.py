@@ -79,14 +79,16 @@ class OpenAI(ChatProtocol):
         message = _message(choice)
         calls = message.get("tool_calls") or ()
         read: Any = wire.listed_fragments(calls) if "delta" in choice else wire.listed_calls(calls)
+        text, media = self.content_of(message)
         return Chunk(
             data,
-            self.content_of(message)[0],
+            text,
             self.reasoning_of(message),
             list(zip(read, calls, strict=True)),
             choice.get("finish_reason"),
             data.get("usage") or {},
             finishes=bool(choice.get("finish_reason")),
+            settled=bool(media) or any(map(message.get, ("refusal", "audio", "images"))),
         )
 
     def saying(self, data: Json, text: str, reasoning: str) -> Json:
@@ -173,8 +175,11 @@ def _saying(message: Json, text: str, reasoning: str) -> Json:
 
 
 def _call(call_id: str | None, name: str, args: Any, original: Json) -> Json:
-    function = {"name": name, "arguments": json.dumps(args, ensure_ascii=False)}
-    function = (original.get("function") or {}) | function
+    function = original.get("function") or {}
+    written = function.get("arguments")
+    if not wire.spells(written, args):  # The server's own text may have more digits.
+        written = json.dumps(args, ensure_ascii=False)
+    function = function | {"name": name, "arguments": written}
     return original | {"id": call_id, "type": "function", "function": function}
 
 

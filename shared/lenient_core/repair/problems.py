@@ -23,10 +23,9 @@ def problem_with(args: Any, schema: Schema) -> Problem:
     return problems[0][0], " ".join(text for _, text in problems[:_MOST_PROBLEMS])
 
 
-def problem_with_key(path: str, schema: Schema) -> Problem:
-    """Describe a key that the schema would let pass, but the rule for unknown keys does not."""
-    allowed = f" (allowed: {', '.join(schema.properties) or 'none'})" * (path.count("/") == 1)
-    return "forbidden_key", f"`{path[1:80].replace('/', '.')}` does not exist{allowed}."
+def problem_with_key(path: str, holder: Schema) -> Problem:
+    allowed = ", ".join(holder.properties) or "none"
+    return "forbidden_key", f"`{path[1:80].replace('/', '.')}` does not exist (allowed: {allowed})."
 
 
 def wanted(schema: Schema) -> str:
@@ -36,12 +35,12 @@ def wanted(schema: Schema) -> str:
 def _problems(value: Any, schema: Schema, path: str, fits: Fit) -> Iterator[Problem]:
     if fits(value, schema) or ("default" in schema.node and schema.accepts(value)):
         return
-    closest = _closest(value, schema, fits)
+    near = closest(value, schema, fits)
     label = f"`{path}`" if path else "The arguments"
-    if closest and (found := list(_inside(value, closest, path, fits))):
+    if near and (found := list(_inside(value, near, path, fits))):
         yield from found
-    elif closest and not closest.choices:
-        branch = schema if closest.fits(value) else closest
+    elif near and not near.choices:
+        branch = schema if near.fits(value) else near
         for error in branch.validator.iter_errors(value):
             yield "invalid_arguments", f"{label}: {_shortened(error.message)}."
     else:
@@ -49,17 +48,19 @@ def _problems(value: Any, schema: Schema, path: str, fits: Fit) -> Iterator[Prob
         yield "invalid_arguments", f"{label} must be {wanted(schema)}, not {_shortened(came)}."
 
 
-def _closest(value: Any, schema: Schema, fits: Fit) -> Schema | None:
+def closest(value: Any, schema: Schema, fits: Fit) -> Schema | None:
+    """Return the branch that the value was meant for."""
     near = [branch for branch in schema.branches if branch.allows(type_of(value))]
     if isinstance(value, dict) and len(near) > 1:
         return min(near, key=lambda branch: _distance(value, branch, fits))
     return next(iter(near), None)
 
 
-def _distance(members: dict[str, Any], branch: Schema, fits: Fit) -> int:
+def _distance(members: dict[str, Any], branch: Schema, fits: Fit) -> tuple[int, int]:
     missing = sum(key not in members for key in branch.required)
-    forbidden = len(members.keys() - branch.properties.keys()) if branch.is_closed else 0
-    return missing + forbidden + sum(not fits(v, field) for _, v, field in parts(members, branch))
+    others = 0 if branch.others else len(members.keys() - branch.properties.keys())
+    misfits = sum(not fits(value, field) for _, value, field in parts(members, branch))
+    return missing + misfits + others * branch.is_closed, others
 
 
 def _inside(value: Any, schema: Schema, path: str, fits: Fit) -> Iterator[Problem]:
@@ -69,7 +70,7 @@ def _inside(value: Any, schema: Schema, path: str, fits: Fit) -> Iterator[Proble
     elif isinstance(value, dict):
         prefix = f"{path}." if path else ""
         for key in schema.required:
-            if key not in value:
+            if key not in value and not _has_default(schema, key):
                 what = f" ({wanted(schema.properties[key])})" if key in schema.properties else ""
                 yield "missing_argument", f"`{prefix}{key}`{what} is required."
         for key, item in value.items():
@@ -78,6 +79,10 @@ def _inside(value: Any, schema: Schema, path: str, fits: Fit) -> Iterator[Proble
             elif schema.is_closed:
                 allowed = ", ".join(schema.properties) or "none"
                 yield "forbidden_key", f"`{prefix}{key[:80]}` does not exist (allowed: {allowed})."
+
+
+def _has_default(schema: Schema, key: str) -> bool:
+    return key in schema.properties and "default" in schema.properties[key].node
 
 
 def _wanted_by_branch(schema: Schema) -> str:
