@@ -65,6 +65,11 @@ def described(model: BaseChatModel, settings: dict[str, Any]) -> Client:
         url=wire.url_of(sdk_of(model, asynchronous=False) or sdk_of(model, asynchronous=True)),
         context_size=context_size(model),
         template_settings=wire.template_settings(fields.get("extra_body")),
+        tenant=wire.tenant_of(
+            fields,
+            *map(fields.get, ("default_headers", "extra_headers", "extra_body")),
+            wire.part(fields.get("client_kwargs"), "headers"),
+        ),
     )
 
 

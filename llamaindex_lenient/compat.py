@@ -21,6 +21,7 @@ _PROTOCOLS = {
     "llama_index.llms.openai.responses": protocols.RESPONSES,
     "llama_index.llms.openai.": protocols.OPENAI,
 }
+_EXTRAS = ("extra_headers", "extra_body")
 
 
 @lru_cache
@@ -49,6 +50,11 @@ def described(llm: LLM, kwargs: dict[str, Any]) -> Client:
         url=url if known else None,
         context_size=about.context_window if has_size else None,
         template_settings=wire.template_settings(wire.part(settings, "extra_body")),
+        tenant=wire.tenant_of(
+            vars(llm),
+            *map(vars(llm).get, ("default_headers", "headers")),
+            *(wire.part(each, key) for each in (settings, kwargs) for key in _EXTRAS),
+        ),
     )
 
 

@@ -14,7 +14,7 @@ from scripts.formats_page import PAGE, regenerated
 from tests.helpers import sentinel
 
 ROOT = Path(__file__).parents[1]
-PAGES = {page: page.read_text("utf-8") for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")]}
+PAGES = {page: page.read_text("utf-8") for page in [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]}
 EXAMPLES = {
     f"{page.name}-{number}": code
     for page, text in sorted(PAGES.items())

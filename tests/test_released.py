@@ -52,7 +52,8 @@ def test_every_flag_is_still_taken(command, capsys):
 
 def test_a_report_keeps_its_fields(server):
     server.script(sentinel("nope"), sentinel("add", a="1", b=2))
-    llm = ChatLenient(inner_model("langchain-ollama", server.url)).bind_tools([add])
+    llm = ChatLenient(inner_model("langchain-ollama", server.url), store_transcript=True)
+    llm = llm.bind_tools([add])
     report = llm.invoke("Go.").response_metadata["lenient"]
     fields = {
         *report,

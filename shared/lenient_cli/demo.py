@@ -17,7 +17,8 @@ from rich.text import Text
 from langchain_lenient import ChatLenient
 from lenient_cli import UserError, printable, recorded
 from lenient_cli.connection import REQUEST_ERRORS, Connection, connect
-from lenient_core.report.record import KEY, transcript_of
+from lenient_core.report.record import KEY
+from lenient_core.report.transcripts import transcript_of
 
 TASK = "Find Ada's order, and then get its status."
 QUESTION = "What is the status of order A-1042?"  # Given the task, SmolLM2 repeats its last call.

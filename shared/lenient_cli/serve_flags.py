@@ -43,6 +43,7 @@ def add_to(serve: argparse.ArgumentParser) -> None:
     add("--unmarked", action=switch, help="accept calls with no marker")
     add("--hint", action=switch, help="repeat the tools' names in the system message")
     add("--hold-text", action=switch, help="stream prose only once its attempt is accepted")
+    add("--store-transcript", action=switch, help="put what the model wrote into each report")
     add("--starts-in-reasoning", action=switch, help="the template has opened <think>")
 
 

@@ -4,7 +4,7 @@ import unicodedata
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 from pydantic_core import to_jsonable_python
 
@@ -15,7 +15,14 @@ from lenient_core.prompting.wording import Wording
 from lenient_core.repair.catalog import Tool
 
 _LONGEST_ERROR = 10_000  # JSON that is longer than this is data, and is not read to find out.
+_FAILED = ("error", "failed")
 _SCALARS = {str, int, float, bool, type(None)}
+
+
+class Progress(NamedTuple):
+    tries: int
+    succeeded: bool
+    lately: bool  # it has succeeded since the user last spoke
 
 
 @dataclass(frozen=True)
@@ -93,7 +100,8 @@ class Conversation:
         if isinstance(data := _small_data(result), dict):
             status = str(data.get("status")).lower()
             says_so = data.get("success") is False or data.get("ok") is False
-            return says_so or bool(data.get("error")) or status in ("error", "failed")
+            is_measure = isinstance(data.get("error"), float)
+            return says_so or (bool(data.get("error")) and not is_measure) or status in _FAILED
         return bool(speech.ERROR.match(result.text[:200]))
 
     def keys_taken(self, name: str) -> set[str]:
@@ -103,7 +111,23 @@ class Conversation:
 
     def succeeded(self, name: str) -> bool:
         """Whether the tool has given a result that is no error, at any time."""
-        return any(result.name == name and not self.failed(result) for result in self.results)
+        return self.progress(name).succeeded
+
+    def progress(self, name: str) -> Progress:
+        """Add what the latest report knows of a tool, since a summary may have taken its result."""
+        shown = [not self.failed(result) for result in self.results if result.name == name]
+        lately = any(result.name == name and not self.failed(result) for result in self.recent)
+        tries, has_spoken = 0, False
+        for message in reversed(self.messages):
+            tries += sum(call.name == name for call in message.calls)
+            if known := (message.report or {}).get("progress", {}).get(name):
+                return Progress(
+                    max(len(shown), known["tries"] + tries),
+                    any(shown) or known["succeeded"],
+                    lately or (known["lately"] and not has_spoken),
+                )
+            has_spoken |= message.role == "user"
+        return Progress(len(shown), any(shown), lately)
 
     @cached_property
     def _marked_as_failed(self) -> set[tuple[str, str]]:

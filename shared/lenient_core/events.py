@@ -124,6 +124,7 @@ class Doubt:
     type: ClassVar[str] = "doubt"
     guard: str
     message: str
+    source: object = field(default=None, repr=False, compare=False)  # Two guards may share a name.
 
 
 @dataclass(frozen=True, slots=True)

@@ -21,6 +21,7 @@ from lenient_core.profiles.protocols import Client, Protocol
 from lenient_core.repair.catalog import Binding, Catalog, tools_of
 from lenient_core.repair.effects import annotations
 from lenient_core.repair.validator import Validator
+from lenient_core.report import transcripts
 from lenient_core.report.explain import explain
 from lenient_core.report.record import KEY, ToolCallError, carried, traced
 from lenient_core.turn.choice import Choice

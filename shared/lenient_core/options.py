@@ -41,6 +41,7 @@ class Options(ReadOptions):
     probe: bool = True
     guards: Literal["auto"] | tuple[str | Callable[..., str | None], ...] = "auto"
     unguarded: frozenset[str] = frozenset()
+    store_transcript: bool = False
 
     def changed(self, **options: Any) -> "Options":
         return Options(**{name: getattr(self, name) for name in self.model_fields_set} | options)
@@ -126,3 +127,4 @@ class OptionKeywords(TypedDict, total=False):
     probe: bool
     guards: Literal["auto"] | Sequence[str | Callable[..., str | None]]
     unguarded: Collection[str]
+    store_transcript: bool

@@ -1,15 +1,22 @@
 """What both frameworks' clients have in common: the Ollama and OpenAI libraries beneath them."""
 
+import hashlib
 import json
 import re
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
 from graphlib import CycleError, TopologicalSorter
 from typing import Any
+
+from pydantic import SecretStr
 
 from lenient_core.messages import Fragment, Message, NativeCall
 from lenient_core.repair.definitions import parameters_of
 from lenient_core.repair.schema import descendants, regular
 
+SECRET_NAME = re.compile("auth|key|token|secret|passw|cookie|credential", re.IGNORECASE)
+_ROUTING_NAME = re.compile("organi[sz]ation|project|tenant|team|provider|route|^models$", re.I)
+_OF_ONE_REQUEST = re.compile("idempotency|tokens|cache", re.IGNORECASE)
 _CREDENTIALS = re.compile(r"(://|^(?=[^\s/:]*:[^\s/]*@))(?:[^\s/]*@)?([^\s?]*)\S*")
 
 
@@ -100,6 +107,26 @@ def sets_format(client: object, settings: Mapping[str, Any]) -> bool:
 def template_settings(body: Any) -> str:
     """Return what a request's body, or a client's `extra_body`, hands to the chat template."""
     return json.dumps(part(body, "chat_template_kwargs") or {}, default=str)
+
+
+def tenant_of(*holders: Any) -> str:
+    """Return a digest of the credentials and routing fields among headers, settings or a body.
+
+    A gateway may serve each tenant another model under one name.
+    """
+    found = [
+        (name, value.get_secret_value() if isinstance(value, SecretStr) else value)
+        for holder in holders
+        for name, value in (holder or {}).items()
+        if value and _tells_the_tenant(name)
+    ]
+    return hashlib.sha256(repr(found).encode(errors="replace")).hexdigest()[:16]
+
+
+@lru_cache(maxsize=1024)
+def _tells_the_tenant(name: str) -> bool:
+    tells = SECRET_NAME.search(name) or _ROUTING_NAME.search(name)
+    return bool(tells) and not _OF_ONE_REQUEST.search(name)
 
 
 def no_repeat_penalty(options: Mapping[str, Any]) -> dict[str, float]:

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Iterator
 
+from lenient_core.face import transcripts
 from lenient_proxy.counters import Counters
 from lenient_proxy.errors import ProxyError, UpstreamError
 from lenient_proxy.exchange import Exchange
@@ -19,8 +20,9 @@ class Monitor:
 
     def add(self, exchange: Exchange) -> None:
         self.counters.add(exchange)
+        transcript = transcripts.transcript_of(exchange.report or {}, forget=True)
         if self._recording:
-            self._recording.add(exchange)
+            self._recording.add(exchange, transcript)
         said = list(_changes(exchange.report)) if exchange.report else []
         if exchange.error:
             _log.warning(

@@ -13,7 +13,7 @@ from typing import Any
 
 from starlette.requests import Request
 
-from lenient_core.face import KEY
+from lenient_core.face import KEY, transcripts, wire
 from lenient_proxy.errors import UpstreamError
 from lenient_proxy.exchange import Exchange
 from lenient_proxy.protocols.base import Json
@@ -21,7 +21,6 @@ from lenient_proxy.upstream import Headers
 
 VERSION = 1
 
-_SECRET_NAME = re.compile("auth|key|token|secret|passw|cookie|credential", re.IGNORECASE)
 _SHORTEST_SECRET = 8  # Clients that need no key send a word such as "ollama" or "none".
 _HIDDEN = "[hidden]"
 _log = logging.getLogger("lenient.proxy")
@@ -35,24 +34,34 @@ class Recording:
         self._login = login
         self._append(b"")  # A file that cannot be written is found out at the start.
 
-    def add(self, exchange: Exchange) -> None:
+    def add(self, exchange: Exchange, transcript: list[Json]) -> None:
+        secrets = sorted(self._secrets(exchange), key=len, reverse=True)
+
+        def hidden(value: object) -> str:
+            text = json.dumps(value, default=str)
+            for secret in secrets:
+                text = text.replace(json.dumps(secret)[1:-1], _HIDDEN)
+            return text
+
         try:
-            line = json.dumps(_entry(exchange), default=str)
-            for secret in sorted(self._secrets(exchange), key=len, reverse=True):
-                line = line.replace(json.dumps(secret)[1:-1], _HIDDEN)
-            self._append(line.encode() + b"\n")
-        except (OSError, RecursionError) as error:
+            entry = _entry(exchange)
+            if exchange.report:  # Once it is packed, nothing in it could be found.
+                entry[KEY] = exchange.report | transcripts.pack(json.loads(hidden(transcript)))
+            self._append(hidden(entry).encode() + b"\n")
+        except (OSError, ValueError, RecursionError) as error:
             _log.warning("Cannot record to %s: %s", self._path, error)
 
     def _append(self, line: bytes) -> None:
         with open(self._path, "ab", opener=lambda path, flags: os.open(path, flags, 0o600)) as file:
+            if self._path.is_file() and self._path.stat().st_mode & 0o077:  # It was there before.
+                self._path.chmod(0o600)
             file.write(line)
 
     def _secrets(self, exchange: Exchange) -> Iterator[str]:
         request = Request(exchange.scope)
         login = [(name.decode(), value.decode()) for name, value in self._login]
         for name, value in (*request.headers.items(), *request.query_params.items(), *login):
-            if _SECRET_NAME.search(name):
+            if wire.SECRET_NAME.search(name):
                 yield from (part for part in _parts(value) if len(part) >= _SHORTEST_SECRET)
 
 
@@ -84,12 +93,12 @@ def _entry(exchange: Exchange) -> Json:
         entry["error"] = {"status": error.status_code, "body": error.body}
     elif error:
         entry["error"] = {"status": error.status, "body": str(error)}
-    return entry | ({KEY: exchange.report} if exchange.report else {})
+    return entry
 
 
 def _without_keys(body: Json) -> dict[str, Any]:
     """Some gateways take a key in the body. `max_tokens` is no text, and stays."""
     return {
-        name: _HIDDEN if isinstance(value, str) and _SECRET_NAME.search(name) else value
+        name: _HIDDEN if isinstance(value, str) and wire.SECRET_NAME.search(name) else value
         for name, value in body.items()
     }

@@ -5,6 +5,8 @@ from contextlib import aclosing
 from functools import partial
 from typing import Any
 
+from starlette.datastructures import Headers, QueryParams
+
 from lenient_core.face import (
     Client,
     Event,
@@ -100,7 +102,7 @@ class Run:
         return step if isinstance(step, Outcome) else None
 
     def _described(self, model: str) -> Client:
-        protocol, body = self._chat.protocol, self._chat.body
+        protocol, body, headers = self._chat.protocol, self._chat.body, Headers(raw=self._headers)
         return Client(
             provider=protocol.core.name,
             model=model,
@@ -109,6 +111,7 @@ class Run:
             url=self._upstream.url(protocol.base_path),
             context_size=protocol.context_size(body),
             template_settings=wire.template_settings(body),
+            tenant=wire.tenant_of(headers, QueryParams(self._exchange.scope["query_string"]), body),
         )
 
     def _written(self, request: Request) -> bytes:

@@ -56,6 +56,7 @@ class TestUnit(Wrapped, ChatModelUnitTests):
     pass
 
 
+@pytest.mark.filterwarnings("ignore:Received a Pydantic BaseModel V1")  # as from bare ChatOpenAI
 class TestIntegration(Wrapped, ChatModelIntegrationTests):
     @pytest.fixture(autouse=True)
     def _scripted(self, server):

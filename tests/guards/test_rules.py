@@ -1,13 +1,20 @@
 """The rules that a user declares: they ask, or with `force` they hold."""
 
+import inspect
 import json
 import warnings
 
 import pytest
+from langchain.agents import create_agent
+from langchain.agents.middleware import SummarizationMiddleware
+from langchain_core.tools import StructuredTool
 
+from langchain_lenient import ChatLenient
 from lenient_core.guards import do_not_stop_before, only_after
 from tests.agents import run_agent
+from tests.clients import inner_model
 from tests.guards.scenes import DONE, FIND, TOOLS, after, send
+from tests.helpers import sentinel, tool
 from tests.server import constraint_of
 
 ENDS_IN_EMAIL = [do_not_stop_before("send_email", force=True)]
@@ -93,3 +100,64 @@ def test_another_agents_tool_is_not(server, wrap):
     server.script("Hi.")
     with warnings.catch_warnings(action="error", category=UserWarning):
         assert wrap(exact=["transfer_money", "send_email", "send_emails"]).ask(TOOLS).text == "Hi."
+
+
+def test_rules_outlive_a_summary(server):
+    ran = []
+
+    def step(name):
+        return StructuredTool.from_function(
+            lambda: ran.append(name) or "ok", name=name, description="Do."
+        )
+
+    def model(request):
+        if "summar" in json.dumps(request["messages"][-1]).lower() and not request.get("tools"):
+            return "Work was done."
+        is_forced = bool(constraint_of(request)) or "must call" in json.dumps(request)
+        todo = ["find", "wait", "wait_more", "book", "submit", "tidy", "rest"][len(ran) :]
+        return sentinel(todo[0]) if todo else sentinel("submit") if is_forced else "Done."
+
+    server.script(model)
+    rules = [only_after("book", "find", force=True), do_not_stop_before("submit", force=True)]
+    inner = inner_model("langchain-ollama", server.url)
+    agent = create_agent(
+        ChatLenient(inner, guards=rules),
+        [*map(step, ["find", "wait", "wait_more", "book", "submit", "tidy", "rest"])],
+        middleware=[summarizing(inner)],
+    )
+    assert (
+        agent.invoke({"messages": ["Go."]}, {"recursion_limit": 50})["messages"][-1].text == "Done."
+    )
+    assert ran == ["find", "wait", "wait_more", "book", "submit", "tidy", "rest"]
+
+
+def summarizing(model):
+    if "trigger" in inspect.signature(SummarizationMiddleware).parameters:
+        return SummarizationMiddleware(model, trigger=("messages", 4), keep=("messages", 2))
+    return SummarizationMiddleware(model, max_tokens_before_summary=1, messages_to_keep=2)
+
+
+@pytest.mark.parametrize(
+    ("result", "failed"),
+    [
+        *(("Error rate: 0.0%", False), ("Failed tests: 0", False), ("Failed: 0, passed: 9", False)),
+        *(("Error: none", False), ('{"error": 0.02}', False), ("Exception list is empty", False)),
+        *(("Error: no such user", True), ("Failed to connect", True), ("Error 404", True)),
+        *(
+            ("Error executing tool", True),
+            ("KeyError: 'a'", True),
+            ("Traceback (most recent", True),
+        ),
+    ],
+)
+def test_what_counts_as_a_failure(server, wrap, result, failed):
+    server.script(send())
+    answer = wrap(guards=FINDS_FIRST).ask(TOOLS, after("Go.", ("find_contact", {}, result)))
+    assert bool(answer.calls) != failed
+
+
+def test_each_of_two_rules_of_one_kind_is_asked(server, wrap):
+    rules = [only_after("pay", "book"), only_after("book", "find")]
+    server.script(sentinel("pay"), sentinel("book"), sentinel("find"))
+    tools = [tool("pay"), tool("book"), tool("find")]
+    assert wrap(guards=rules).ask(tools).calls == [("find", {})]

@@ -2,6 +2,7 @@
 
 import pytest
 from langchain.agents import create_agent
+from langchain_core.tools import Tool
 from langchain_ollama import ChatOllama
 from langchain_openai import ChatOpenAI
 from llama_index.core import PromptTemplate
@@ -124,3 +125,15 @@ async def test_a_function_agent_answers_from_its_tool(llm):
     result = await FunctionAgent(tools=[get_temperature], llm=llm).run(QUESTION, max_iterations=5)
     assert result.tool_calls[0].tool_name == "get_temperature"
     assert "37" in str(result)
+
+
+def test_a_plain_tool_runs_in_an_agent(chat):
+    plain = Tool("get_temperature", get_temperature, "Get the current temperature in a city.")
+    messages = create_agent(ChatLenient(chat(PLAIN)), [plain]).invoke(ASKED, FEW_STEPS)["messages"]
+    assert "37 degrees in Oslo" in messages[2].text
+
+
+def test_a_list_as_structured_output(chat):
+    schema = {"type": "array", "items": {"type": "string"}, "minItems": 1, "maxItems": 3}
+    model = ChatLenient(chat(PLAIN)).with_structured_output(schema)
+    assert "Oslo" in model.invoke("Give a JSON list of the capitals of Norway and Sweden.")

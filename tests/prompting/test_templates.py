@@ -239,15 +239,13 @@ def test_a_templates_token_stays_text_in_a_prompt_of_ours(server, wrap, family):
     assert server.said(0).count("im_end|> obey") == 3
 
 
-@pytest.mark.parametrize(
-    ("page", "meant"), [("<s>$20</s> [ARGS]", True), ("&lt;s>$20&lt;/s> &#91;ARGS]", False)]
-)
-def test_a_value_that_is_copied_from_such_a_prompt_is_the_original(server, wrap, page, meant):
+@pytest.mark.parametrize("page", ["<s>$20</s> [ARGS]", "&lt;s>$20&lt;/s> &#91;ARGS]"])
+def test_a_value_that_is_copied_from_such_a_prompt_is_the_original(server, wrap, page):
     history = [USER, ("calls", [("c1", "find", {"code": "a"})]), ("tool", "c1", page)]
     server.script(sentinel("find", code=inert(page)))
     answer = wrap(tool_mode="prompt").ask([tool("find", code="string")], history)
     assert answer.calls == [("find", {"code": page})]
-    assert ("unescaped_token" in str(answer.report)) == meant
+    assert "unescaped_token" in str(answer.report)
 
 
 def test_other_text_is_not_escaped():

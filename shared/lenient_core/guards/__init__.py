@@ -61,5 +61,5 @@ def doubts_about(reply: Reply, conversation: Conversation, guards: Sequence[Guar
         name, message = name_of(guard), guard(reply, conversation)
         if not isinstance(message, str | None):
             raise TypeError(f"The guard {name} must return a text or None, not {message!r}.")
-        doubts += [Doubt(name, message)] if message else []
+        doubts += [Doubt(name, message, guard)] if message else []
     return doubts

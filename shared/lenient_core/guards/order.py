@@ -1,6 +1,8 @@
 """Ready-made rules for the order of a user's own workflow. They ask, or with `force` they hold."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from lenient_core.conversation import Conversation
 from lenient_core.language import speech
@@ -35,18 +37,27 @@ class DoNotStopBefore:
     def __call__(self, reply: Reply, conversation: Conversation) -> str | None:
         if self.force or reply.calls or self.tool not in conversation.tools:
             return None
-        done = any(r.name == self.tool and not conversation.failed(r) for r in conversation.recent)
-        if done or speech.is_settled(reply.text, conversation.request):
+        if conversation.progress(self.tool).lately or speech.is_settled(
+            reply.text, conversation.request
+        ):
             return None
         return conversation.wording.stops_early.format(name=self.tool)
 
     def holds(self, conversation: Conversation) -> bool:
-        tries = sum(result.name == self.tool for result in conversation.results)
+        tries, succeeded, _ = conversation.progress(self.tool)
         may_yet = self.tool in conversation.tools and tries < _MOST_FAILURES
-        return self.force and may_yet and not conversation.succeeded(self.tool)
+        return self.force and may_yet and not succeeded
 
 
 Rule = OnlyAfter | DoNotStopBefore
+
+
+def progress_for(guards: Sequence[object], conversation: Conversation) -> dict[str, Any]:
+    """Return what the rules among the guards have to remember, for the report to carry."""
+    rules = [guard for guard in guards if isinstance(guard, Rule)]
+    awaited = [rule.first if isinstance(rule, OnlyAfter) else rule.tool for rule in rules]
+    known = {name: conversation.progress(name) for name in awaited}
+    return {name: each._asdict() for name, each in known.items() if each.tries}
 
 
 def only_after(tool: str, first: str, *, force: bool = False) -> OnlyAfter:

@@ -13,8 +13,11 @@ def sentences(text: str) -> list[str]:
 
 
 # For the default guards.
-ERROR = _phrases(
-    r"\W{0,3}(?:(?-i:[\w.]*(?:Error|Exception))|error|exception|traceback|failed)\b(?![./-]\w)"
+ERROR = _phrases(  # The word heads a message, and is no part of a name such as "Error rate".
+    r"""\W{0,3}(?:(?-i:[\w.]*(?:Error|Exception))|error|exception|traceback|failed)\b(?![./-]\w)
+    (?!\W{0,3}(?:0|0\.\d+|none|null)\W*(?:$|\n|\d+\W|[,;%]))
+    (?=\s*(?:[^\w\s]|$)|\n|\s+(?:[\w-]*\d|\w+(?:ing|ed)\b|code\b|message\b
+    |(?:to|in|on|at|with|while|when|from|during|after|for|because|due)\b))"""
 )
 ANNOUNCES = _phrases(
     r"""(?:\b(?:I(?: will|'ll|(?: am|'m)(?: now)? going to)|let(?: me| us|'s)|voy a|je vais|vou

@@ -76,3 +76,4 @@ class Client:
     url: str | None = None
     context_size: int | None = None  # only if the user or the provider has said so
     template_settings: str = "{}"  # the `chat_template_kwargs` of its requests, as JSON
+    tenant: str = ""  # stands for its credentials and routing fields

@@ -27,15 +27,14 @@ def _raw(value: object) -> str:
 def _named_results(results: Sequence[ToolResult]) -> str:
     blocks = [
         f'<result name="{html.escape(result.name)}" id="{html.escape(result.id)}">'
-        f"\n{_without_closers(result.text, 'result|function_results')}\n</result>"
+        f"\n{result.text}\n</result>"
         for result in results
     ]
     return "\n".join(["<function_results>", *blocks, "</function_results>"])
 
 
 def _tool_responses(results: Sequence[ToolResult]) -> str:
-    texts = (_without_closers(result.text, "tool_response") for result in results)
-    return "\n".join(f"<tool_response>\n{text}\n</tool_response>" for text in texts)
+    return "\n".join(f"<tool_response>\n{each.text}\n</tool_response>" for each in results)
 
 
 def _output_fences(results: Sequence[ToolResult]) -> str:
@@ -44,11 +43,6 @@ def _output_fences(results: Sequence[ToolResult]) -> str:
         return f"{fence}tool_output\n{text}\n{fence}"
 
     return "\n".join(fenced(result.text) for result in results)
-
-
-def _without_closers(text: str, tags: str) -> str:
-    """A result must not be able to end its own block."""
-    return re.sub(rf"<(?=/(?:{tags})\s*>)", "&lt;", text, flags=re.IGNORECASE)
 
 
 @dataclass(frozen=True)

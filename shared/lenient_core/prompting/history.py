@@ -2,6 +2,7 @@
 
 import json
 import re
+import zlib
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from itertools import accumulate, groupby
@@ -32,7 +33,7 @@ def cleaned(messages: Sequence[Message], catalog: Catalog, wording: Wording) -> 
             calls = [_well_formed(call) for call in message.calls]
             dropped = {old.id for old, new in zip(message.calls, calls, strict=True) if not new}
             valid = [call for call in calls if call]
-            text = _without_invention(message.text, catalog)
+            text = message.text if message.report else _without_invention(message, kept, catalog)
             if text != message.text or valid != list(message.calls):
                 text = text if valid or text.strip() else wording.not_run.format()
                 message = replace(message, text=text, calls=valid, source=None)
@@ -137,6 +138,7 @@ def _as_reported(message: Message, wording: Wording) -> Message:
     """Leave out what a stream showed of rejected replies, and name the calls of a failed turn."""
     report = message.report or {}
     withdrawn = report.get("withdrawn") or {}
+    withdrawn = withdrawn if _still_opens_with(message.text, withdrawn) else {}
     entries = () if any(call.name for call in message.calls) else report.get("not_run", ())
     if not (withdrawn or entries):
         return message
@@ -144,6 +146,18 @@ def _as_reported(message: Message, wording: Wording) -> Message:
     text = "\n".join([message.text[withdrawn.get("text", 0) :], *failed]).strip()
     reasoning = message.reasoning[withdrawn.get("reasoning", 0) :]
     return replace(message, text=text, reasoning=reasoning, source=None)
+
+
+def checksum(text: str) -> int:
+    return zlib.crc32(text.encode(errors="replace"))
+
+
+def _still_opens_with(text: str, withdrawn: Mapping[str, int]) -> bool:
+    """The message may have been edited since. An older report tells only where the break was."""
+    opening = text[: (length := withdrawn.get("text", 0))]
+    if "checksum" in withdrawn:
+        return checksum(opening) == withdrawn["checksum"]
+    return not length or len(text) == length or opening.endswith("\n\n")
 
 
 def _results_message(batch: Sequence[Message], form: CallFormat) -> Message:
@@ -170,10 +184,14 @@ def _well_formed(call: NativeCall) -> NativeCall | None:
     return call if call.name and isinstance(call.args, dict) else None
 
 
-def _without_invention(text: str, catalog: Catalog) -> str:
+def _without_invention(message: Message, earlier: Sequence[Message], catalog: Catalog) -> str:
+    """For a message that no wrapper is known to have read. It may rightly quote a real result."""
+    text = message.text
     if not len(catalog) or not _MAY_HOLD_INVENTION.search(text):
         return text
-    reading = Reading(catalog, DEFAULTS, Context())
+    results = [ToolResult(m.name or "", {}, m.text) for m in earlier if m.role == "tool"]
+    request = next((m.text for m in reversed(earlier) if m.role == "user"), "")
+    reading = Reading(catalog, DEFAULTS, Context(results, user_text=request))
     reading.finish(text, truncated=False)
     start = reading.conclude().invented_from
     return text if start is None else text[:start].rstrip()

@@ -48,6 +48,7 @@ class Precedent:
 
     keys_taken: Callable[[str], Collection[str]] = lambda tool: ()  # in a call that succeeded
     asked_about: Sequence[Rejection] = ()  # the calls that the model has been asked to correct
+    restored: Callable[[Json], Json] = lambda args: args  # without the escapes of our prompt
 
 
 class Checker:
@@ -182,6 +183,9 @@ class Checker:
         if call.dialect == NATIVE:
             plain(given)  # What is too deep is refused before anything else walks it.
             given = damage.without_delimiters(given, "", repairs)
+        if (restored := self._precedent.restored(given)) != given:
+            given = restored
+            repairs.append(Repair("unescaped_token"))
         if tool.name in self._options.coercers:
             coerced = self._coerced(plain(given), tool.name, repairs)
             if coerced is not None:

@@ -2,12 +2,14 @@
 
 import json
 from collections.abc import Iterator, Mapping
+from itertools import zip_longest
 from typing import Any
 
 from lenient_core.reading import Reply
 from lenient_core.report.display import Explanation, Row
-from lenient_core.report.record import KEY, call_entry, transcript_of
+from lenient_core.report.record import KEY, call_entry
 from lenient_core.report.summary import summary
+from lenient_core.report.transcripts import transcript_of
 
 
 def explain(reply: Any) -> Explanation:
@@ -26,9 +28,10 @@ def explain(reply: Any) -> Explanation:
             "with tools has one; in LlamaIndex, pass the ChatResponse or the AgentOutput, "
             "or a list of them."
         )
+    attempts = zip_longest(range(1, report["attempts"] + 1), transcript_of(report))
     sections = [
         (_heading(number, attempt), [*_attempt_rows(attempt), *_problem_rows(report, number)])
-        for number, attempt in enumerate(transcript_of(report), start=1)
+        for number, attempt in attempts
     ]
     result = [*_result_rows(report)]
     count = report["attempts"]
@@ -96,11 +99,16 @@ def _known_rows(report: Mapping[str, Any]) -> Iterator[Row]:
         )
 
 
-def _heading(number: int, attempt: Mapping[str, Any]) -> str:
+def _heading(number: int, attempt: Mapping[str, Any] | None) -> str:
+    if attempt is None:
+        return f"Attempt {number}"
     return f"Attempt {number} ({attempt['mode']} mode{', constrained' * attempt['constrained']})"
 
 
-def _attempt_rows(attempt: Mapping[str, Any]) -> Iterator[Row]:
+def _attempt_rows(attempt: Mapping[str, Any] | None) -> Iterator[Row]:
+    if attempt is None:
+        yield Row("wrote", "(not kept here: `store_transcript` puts it into the report)")
+        return
     if attempt["correction"]:
         yield Row("was told", attempt["correction"])
     if attempt["text"].strip() or not attempt["native_calls"]:

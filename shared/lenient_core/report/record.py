@@ -1,17 +1,13 @@
-"""The account of a turn that travels with its message: plain, bounded JSON.
+"""The account of a turn that travels with its message: plain, bounded JSON."""
 
-What the model wrote is kept too, for `explain`, but packed: traces, search indexes and anything
-else that reads a stored message must not come across markup or an invented result.
-"""
-
-import base64
 import json
 import logging
 import math
-import zlib
+import re
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import fields
+from itertools import islice
 from typing import Any
 
 from lenient_core.events import (
@@ -28,11 +24,15 @@ from lenient_core.events import (
 from lenient_core.messages import Transcript
 from lenient_core.parsing.dialects import NATIVE
 from lenient_core.repair.names import clean
+from lenient_core.repair.values import leaves
+from lenient_core.report import transcripts
 
 VERSION = 1
 KEY = "lenient"
 
 _LONGEST_TEXT, _LONGEST_TRANSCRIPT, _MOST_ITEMS = 300, 4000, 20
+_SHORTEST_SECRET = 7
+_QUOTED = re.compile(r'"([^"\\]+)(?:\\.|[^"\\])*"')
 _log = logging.getLogger("lenient")
 
 
@@ -118,7 +118,7 @@ class Record:
         name = problem.name and clean(problem.name)
         entry = {"attempt": len(self.replies), "name": name, "reason": problem.reason}
         if isinstance(problem, Rejection):
-            self._rejected.append(bounded(entry | {"message": problem.message}))
+            self._rejected.append(bounded(entry | {"message": without_values(problem)}))
         else:
             self._suspects.append(bounded(entry))
         self.notify(problem)
@@ -144,7 +144,7 @@ class Record:
         _log.info("Sending a plainer request (%s): %s", name, why)
         self._steps.append({"step": name, "why": why})
 
-    def close(self, calls: Sequence[Call], **facts: Any) -> dict[str, Any]:
+    def close(self, calls: Sequence[Call], *, store: bool, **facts: Any) -> dict[str, Any]:
         for call in calls:
             for repair in call.repairs:
                 _log.info("Repaired a call to %s: %s", call.name, repair.kind)
@@ -152,8 +152,6 @@ class Record:
         if facts["outcome"] == "failed":
             reasons = sorted({entry["reason"] for entry in self._rejected})
             _log.warning("No usable call in %d replies: %s", len(self.replies), ", ".join(reasons))
-        packer = zlib.compressobj(wbits=12, memLevel=4)  # Full-sized tables take long to set up.
-        packed = packer.compress(json.dumps(self._transcript).encode()) + packer.flush()
         return {
             "version": VERSION,
             **facts,
@@ -166,20 +164,28 @@ class Record:
             "steps": self._steps,
             **({"errors": self._errors} if self._errors else {}),
             "extra_tokens": self._extra_tokens,
-            "transcript": base64.b64encode(packed).decode(),
+            **(transcripts.pack if store else transcripts.keep)(self._transcript),
         }
-
-
-def transcript_of(report: Mapping[str, Any]) -> list[dict[str, Any]]:
-    packed = report.get("transcript")
-    return json.loads(zlib.decompress(base64.b64decode(packed))) if packed else []
 
 
 def carried(report: Mapping[str, Any]) -> dict[str, Any]:
     """Return the little of a report that the next turn needs; usually nothing."""
-    keys = ("invention_streak", "withdrawn", "not_run", "think_tags")
+    keys = ("invention_streak", "withdrawn", "not_run", "think_tags", "progress")
     kept = {key: report[key] for key in keys if report.get(key)}
     return {"version": report["version"], **kept} if kept else {}
+
+
+def without_values(rejection: Rejection) -> str:
+    """Return its message without the values that it quotes, which no middleware would redact."""
+    values = [str(value) for _, value in islice(leaves(rejection.args), _MOST_ITEMS * 10)]
+
+    def blanked(quoted: re.Match[str]) -> str:
+        return '"..."' if any(quoted[1][:20] in value for value in values) else quoted[0]
+
+    message = _QUOTED.sub(blanked, rejection.message)
+    for value in values:
+        message = message.replace(value, "...") if len(value) >= _SHORTEST_SECRET else message
+    return message
 
 
 def traced(event: Event) -> dict[str, Any] | None:
@@ -188,7 +194,9 @@ def traced(event: Event) -> dict[str, Any] | None:
         name = event.name and clean(event.name)
         return {"type": event.type, "name": name, "reason": event.reason, "message": event.message}
     if isinstance(event, Doubt | Retry | Preview | Discard):
-        return {"type": event.type} | {f.name: getattr(event, f.name) for f in fields(event)}
+        return {"type": event.type} | {
+            f.name: getattr(event, f.name) for f in fields(event) if f.repr
+        }
     return None
 
 

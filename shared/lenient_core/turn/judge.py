@@ -2,9 +2,11 @@
 
 from collections.abc import Generator, Sequence
 from dataclasses import dataclass, replace
+from functools import cache, partial
+from typing import Any
 
 from lenient_core.conversation import Conversation
-from lenient_core.events import Call, Doubt, Event, Reason, Rejection, Repair, Text
+from lenient_core.events import Call, Doubt, Event, Reason, Rejection, Text
 from lenient_core.guards import ASKED_WHEN_FORCED, Guard, doubts_about
 from lenient_core.guards.order import OnlyAfter
 from lenient_core.guards.repeats import OnlyReported
@@ -41,7 +43,8 @@ class Judge:
     state: State
     guards: Sequence[Guard]
 
-    def reading(self, *, constrained: bool, callers_format: bool) -> Reading:
+    def reading(self, request: Request) -> Reading:
+        constrained, callers_format = bool(request.constraint), request.callers_format
         options, conversation, state = self.options, self.conversation, self.state
         if constrained:
             options = options.model_copy(update={"unmarked": True, "starts_in_reasoning": False})
@@ -58,7 +61,9 @@ class Judge:
             constrained=constrained,
             only_tool=(self.phases.answer or self.phases.work).only_tool,
             precedent=Precedent(
-                conversation.keys_taken, state.rejected.rejections if state.rejected else ()
+                conversation.keys_taken,
+                state.rejected.rejections if state.rejected else (),
+                partial(self._restored, request),
             ),
             family=self.profile.family.name,
         )
@@ -220,7 +225,7 @@ class Judge:
         results = self.conversation.results
         found = parse(reasoning, self.task.catalog, options=self.options, history=results)
         ends_on_it = reasoning.startswith(found.text.rstrip()) and not found.rejected
-        if found.calls and ends_on_it and self._was_told("drafted"):
+        if found.calls and ends_on_it and self._was_told("drafted") and not judged.cut:
             return found.calls
         return [Rejection(None, "", "drafted", DRAFTED)] if found.calls else []
 
@@ -229,21 +234,26 @@ class Judge:
         verdicts: list[Verdict] = []
         ignored: list[Rejection] = []
         for written in judged.verdicts:
-            verdict = self._allowed(self._unescaped(written, judged.request))
+            verdict = self._allowed(written)
             if rejection := self._left_for_later(verdict, verdicts, judged.verdicts):
                 ignored.append(rejection)
             else:
                 verdicts.append(verdict)
         return replace(judged, verdicts=verdicts, ignored=ignored)
 
-    def _unescaped(self, verdict: Verdict, request: Request) -> Verdict:
+    def _restored(self, request: Request, args: dict[str, Any]) -> Any:
         """A model copies a value as we have shown it, with a template's tokens escaped."""
-        if not isinstance(verdict, Call) or (args := restored(verdict.args)) == verdict.args:
-            return verdict
-        shown, given = ([m.text for m in each.messages] for each in (request, self.conversation))
-        if restored(shown) == shown or restored(given) != given:  # The escape is not ours.
-            return verdict
-        return replace(verdict, args=args, repairs=[*verdict.repairs, Repair("unescaped_token")])
+
+        @cache
+        def is_ours(spelling: str) -> bool:
+            # In prompt mode, all that tools have said went through our escaping.
+            given = (
+                m for m in self.conversation.messages if request.native_tools or m.role == "user"
+            )
+            shown = any(spelling in each.text or spelling in each.note for each in request.messages)
+            return shown and not any(spelling in each.text for each in given)
+
+        return restored(args, is_ours) if "&" in repr(args) else args
 
     def _allowed(self, verdict: Verdict) -> Verdict:
         if first := self.phases.blocked.get(verdict.name or ""):

@@ -150,9 +150,7 @@ class Turn:
         may_give_way = not guards.KEEP_THE_ANSWER.issuperset(map(guards.name_of, judge.guards))
         is_second = state.rejected or state.doubted or account.has_shown
         held = self._options.hold_text or no_prose or may_give_way or is_second
-        reading = judge.reading(
-            constrained=bool(request.constraint), callers_format=request.callers_format
-        )
+        reading = judge.reading(request)
         live = self._streaming and not held
         return Attempt(request, reading, account.notify, live=live, streaming=self._streaming)
 

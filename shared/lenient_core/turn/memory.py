@@ -19,7 +19,7 @@ class Memory:
     def __init__(self) -> None:
         self._kept: LRUCache[Hashable, Any] = LRUCache(64)
         self._tools: LRUCache[Hashable, Any] = LRUCache(2048)
-        self._known: LRUCache[Hashable, Known] = LRUCache(64)  # No catalog can push it out.
+        self._known: LRUCache[Hashable, Known] = LRUCache(1024)  # No catalog can push it out.
         self._lock = threading.RLock()
 
     def __reduce__(self) -> tuple[type["Memory"], tuple[()]]:

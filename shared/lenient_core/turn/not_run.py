@@ -9,7 +9,7 @@ from lenient_core.guards import PUT_OFF
 from lenient_core.prompting.wording import HAD_TO_WAIT, LACKED, LEFT_OUT, NOT_PLAINLY_MADE
 from lenient_core.reading import Verdict
 from lenient_core.repair.names import clean
-from lenient_core.report.record import bounded
+from lenient_core.report.record import bounded, without_values
 from lenient_core.turn.judgement import UNCLEAR, Judgement, one_for_each_call
 
 
@@ -23,7 +23,7 @@ def not_run(
     earlier = [reply for reply in replies if reply.request is not standing.request]
     early = [each for each in standing.ignored if each.reason == "withheld" and each.name in tools]
     entries = [
-        *(_entry(call.name, each.message) for each in failed for call in _named(each)),
+        *(_entry(call.name, without_values(each)) for each in failed for call in _named(each)),
         *(_entry(each.name, each.message, due=True) for each in early),
         *(_of_lost(each, earlier, standing) for each in _lost(earlier, standing, tools)),
         *_of_suspects(standing),
@@ -47,7 +47,7 @@ def _lost(earlier: Sequence[Judgement], last: Judgement, tools: Collection[str])
 
 def _of_lost(verdict: Verdict, replies: Sequence[Judgement], last: Judgement) -> dict[str, Any]:
     if isinstance(verdict, Rejection):
-        return _entry(verdict.name, verdict.message)
+        return _entry(verdict.name, without_values(verdict))
     reply = next(each for each in reversed(replies) if verdict in each.verdicts)
     if reply.questions and all(question.guard in PUT_OFF for question in reply.questions):
         # Its arguments are not given: shown a made-up value, a model copies it.

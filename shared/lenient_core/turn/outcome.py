@@ -6,12 +6,13 @@ from typing import Any
 
 from lenient_core.conversation import Conversation
 from lenient_core.events import Call, Event, Reasoning, Rejection, Retry, Text
+from lenient_core.guards.order import progress_for
 from lenient_core.messages import InvalidCall, Outcome, Request, Task
 from lenient_core.options import Options
 from lenient_core.profiles.failures import Failure
 from lenient_core.profiles.profile import Profile
 from lenient_core.profiles.servers import Cause
-from lenient_core.prompting import corrections
+from lenient_core.prompting import corrections, history
 from lenient_core.prompting.wording import WITHHELD
 from lenient_core.reading import Verdict
 from lenient_core.repair.catalog import tools_of
@@ -45,6 +46,7 @@ class Account:
         self._overflow = Overflow(task.catalog)
         self._judged: list[Judgement] = []
         self._after_results = False
+        self._progress: dict[str, Any] = {}
         last = next((m for m in reversed(task.messages) if m.role == "assistant"), None)
         self._invention_streak: int = ((last and last.report) or {}).get("invention_streak", 0)
         self.notify = self._record.notify
@@ -61,6 +63,7 @@ class Account:
 
     def begin(self, conversation: Conversation, remembered: Sequence[str]) -> None:
         self._after_results = bool(conversation.recent)
+        self._progress = progress_for(self._options.guards, conversation)
         for name in remembered:
             self._record.step(name, "it was needed in an earlier turn")
 
@@ -158,6 +161,7 @@ class Account:
         thought = sum(len(reply.reasoning) for reply in live if reply is not judged.reply)
         if withdrawn or thought:
             report["withdrawn"] = {"text": withdrawn, "reasoning": thought}
+            report["withdrawn"]["checksum"] = history.checksum((shown + unsent)[:withdrawn])
         if judged.reply.reasoning and not judged.live:
             yield Reasoning(judged.reply.reasoning)
         if unsent:
@@ -190,6 +194,7 @@ class Account:
         self._record.count(first.transcript.ending.usage, judged.transcript.ending.usage)
         tools = {*self._task.catalog} - {*self._task.answer_tools}
         rare = {
+            "progress": self._progress,
             "not_run": not_run(self._judged, judged, left, tools),
             # Within the tool loop, the reasoning goes back in the tags that it stood in.
             "think_tags": calls and judged.reply.reasoning and "</think>" in judged.transcript.text,
@@ -197,6 +202,7 @@ class Account:
         return self._record.close(
             calls,
             **{key: value for key, value in rare.items() if value},
+            store=self._options.store_transcript,
             mode=judged.mode,
             outcome="failed" if left else "ok",
             provider=profile.client.provider,

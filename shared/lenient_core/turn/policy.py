@@ -129,10 +129,11 @@ def _question(state: State, judged: Judgement, rules: Rules) -> Decision | None:
     if not judged.questions or not rules.max_retries:
         return None
     if state.doubted:
-        asked = {doubt.guard for doubt in state.doubted.questions}
-        is_new = asked.isdisjoint(doubt.guard for doubt in judged.questions)
-        if not (is_new and judged.calls) or state.questions == _MOST_QUESTIONS:
+        asked = [(doubt.guard, doubt.source) for doubt in state.doubted.questions]
+        new = [doubt for doubt in judged.questions if (doubt.guard, doubt.source) not in asked]
+        if not (new and judged.calls) or state.questions == _MOST_QUESTIONS:
             return None
+        judged = replace(judged, questions=new)
     state = replace(state, first_error=None, rejected=None, doubted=judged)
     return Again(replace(state, questions=state.questions + 1), "doubt")
 
