@@ -1,15 +1,21 @@
 """Replays recorded conversations through the wrapper, and counts what it second-guesses.
 
     python -m benchmarks.replay FILE... [--guards auto claims] [--show]
+    python -m benchmarks.replay FILE... --text-calls [--save FATES] [--against FATES] [--show]
 
 A file holds one conversation a line, with `tools` and `messages` in OpenAI's chat format. Each of
 the assistant's turns is given to `ChatLenient` with the history before it, and a stub answers with
 the recorded reply, however often it is asked. That is done twice: with the calls as native calls,
 and with the calls as `<tool_call>` text after the reply's own prose.
+
+`--text-calls` is for models that wrote their calls as text, which a message holds in `raw` or else
+in `content`. It counts what becomes of those calls. `--save` keeps each reply's fate, so that
+another version can be compared with this one by `--against`.
 """
 
 import argparse
 import json
+import logging
 import warnings
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -56,8 +62,8 @@ class Tally:
         return f"{self.counts[what]} ({self.counts[what] / max(self.counts[of], 1):.2%})"
 
 
-def turns(path: Path) -> Iterator[tuple[str, list[Any], list[BaseMessage], AIMessage]]:
-    """Yield each recorded reply, with its place, its tools and the history before it."""
+def turns(path: Path) -> Iterator[tuple[str, dict[str, Any], list[BaseMessage], AIMessage]]:
+    """Yield each recorded reply, with its place, its conversation and the history before it."""
     with path.open(encoding="utf-8") as lines:
         for number, line in enumerate(filter(str.strip, lines), start=1):
             recorded = json.loads(line)
@@ -65,7 +71,7 @@ def turns(path: Path) -> Iterator[tuple[str, list[Any], list[BaseMessage], AIMes
             for index, message in enumerate(messages):
                 if isinstance(message, AIMessage) and recorded.get("tools"):
                     place = f"line {number}, message {index}"
-                    yield place, recorded["tools"], messages[:index], message
+                    yield place, recorded, messages[:index], message
 
 
 def as_text(reply: AIMessage) -> AIMessage:
@@ -80,10 +86,10 @@ def replay(path: Path, model: str, guards: Sequence[Any]) -> Tally:
 
     def ask(reply: AIMessage) -> tuple[AIMessage, dict[str, Any]]:
         stub.reply, stub.requests[0] = reply, 0
-        answer = llm.bind_tools(tools).invoke(history)
+        answer = llm.bind_tools(recorded["tools"]).invoke(history)
         return answer, answer.response_metadata["lenient"]
 
-    for place, tools, history, reply in turns(path):  # noqa: B007 (`ask` reads them)
+    for place, recorded, history, reply in turns(path):  # noqa: B007 (`ask` reads them)
         tally.counts["turns"] += 1
         native, report = ask(reply)
         doubters = {doubt["guard"] for doubt in report["doubts"]}
@@ -103,6 +109,47 @@ def replay(path: Path, model: str, guards: Sequence[Any]) -> Tally:
     return tally
 
 
+def fates(path: Path, model: str) -> Iterator[tuple[str, str, str]]:
+    """Yield the place and the text of each reply with no native call, and what becomes of it."""
+    for place, recorded, history, reply in turns(path):
+        text = reply.additional_kwargs.get("raw") or ("" if reply.tool_calls else reply.text)
+        if not text:
+            continue
+        stub = Recorded(model=recorded.get("model", model), reply=AIMessage(text))
+        llm = ChatLenient(stub, guards=[], max_retries=0).bind_tools(recorded["tools"])
+        answer = llm.invoke(history)
+        report = answer.response_metadata["lenient"]
+        if answer.tool_calls:
+            yield place, text, "run"
+        elif any(suspect["reason"] == "unclear" for suspect in report["suspects"]):
+            yield place, text, "ask"
+        else:
+            yield place, text, "reject" if report["rejected"] else "text"
+
+
+def report_text_calls(args: argparse.Namespace) -> None:
+    """A text call is a reply that either version takes for more than text."""
+    earlier = json.loads(args.against.read_text("utf-8")) if args.against else {}
+    now: dict[str, str] = {}
+    counts: dict[str, Counter[str]] = {path.stem: Counter() for path in args.files}
+    for path in args.files:
+        for place, text, fate in fates(path, args.model):
+            now[key := f"{path.stem}, {place}"] = fate
+            was = earlier.get(key, fate)
+            if args.show and fate != was:
+                print(f"{key}: {was}, now {fate}: {text[-400:]!r}")
+            if {was, fate} != {"text"}:
+                counts[path.stem].update(["calls", fate, f"was {was}", f"{was} to {fate}"])
+    if args.save:
+        args.save.write_text(json.dumps(now), "utf-8")
+    print("| Recording | Text calls | Run at once | Ran before | Asked about ", end="")
+    print("| Rejected | Ran, and now passed over |", "|---" * 7 + "|", sep="\n")
+    for name, count in (counts | {"All": sum(counts.values(), Counter[str]())}).items():
+        ran = [Tally(count).share(what, "calls") for what in ("run", "was run")]
+        cells = [name, count["calls"], *ran, count["ask"], count["reject"], count["run to text"]]
+        print(f"| {' | '.join(map(str, cells))} |")
+
+
 def row(name: str, tally: Tally) -> str:
     doubts = ", ".join(f"`{guard}` {count}" for guard, count in tally.doubts.most_common())
     cells = [name, tally.counts["turns"], tally.share("questions", "turns"), doubts or "none"]
@@ -119,9 +166,16 @@ def main() -> None:
     parser.add_argument("--model", default="qwen3", help="the name that the stub goes by")
     parser.add_argument("--guards", nargs="*", default=["auto"])
     parser.add_argument("--show", action="store_true", help="print each reply that is counted")
+    parser.add_argument("--text-calls", action="store_true", help="count the calls written as text")
+    parser.add_argument("--save", type=Path, help="write each reply's fate to this file")
+    parser.add_argument("--against", type=Path, help="compare with the fates in this file")
     args = parser.parse_args()
 
     warnings.simplefilter("ignore")
+    logging.disable(logging.WARNING)
+    if args.text_calls:
+        report_text_calls(args)
+        return
     tallies = {path.stem: replay(path, args.model, args.guards) for path in args.files}
     total = Tally()
     for name, tally in tallies.items():
