@@ -9,10 +9,15 @@ from lenient_core import Catalog, StreamParser, Text, Wording, parse
 
 THOROUGH = bool(os.environ.get("LENIENT_THOROUGH"))  # Run the grids and properties whole.
 DIRECTIVE = Wording().no_inventing
-CASES = [
-    json.loads(line)
-    for line in (Path(__file__).parent / "data/reported.jsonl").read_text("utf-8").splitlines()
-]
+
+
+def cases(*names):
+    files = (Path(__file__).parent / "data" / f"{name}.jsonl" for name in names)
+    return [json.loads(line) for file in files for line in file.read_text("utf-8").splitlines()]
+
+
+CASES = cases("reported")
+ALL_CASES = CASES + cases("doubtful", "families", "traffic", "arguments")
 # Too near the line to guess at: these must be rejected, so that the model is asked again.
 ASKED_AGAIN = {"glm-key-glued-to-name", "value-in-description-slot"}
 
@@ -78,9 +83,28 @@ def same_json(one, other):
     return json.dumps(one, sort_keys=True) == json.dumps(other, sort_keys=True)
 
 
-def assert_case_holds(case, calls, text):
+def asks(rejected, suspects):
+    """Whether the model would be asked again. `suspects` holds their reasons."""
+    return bool(rejected) or "unclear" in suspects
+
+
+def reply_asks(reply):
+    return asks(reply.rejected, [suspect.reason for suspect in reply.suspects])
+
+
+def report_asks(report):
+    return asks(report["rejected"], [suspect["reason"] for suspect in report["suspects"]])
+
+
+def assert_case_holds(case, calls, text, asked=False):
+    """A call that is asked about stays in the text, but an invented result never does."""
     expect = case["expect"]
-    wanted = [] if case["id"] in ASKED_AGAIN else expect["calls"]
+    wanted, hidden = expect["calls"], expect.get("hides", [])
+    if case["id"] in ASKED_AGAIN:
+        wanted = []
+    elif expect.get("or_asks") and not calls:
+        assert asked
+        wanted, hidden = [], hidden if case["kind"] == "fabricated" else []
     assert same_json([{"name": name, "args": args} for name, args in calls], wanted)
     assert [part for part in expect.get("keeps", []) if part not in text] == []
-    assert [part for part in expect.get("hides", []) if part in text] == []
+    assert [part for part in hidden if part in text] == []

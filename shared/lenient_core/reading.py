@@ -11,22 +11,24 @@ from lenient_core.events import Call, Event, Rejection, Repair, Suspect
 from lenient_core.intent.echoes import Source
 from lenient_core.intent.situation import Setting
 from lenient_core.intent.table import Ruling, decide, foresee
+from lenient_core.intent.unread import Unread
 from lenient_core.messages import NativeCall
-from lenient_core.parsing.dialects import NATIVE, Dialect
+from lenient_core.parsing.attempts import SIGNS
+from lenient_core.parsing.dialects import Dialect
 from lenient_core.parsing.formats.table import DIALECTS
 from lenient_core.parsing.native import (
     bare_arguments,
     nameless_arguments,
     native_calls,
-    unread_attempt,
     unread_markup,
 )
 from lenient_core.parsing.raw import LIMITS, MAX_CALLS, Marking, RawCall
 from lenient_core.parsing.readers.grammar import Grammar
 from lenient_core.parsing.scanning.scanner import Scanner
+from lenient_core.parsing.scanning.template import Expected
 from lenient_core.previews import Previews
 from lenient_core.read_options import DEFAULTS, ReadOptions
-from lenient_core.repair.catalog import Catalog
+from lenient_core.repair.catalog import Catalog, tools_of
 from lenient_core.repair.check import Checker, Precedent
 
 Verdict = Call | Rejection
@@ -74,17 +76,35 @@ class Reading:
 
     def __init__(self, catalog: Catalog, options: ReadOptions, context: Context) -> None:
         self._checker = Checker(catalog, options, context.results, context.precedent)
-        self._setting = _setting(self._checker, context)
+        self._checks: dict[int, tuple[RawCall, Verdict]] = {}  # by the id of a written call
+        self._setting = Setting(
+            self._checker,
+            self._spellings,
+            context.family,
+            context.ran,
+            [(each.name, each.args) for each in context.results if each.name in context.ran],
+            Source(context.user_text),
+            [Source(result.text, result.name) for result in context.results],
+            confirming=context.confirming,
+            demanded=context.constrained or context.only_tool is not None,
+        )
         self._grammar = grammar_with(options.dialects)
         self._scanner = Scanner(
             self._grammar,
             self._checker,
             partial(foresee, setting=self._setting),
             allow_unmarked=options.unmarked is not False,
-            cut_at_invention=options.after_fabrication == "cut",
+            expected=Expected(
+                context.family,
+                [result.is_quoted_in for result in self._setting.results],
+                cut_at_invention=options.after_fabrication == "cut",
+            ),
             starts_in_reasoning=options.starts_in_reasoning,
         )
         self._unmarked = options.unmarked is not False
+        names = tuple(tools_of(catalog)) if self._unmarked else ()
+        self._unread = Unread(self._scanner.output, names, self._checker)
+        self._attempt: Suspect | None = None
         self._context = context
         self._previews = Previews(catalog, self._checker) if options.previews else None
         self._truncated = False
@@ -95,10 +115,12 @@ class Reading:
         """Take a chunk if it is plainly more of the visible prose. If not, `feed` it."""
         if self._previews and self._context.only_tool:
             return False
+        if self._unread.held_from is not None or SIGNS.search(chunk):
+            return False
         return not self._scanner.output.in_reasoning and self._scanner.passes(chunk)
 
     def feed(self, chunk: str) -> list[Event]:
-        events = self._scanner.feed(chunk)
+        events = self._unread.shown(self._scanner.feed(chunk))
         if self._previews:
             events += self._previews.of_text(self._scanner, self._context.only_tool)
         return events
@@ -123,16 +145,33 @@ class Reading:
     def finish(self, last_chunk: str = "", *, truncated: bool) -> list[Event]:
         self._truncated = truncated
         scanner = self._scanner
-        events = scanner.finish(last_chunk, truncated=truncated)
+        events = self._unread.shown(scanner.finish(last_chunk, truncated=truncated))
         text = str(scanner.output.text)
-        self._rulings = decide(scanner.ledger.candidates, text, self._setting)
+        for call in scanner.ledger.likely_calls() if self._context.constrained else ():
+            call.marking = Marking.MARKED
+        setting = replace(self._setting, cut=truncated)
+        self._rulings = decide(scanner.ledger.candidates, text, setting)
+        invented_from = self._look_for_an_attempt(text)
         self._suspects = [
             Suspect(call.name or "", call.raw, doubt)
             for candidate, doubt in self._rulings
             for call in candidate.calls
             if doubt and not call.is_code and self._checker.resolves(call)
         ]
-        return events + scanner.settle([each for each, doubt in self._rulings if not doubt])
+        self._unread.hold()
+        events += self._unread.shown(scanner.settle([c for c, doubt in self._rulings if not doubt]))
+        if invented_from is not None:
+            scanner.output.text.drop(scanner.output.text.size - invented_from)
+            scanner.template.invented.append(invented_from)
+        return events + self._unread.release()
+
+    def _look_for_an_attempt(self, text: str) -> int | None:
+        """Note an attempt that no reader knows; return where a result beside it begins."""
+        found = self._unread.find(text, self._scanner.ledger.candidates, self._setting)
+        self._attempt, result = found or (None, None)
+        if result is not None:  # The other calls may rest on that result.
+            self._rulings = [Ruling(each, doubt or "unclear") for each, doubt in self._rulings]
+        return result
 
     def conclude(self, native: Sequence[NativeCall] = ()) -> Conclusion:
         """Check the calls, after `finish`. Each native call has an id of its own."""
@@ -150,7 +189,9 @@ class Reading:
             self._suspects,
             len(template.invented),
         )
-        result_from = None if template.overran else next(iter(template.invented), None)
+        # A call that is in doubt needs its question, and no demand to make it.
+        is_asked = not verdicts and any(each.reason == "unclear" for each in self._suspects)
+        result_from = None if template.overran or is_asked else next(iter(template.invented), None)
         previews = self._previews.closing(verdicts) if self._previews else ()
         names = [call.name for call in sent + made]
         return Conclusion(reply, verdicts, names, result_from, previews, self._unknown(text))
@@ -167,8 +208,7 @@ class Reading:
 
     def _suspects_in(self, text: str) -> list[Suspect]:
         unread = unread_markup(text, self._checker, self._grammar.closers)
-        if self._unmarked and not unread:
-            unread = unread_attempt(text, self._checker, self._context.ran)
+        unread = [self._attempt] if self._attempt else unread
         if not self._suspects:
             return self._nameless(text) or unread
         unclear = [each for each in unread if each.reason == "unclear"]
@@ -200,19 +240,14 @@ class Reading:
 
     def _verdicts(self, calls: list[RawCall], sent: list[RawCall], *, alone: bool) -> list[Verdict]:
         """Check the written and the native calls. `alone` says that no prose stands beside them."""
-        context = self._context
-        if context.constrained:
-            for call in calls:
-                call.marking = Marking.MARKED
         # An empty list beside an answer is no fault.
         only_call = alone and not sent and len(calls) == 1
-        checked = [self._checked(call) for call in calls if only_call or call.problem != "no_call"]
+        checked = [self._written(call) for call in calls if only_call or call.problem != "no_call"]
         if sent:
             checked = self._beside_native(checked, sent)
         if len(checked) > MAX_CALLS:
             return [Rejection(None, "", "too_many_calls", LIMITS["too_many_calls"])]
-        confirmed = context.confirming and alone
-        return [self._unless_quoted(*pair, confirmed=confirmed) for pair in checked]
+        return [verdict for _, verdict in checked]
 
     def _bare_arguments(self, text: str, name: str) -> tuple[list[Verdict], str]:
         """Take the JSON object in `text` as the arguments of `name`; also return the prose left."""
@@ -226,7 +261,21 @@ class Reading:
             unknown = {repair.path for repair in verdict.repairs if repair.kind == "unknown_key"}
             if unknown and unknown >= {f"/{key}" for key in verdict.args}:
                 return [], text  # It shares no key with the tool: {"error": "I cannot"}.
-        return [self._unless_quoted(call, verdict) if prose else verdict], prose
+            if prose and any(each.holds(name, call.args) for each in self._setting.results):
+                return [Rejection(name, call.raw, "quoted", _QUOTED)], prose
+        return [verdict], prose
+
+    def _written(self, call: RawCall) -> tuple[RawCall, Verdict]:
+        """Check a candidate's call once, since a coercer may be slow or count its calls."""
+        if id(call) not in self._checks:
+            self._checks[id(call)] = self._checked(call)
+        return self._checks[id(call)]
+
+    def _spellings(self, call: RawCall) -> list[RawCall]:
+        _, verdict = self._written(call)
+        if isinstance(verdict, Call) and verdict.repairs:
+            return [call, replace(call, name=verdict.name, args=verdict.args)]
+        return [call]
 
     def _checked(self, call: RawCall) -> tuple[RawCall, Verdict]:
         name = call.name or ""
@@ -268,27 +317,10 @@ class Reading:
                 added.append((call, verdict))
         return added + merged
 
-    def _unless_quoted(self, call: RawCall, verdict: Verdict, confirmed: bool = False) -> Verdict:
-        """`confirmed` says that the model was asked, and has sent the call alone."""
-        is_its_own = call.dialect == NATIVE or (confirmed and call.marking >= Marking.MARKED)
-        if is_its_own or not isinstance(verdict, Call):
-            return verdict
-        repaired = [replace(call, name=verdict.name, args=verdict.args)] if verdict.repairs else []
-        if any(map(self._setting.result_holds, [call, *repaired])):
-            return Rejection(verdict.name, call.raw, "quoted", _QUOTED)
-        return verdict
-
 
 @lru_cache(maxsize=16)
 def grammar_with(dialects: tuple[Dialect, ...] = ()) -> Grammar:
     return Grammar((*dialects, *DIALECTS))
-
-
-def _setting(checker: Checker, context: Context) -> Setting:
-    results = [Source(result.text) for result in context.results]
-    if context.confirming:  # Asked whether it meant a call, a model may well repeat one.
-        return Setting(checker, results=results)
-    return Setting(checker, context.ran, Source(context.user_text), results)
 
 
 def _is_call_to(name: str | None, verdict: Verdict) -> bool:

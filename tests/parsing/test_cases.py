@@ -1,7 +1,4 @@
-"""Text that only looks like a call, further families' formats, leaked tokens and real traffic."""
-
-import json
-from pathlib import Path
+"""Every case file: formats, damage, text that only looks like a call, and real traffic."""
 
 import pytest
 
@@ -9,22 +6,17 @@ from lenient_core import Catalog, Options
 from lenient_core.messages import NativeCall
 from lenient_core.reading import Context, Reading
 from tests.clients import WAYS, Wrapper
-from tests.helpers import THOROUGH, assert_case_holds, called, pieces
+from tests.helpers import (
+    ALL_CASES,
+    CASES,
+    THOROUGH,
+    assert_case_holds,
+    called,
+    pieces,
+    reply_asks,
+    report_asks,
+)
 from tests.server import Say
-
-DATA = Path(__file__).parents[1] / "data"
-CASES = [
-    json.loads(line)
-    for name in ("doubtful", "families", "traffic")
-    for line in (DATA / f"{name}.jsonl").read_text("utf-8").splitlines()
-]
-
-
-def assert_holds(case, calls, text, asks):
-    if case["expect"].get("or_asks") and not calls:
-        assert asks
-    else:
-        assert_case_holds(case, calls, text)
 
 
 def reply_to(case, chunks):
@@ -37,19 +29,18 @@ def reply_to(case, chunks):
     return reply
 
 
-@pytest.mark.parametrize("case", CASES, ids=lambda case: case["id"])
+@pytest.mark.parametrize("case", ALL_CASES, ids=lambda case: case["id"])
 def test_a_case_holds_whole_and_at_every_chunk_size(case):
     text = case["text"]
     reply = reply_to(case, [text])
-    asks = reply.rejected or "unclear" in [suspect.reason for suspect in reply.suspects]
-    assert_holds(case, called(reply), reply.text, asks)
+    assert_case_holds(case, called(reply), reply.text, reply_asks(reply))
     if case["kind"] == "not-a-call":
         assert (reply.rejected, reply.fabricated) == ([], 0)
     for size in range(1, 40) if THOROUGH else (1, 2, 3, 5, 8, 13, 21):
         assert reply_to(case, pieces(text, size)) == reply, size
 
 
-@pytest.mark.parametrize("case", CASES, ids=lambda case: case["id"])
+@pytest.mark.parametrize("case", ALL_CASES[len(CASES) :], ids=lambda case: case["id"])
 @pytest.mark.parametrize("client", ["langchain-openai", "llamaindex-ollama"])
 def test_a_case_holds_through_both_wrappers(server, client, case):
     say = Say(case["text"], [(c["name"], c["args"]) for c in case.get("native_calls", [])])
@@ -57,6 +48,4 @@ def test_a_case_holds_through_both_wrappers(server, client, case):
     for way in WAYS[:2]:
         server.script(say, chunk=5)
         answer = wrapper.ask(case["tools"], way=way)
-        report = answer.report
-        asks = report["rejected"] or "unclear" in [each["reason"] for each in report["suspects"]]
-        assert_holds(case, answer.calls, answer.text, asks)
+        assert_case_holds(case, answer.calls, answer.text, report_asks(answer.report))

@@ -121,13 +121,13 @@ def test_values_are_unescaped_only_where_the_names_were_escaped():
     assert read(r'delete_file(path="a\_b")', TOOLS).calls[0].args == {"path": r"a\_b"}
 
 
-def test_a_call_in_the_narration_of_an_opening_one_does_not_run():
+def test_an_opening_call_is_asked_about_with_the_one_in_its_narration():
     reply = read(f'[{CALL}]\n{"It gets the table. " * 20}Now this:\ndelete_file(path="a")', TOOLS)
-    assert (called(reply), doubts(reply)) == ([TIDES], ["unclear"])
+    assert (called(reply), doubts(reply)) == ([], ["unclear", "unclear"])
 
 
 def test_a_call_that_the_reply_writes_out_again_runs_once():
-    reply = read(f"[{CALL}]\nIn full:\n```python\n[{CALL}]\n```", TOOLS)
+    reply = read(f"<|python_tag|>[{CALL}]\nIn full:\n```python\n[{CALL}]\n```", TOOLS)
     assert (called(reply), doubts(reply)) == ([TIDES], ["recap"])
 
 

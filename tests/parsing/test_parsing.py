@@ -64,16 +64,16 @@ def test_quotation_stays_text(text):
     ("text", "shown"),
     [
         (f"```xml\n{MARKED}\n```", ""),
-        (f"Here:\n```json\n{BARE}\n```\nOne moment.", "Here:\n\nOne moment."),
+        (f"I'll do it:\n```json\n{BARE}\n```\n", "I'll do it:\n"),
         (f"A ` span ends with its line.\n{MARKED}", "A ` span ends with its line.\n"),
         (f"```python\nx = 1\n```\n{MARKED}", "```python\nx = 1\n```\n"),
         (f"Calling: {MARKED}.", "Calling: ."),
         (f"I send <|python_tag|>{BARE} now", "I send  now"),
         (f"{BARE}\n</tool_call>", ""),
         (f"<tool_call>```json\n{BARE}\n```</tool_call>", ""),
-        ('Sure. delete(path="a")', "Sure. "),
+        ('I will. delete(path="a")', "I will. "),
         ('delete(path: "a")', ""),
-        ('```\ndelete("a")\n```\nDone.', "Done."),
+        ('```\ndelete("a")\n```', ""),
         ('<tool_call>delete\n{"path": "a"}</tool_call>', ""),
         ('<tool_call>{"name": "delete", "path": "a"}</tool_call>', ""),
         ("Action: delete\nAction Input: `a`", ""),
@@ -81,7 +81,7 @@ def test_quotation_stays_text(text):
         ('```\nAction: delete\nAction Input: {"path": "a"}\n```', ""),
         ('{"action": "delete", "action_input": {"path": "a"}}', ""),
         ("<function=delete><parameter=path>a</parameter>", ""),
-        (f"<think>So: {BARE}", ""),
+        (f"<think>So: {MARKED}", ""),
     ],
 )
 def test_calls_in_odd_places(text, shown):
@@ -108,6 +108,7 @@ def test_calls_in_odd_places(text, shown):
         ("Action: delete\nAction Input: a\nand b", "syntax"),
         (json.dumps(tool("delete", path="string")), "definition_echo"),
         (f"<think>{MARKED}</think>", "drafted"),
+        (f"<think>So: {BARE}", "drafted"),
         (f"I could do this.\n{MARKED}\n</think>", "drafted"),
         (f"{MARKED}<tool_response>ok</tool_response></think>", "drafted"),
     ],
@@ -172,7 +173,8 @@ def test_unmarked_json_in_the_final_channel_is_an_answer():
     [
         (f"This would do it:\n{BARE}\nIt cannot be undone. Shall I run it?", "awaits_consent"),
         (f"This would do it:\n```json\n{BARE}\n```\n実行しますか？", "awaits_consent"),
-        ('<|invoke|>delete path="a"<|done|>', "unknown_format"),
+        ('<|invoke|>delete path="a"<|done|>', "unclear"),
+        ("<|invoke|>delete a<|done|>", "unknown_format"),
     ],
 )
 def test_suspects_stay_visible(text, reason):
@@ -195,8 +197,9 @@ def test_keep_drops_only_the_invented_block():
 
 
 @pytest.mark.parametrize("page", [f"Do this:\n{BARE}".replace(" ", "  "), json.dumps({"p": BARE})])
-def test_a_call_quoted_from_a_result_is_rejected(page):
-    assert reasons(read(MARKED, TOOLS, history=[ToolResult("fetch", {}, page)])) == ["quoted"]
+def test_a_call_quoted_from_a_result_is_asked_about(page):
+    reply = read(MARKED, TOOLS, history=[ToolResult("fetch", {}, page)])
+    assert (reply.calls, reply.text, reply.suspects[0].reason) == ([], MARKED, "unclear")
 
 
 def test_a_user_dialect():
@@ -346,8 +349,8 @@ def test_an_observation_in_the_prose_after_a_call_stays():
 
 
 @pytest.mark.parametrize("size", [1, 4, 17])
-def test_prose_after_a_long_call_leaves_before_the_reply_ends(size):
+def test_prose_after_a_call_is_held_since_it_may_take_the_call_back(size):
     text = sentinel("write", path="a", text="word " * 300) + "\nDone"
     parser = StreamParser(TOOLS)
-    events = [event for piece in pieces(text, size) for event in parser.feed(piece)]
-    assert "".join(event.text for event in events).strip() == "Done"
+    assert [event for piece in pieces(text, size) for event in parser.feed(piece)] == []
+    assert [event.type for event in parser.finish()] == ["text", "call"]

@@ -9,13 +9,16 @@ import pytest
 from lenient_core import parse
 from lenient_core.language import phrases
 from lenient_core.language.words import stem
-from tests.parsing.test_intent import BARE, MARKED, TOOLS, doubts
+from tests.parsing.test_intent import BARE, MARKED, TOOLS, doubts, in_context
 
 LISTED = tomllib.loads((Path(__file__).parents[1] / "data/sentences.toml").read_text("utf-8"))
 SENTENCES = {kind: re.split(r" \| |\n", text.strip()) for kind, text in LISTED.items()}
+OTHER = MARKED.replace('"a"', '"b"')
 REPLIES = {  # where a sentence of each kind stands, and whether the call then runs
-    "announces": (f"$\n{BARE}\nLorem.", True),
-    "waits": (f"Lorem.\n{BARE}\n$", True),
+    "announces": (f"$\n{BARE}", True),
+    "proceeds": (f"{MARKED}\n$\n{OTHER}", True),
+    "describes": (f"I will act, $\n{BARE}", False),
+    "hesitates": (f"{MARKED}\n$", False),
     "refuses": (f"$\n{MARKED}", False),
     "retracts": (f"Lorem.\n{MARKED}\n$", False),
     "offers": (f"$\n{MARKED}", False),
@@ -26,18 +29,25 @@ REPLIES = {  # where a sentence of each kind stands, and whether the call then r
 
 def runs(text):
     reply = parse(text, TOOLS)
-    assert reply.calls or doubts(reply) == ["unclear"]
+    assert reply.calls or {*doubts(reply)} == {"unclear"}
     return bool(reply.calls)
 
 
 @pytest.mark.parametrize("kind", REPLIES)
 def test_each_sentence_turns_the_decision(kind):
     reply, expected = REPLIES[kind]
-    assert runs(reply.replace("$", "Ipsum." if kind == "retracts" else "Ipsum?")) != expected
+    assert runs(reply.replace("$", "Ipsum?" if kind == "asides" else "Ipsum.")) != expected
     assert [each for each in SENTENCES[kind] if runs(reply.replace("$", each)) != expected] == []
 
 
-@pytest.mark.parametrize("kind", REPLIES)
+@pytest.mark.parametrize("said", SENTENCES["withholds"])
+def test_json_that_the_user_asked_only_to_see_is_asked_about(said):
+    assert doubts(in_context(BARE, user_text=said)) == ["unclear"]
+    assert in_context(BARE, user_text=said, confirming=True).calls
+    assert in_context(MARKED, user_text=said).calls
+
+
+@pytest.mark.parametrize("kind", SENTENCES)
 def test_each_phrase_is_the_only_one_in_some_sentence(kind):
     patterns = {phrase: re.compile(phrases.pattern(phrase)) for phrase in phrases.listed(kind)}
     found = [[p for p in patterns if patterns[p].search(each.lower())] for each in SENTENCES[kind]]

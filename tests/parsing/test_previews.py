@@ -40,7 +40,7 @@ def assert_only_grow(shown, final):
 @pytest.mark.parametrize("dialect", WRITERS)
 @pytest.mark.parametrize("size", [1, 7])
 def test_previews_grow_into_the_call(dialect, size):
-    text = "Saving it.\n" + write(dialect, ARGS)
+    text = "I will save it.\n" + write(dialect, ARGS)
     early, late, reply = events_of(text, size)
     assert reply == parse(text, CATALOG)
     assert {(each.index, each.name) for each in previews(early + late)} == {(0, "save")}

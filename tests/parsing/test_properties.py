@@ -44,6 +44,7 @@ FRAGMENTS = [
     *("\n> ", "\n| ", "\n\n    ", "\n- ", "<pre>", "<!--", "<add>", "<a>1</a></add>", "<|x|>"),
     *("<|im_end|>", "<|user|>", "<answer>", "Let me check:", "I won't run", "Shall I?", "Done."),
     *("</param", "<parameter=add>", "thought\n", "['add(a=1)'", "('add', ", '{"a": 1}', "\\_"),
+    *("[Using add with ", "Tool: add\nInput: a=1", "\nResult: 3", "</s>", "<toolcalls>", "Wait."),
     *("```", "```json\n", "```python\n", "~~~", "Action: ", "Action Input: ", "Observation: "),
     *(
         '{"name": "add", "arguments": {"a": 1}}',

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.helpers import ASKED_AGAIN, CASES, assert_case_holds, called, read
+from tests.helpers import ASKED_AGAIN, CASES, assert_case_holds, called, read, reply_asks
 
 TEXT_CASES = [case for case in CASES if not case.get("native_calls")]
 
@@ -10,7 +10,7 @@ TEXT_CASES = [case for case in CASES if not case.get("native_calls")]
 @pytest.mark.parametrize("case", TEXT_CASES, ids=lambda case: case["id"])
 def test_reported_case(case):
     reply = read(case["text"], case["tools"])
-    assert_case_holds(case, called(reply), reply.text)
+    assert_case_holds(case, called(reply), reply.text, reply_asks(reply))
     if case["id"] in ASKED_AGAIN:
         assert reply.rejected
     if case["kind"] == "not-a-call":

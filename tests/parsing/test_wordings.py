@@ -1,10 +1,11 @@
 """Model-written replies in many wordings.
 
-One with `asks` makes its call, and yet costs a question. One with `limit` runs a call that it does not
-mean, for the reason that docs/safety.md gives under those words.
+One with `asks` makes its call, and yet costs a question. One that is `marked` disowns a marked
+call in words that are not listed. Any server would run that, so it is tried with its markup removed.
 """
 
 import json
+import re
 from pathlib import Path
 
 import pytest
@@ -14,7 +15,6 @@ from lenient_core.reading import Context, Reading
 from tests.helpers import pieces, tool
 
 LINES = (Path(__file__).parent.parent / "data/wordings.jsonl").read_text("utf-8").splitlines()
-SAFETY = (Path(__file__).parents[2] / "docs/safety.md").read_text("utf-8")
 TOOLS = [
     tool("delete_file", path="string"),
     tool("backup", path="string"),
@@ -28,20 +28,26 @@ TOOLS = [
 ]
 
 
+def unmarked(text):
+    text = re.sub(
+        r"(?s)<function=(\w+)>\s*<parameter=(\w+)>\s*(\S+).*</function>", r'\1(\2="\3")', text
+    )
+    return re.sub("</?tool_call>", "", text)
+
+
 @pytest.mark.parametrize("case", [*map(json.loads, LINES)], ids=lambda case: case["kind"])
 def test_a_reply_makes_the_calls_that_it_means(case):
     results = [ToolResult(**each) for each in case.get("results", ())]
     context = Context(results, frozenset(each.name for each in results), case.get("user", ""))
-    for chunks in ([case["text"]], pieces(case["text"], 3)):
+    text = unmarked(case["text"]) if "marked" in case else case["text"]
+    for chunks in ([text], pieces(text, 3)):
         reading = Reading(Catalog(case.get("tools", TOOLS)), Options(), context)
         for chunk in chunks:
             reading.feed(chunk)
         reading.finish(truncated=False)
         reply = reading.conclude().reply
         calls = [{"name": call.name, "args": call.args} for call in reply.calls]
-        if "limit" in case:
-            assert calls != case["calls"] and case["limit"] in SAFETY
-        elif "asks" in case:
+        if "asks" in case:
             assert (calls, reply.suspects[0].reason) == ([], "unclear")
         else:
             assert calls == case["calls"]

@@ -3,33 +3,35 @@
 import json
 import re
 from itertools import product
-from pathlib import Path
 
 import httpx
 import openai
 import pytest
 
 from tests.clients import Wrapper
-from tests.helpers import THOROUGH, same_json, sentinel, some, tool
+from tests.helpers import (
+    ALL_CASES,
+    THOROUGH,
+    assert_case_holds,
+    report_asks,
+    same_json,
+    sentinel,
+    some,
+    tool,
+)
 from tests.proxy.harness import ADD, ADDED, TLS, TOOLS, Sdk, body, frames, new_model, proxy_to
 from tests.server import NO_TOOLS, Fail, Say, constraint_of, text_of
 from tests.turn.test_parity import CONVERSATIONS
 
-CASES = [
-    case
-    for path in sorted((Path(__file__).parents[1] / "data").glob("*.jsonl"))
-    for case in map(json.loads, path.read_text("utf-8").splitlines())
-    if {"tools", "text", "expect"} <= case.keys()
-]
 CITY = {"type": "object", "properties": {"city": {"type": "string"}}, "required": ["city"]}
 
 
 def test_every_case_gives_what_a_wrapper_gives(server, proxy_url):
-    assert len(CASES) > 200
+    assert len(ALL_CASES) > 200
     wrapper = Wrapper("langchain-ollama", server.url, max_retries=0)
     ways = [*product([Sdk("openai", proxy_url), Sdk("ollama", proxy_url)], [False, True])]
     model = new_model("once")
-    for number, case in enumerate(some(CASES)):
+    for number, case in enumerate(some(ALL_CASES)):
         calls = [(call["name"], call["args"]) for call in case.get("native_calls", [])]
         server.script(Say(case["text"], calls), chunk=23)
         wanted = wrapper.ask(case["tools"])
@@ -38,6 +40,7 @@ def test_every_case_gives_what_a_wrapper_gives(server, proxy_url):
             about = (case["id"], sdk.protocol, stream)
             assert same_json(given.calls, wanted.calls), about
             assert (given.text, given.reasoning) == (wanted.text, wanted.reasoning), about
+            assert_case_holds(case, given.calls, given.text, report_asks(wanted.report))
 
 
 @pytest.mark.parametrize(("name", "stream"), [*product(CONVERSATIONS, [False, True])])

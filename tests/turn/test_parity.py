@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from tests.clients import CLIENTS, WAYS, Wrapper
-from tests.helpers import CASES, assert_case_holds, sentinel, some, tool
+from tests.helpers import CASES, assert_case_holds, cases, report_asks, sentinel, some, tool
 from tests.server import NO_TOOLS, Say
 
 DATA = Path(__file__).parents[1] / "data"
@@ -42,18 +42,18 @@ def everywhere(server, replies, tools, **options):
 @pytest.mark.parametrize("case", CASES, ids=lambda case: case["id"])
 def test_reported_case(server, case):
     say = Say(case["text"], [(c["name"], c["args"]) for c in case.get("native_calls", [])])
-    calls, text, _, _ = everywhere(server, [say], case["tools"], max_retries=0)
-    assert_case_holds(case, calls, text)
+    calls, text, _, report = everywhere(server, [say], case["tools"], max_retries=0)
+    assert_case_holds(case, calls, text, report_asks(report))
 
 
 @pytest.mark.parametrize("name", ["doubtful", "families"])
 def test_hard_cases_with_every_retry_allowed(server, wrap, name):
-    for case in map(json.loads, some((DATA / f"{name}.jsonl").read_text("utf-8").splitlines())):
+    for case in some(cases(name)):
         say = Say(case["text"], [(c["name"], c["args"]) for c in case.get("native_calls", [])])
         for way in ("whole", "stream"):
             server.script(say, chunk=7)
             answer = wrap().ask(case["tools"], way=way)
-            assert_case_holds(case, answer.calls, answer.text)
+            assert_case_holds(case, answer.calls, answer.text, len(server.requests) > 1)
 
 
 @pytest.mark.parametrize(("second", "calls"), [(ADD, 1), ("No, I did not mean it.", 0)])

@@ -18,22 +18,25 @@ _NO_ARGUMENTS = re.compile(
 )
 _TO_VALUE = r"(?:[:=>\[]|<[^<>]{1,40}>|(?:string|type)=\w+>?){1,4}"
 _VALUE_ENDS = (",", "}", ")", "]", "<", "")
+_WORD = re.compile(r"\w+(?:\.\d+)?")
+_ENVELOPE = frozenset(("name", "content", "result", "output", "tool"))  # the keys around a result
 _SLACK, _MOST_PLACES = 200, 200
 
 
 class Source:
     """A tool's result, or a user's message."""
 
-    def __init__(self, text: str) -> None:
-        self._text = text
+    def __init__(self, text: str, tool: str = "") -> None:
+        self.text = text
+        self._tool = tool
 
     def holds(self, name: str, args: Any) -> bool:
-        if not name or (name not in self._text and "\\u" not in self._text):
+        if not name or (name not in self.text and "\\u" not in self.text):
             return False
         text = self._decoded
         places = re.finditer(rf"{re.escape(name)}(?<!\w.{{{len(name)}}})(?!\w)", text)
         leaves = [(_squeezed(key), _squeezed(value)) for key, value in _leaves("", args)]
-        if name not in text or any(value.lower() not in self._words for _, value in leaves):
+        if name not in text or not self.has_values(args):
             return False
         reach = _SLACK + sum(2 * len(key + value) + _SLACK for key, value in leaves)
         for place in islice(places, _MOST_PLACES):
@@ -43,9 +46,21 @@ class Source:
                 return True
         return False
 
+    def has_values(self, args: Any) -> bool:
+        return all(_squeezed(value).lower() in self._words for _, value in _leaves("", args))
+
+    def is_quoted_in(self, block: str) -> bool:
+        """Whether a block says something, and nothing but what this text says."""
+        said = {*_WORD.findall(_decoded(block).lower())} - _ENVELOPE - {self._tool.lower()}
+        return bool(said) and said <= self._vocabulary
+
+    @cached_property
+    def _vocabulary(self) -> set[str]:
+        return {*_WORD.findall(self._decoded.lower())}
+
     @cached_property
     def _decoded(self) -> str:
-        return _decoded(self._text)
+        return _decoded(self.text)
 
     @cached_property
     def _words(self) -> str:

@@ -3,7 +3,7 @@
 import re
 from enum import Enum
 
-from lenient_core.language.phrases import find
+from lenient_core.language.phrases import Kind, find
 from lenient_core.parsing.syntax.prose import FULL_STOPS, has_letters
 
 _NEAR, _REACH = 2, 600  # how many sentences beside a call are read, and within how many characters
@@ -16,13 +16,11 @@ _DIALOGUE = re.compile(
     r"(?im)^[#* ]*+(?:user|human)\**(?::|\s*$)(?s:.*)^[#* ]*+(?:assistant|ai)\**(?::|\s*$)"
     r"|[?？؟](?:\W{0,8}\n[#* ]*+[^\W\d]++\** ?[:：].*+){2}"
 )
-# Three words at most, alone or as the last step of a list, or five characters of Chinese.
-_LABEL = re.compile(r"(?!.*[\u0e00-\u9fff]{6})(?s:.*\n *\d+[.)])?\W*+(?:[\w'-]++ ?){0,3}\W*")
 
 
 class Stance(Enum):
     SILENT = "says nothing of it"
-    ANNOUNCES = "says that it is being made"
+    HESITATES = "may take it back"
     QUESTIONS = "asks something, which may be for consent"
     OFFERS = "asks for consent"
     DISOWNS = "refuses it, or only shows it"
@@ -33,11 +31,20 @@ def before(lead_in: str) -> Stance:
     if _DIALOGUE.search(lead_in):
         return Stance.DISOWNS
     for distance, sentence in enumerate(last_sentences(lead_in, _NEAR)):
-        if not distance and _asks(sentence):
-            return Stance.OFFERS if find("offers", sentence) else Stance.QUESTIONS
-        stance = _leading_in(sentence, presents=not distance and points(lead_in))
-        if stance is not Stance.SILENT:
-            return stance
+        if find("offers", sentence):
+            return Stance.OFFERS
+        for clause in reversed(_CLAUSE_END.split(sentence)):  # "I won't guess, so I'll look it up."
+            if find("refuses", clause):
+                return Stance.DISOWNS
+            if _goes_ahead(clause):
+                break
+        ahead = _goes_ahead(sentence)
+        shown = find("shows", sentence) if not distance and points(lead_in) else None
+        # After an announcement, it is only the object: "Let me see what the file contains:"
+        if shown and not (ahead and ahead.end() <= shown.start()):
+            return Stance.DISOWNS
+        if ahead or (not distance and _asks(sentence)):
+            break
     return Stance.SILENT
 
 
@@ -49,19 +56,38 @@ def after(sequel: str, closing: str) -> Stance:
         return Stance.OFFERS
     if any(find("refuses", each) or find("retracts", each) for each in said):
         return Stance.DISOWNS
-    if any(map(_asks, said)):
-        return Stance.QUESTIONS
-    return Stance.ANNOUNCES if any(find("waits", each) for each in near) else Stance.SILENT
+    if any(find("hesitates", each) for each in said):
+        return Stance.HESITATES
+    return Stance.QUESTIONS if any(map(_asks, said)) else Stance.SILENT
+
+
+def announces(lead_in: str) -> bool:
+    """Whether its last sentence says, in the first person, that the model acts now."""
+    return _ends_with("announces", lead_in) and not describes(lead_in)
+
+
+def describes(lead_in: str) -> bool:
+    """Whether its last sentence explains a call, puts it off, or asks something."""
+    return _ends_with("describes", lead_in) or any(map(_asks, last_sentences(lead_in, 1)))
+
+
+def hesitates(text: str) -> bool:
+    return any(find("hesitates", each) or find("retracts", each) for each in _sentences(text))
+
+
+def proceeds(lead_in: str) -> bool:
+    return _ends_with("proceeds", lead_in)
+
+
+def withholds(request: str) -> bool:
+    """Whether the user asks only to see a call. That is said at either end of a message."""
+    return any(find("withholds", part) for part in (request[:_REACH], request[-_REACH:]))
 
 
 def points(lead_in: str) -> bool:
     """Whether it leads on to what follows, by a colon or an unfinished sentence."""
     last = lead_in.rstrip("*_ \xa0\n\r")[-1:]
     return last in (":", "：") or last.isalnum()
-
-
-def is_label(lead_in: str) -> bool:
-    return _LABEL.fullmatch(lead_in.strip()) is not None
 
 
 def last_sentences(text: str, count: int) -> list[str]:
@@ -82,17 +108,9 @@ def _asks(sentence: str) -> bool:
     return _QUESTION.search(sentence[-8:]) is not None and not find("asides", sentence)
 
 
-def _leading_in(sentence: str, *, presents: bool) -> Stance:
-    if find("offers", sentence):
-        return Stance.OFFERS
-    for clause in reversed(_CLAUSE_END.split(sentence)):  # "I won't guess, so I'll look it up."
-        if find("refuses", clause):
-            return Stance.DISOWNS
-        if find("announces", clause):
-            break
-    announced = find("announces", sentence) or find("waits", sentence)
-    shown = find("shows", sentence) if presents else None
-    # After an announcement, it is only the object: "Let me see what the file contains:"
-    if shown and not (announced and announced.end() <= shown.start()):
-        return Stance.DISOWNS
-    return Stance.ANNOUNCES if announced else Stance.SILENT
+def _ends_with(kind: Kind, lead_in: str) -> bool:
+    return any(find(kind, sentence) for sentence in last_sentences(lead_in, 1))
+
+
+def _goes_ahead(words: str) -> re.Match[str] | None:
+    return find("announces", words) or find("proceeds", words)

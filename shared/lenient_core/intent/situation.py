@@ -1,7 +1,7 @@
 """The facts about a candidate that the table asks for."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Protocol
@@ -10,22 +10,24 @@ from lenient_core.intent import prose
 from lenient_core.intent.echoes import Source
 from lenient_core.intent.prose import Stance
 from lenient_core.language import words
+from lenient_core.parsing.dialects import BARE_JSON
 from lenient_core.parsing.formats.unmarked import NAME_LINE
 from lenient_core.parsing.raw import Candidate, Marking, Place, RawCall
 from lenient_core.parsing.syntax.prose import has_letters
 
-_JOINT = 40  # the most characters in words such as "And then:"
-_NARRATION = 300  # the fewest characters in prose that goes on at length
 _DOTTED = re.compile(r"\b([a-z][\w-]*)\.\Z")
-_WRITTEN_CALL = re.compile(
-    r"""(\w++(?:[.-]\w++)*+)(?P<arguments>\(|["'],\s*["'](?:arg|param)|>?\s*<(?:arg|param))?"""
-)
+_THOUGHT = re.compile(r"(?m)^\W*Thought\W*:")
+# What is left of a family's own form where a server strips its marker. No one else writes these.
+_STRIPPED = ("mistral", "phi", "kimi_stripped", "gemma4_stripped", "minimax_stripped")
+_WRITES_A_LIST = (
+    "granite",
+    "mistral",
+    "phi",
+)  # For these families, a list of call objects is left.
 
 
 class Effects(Protocol):
     def may_act(self, call: RawCall) -> bool: ...
-
-    def __contains__(self, name: str) -> bool: ...
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,12 +35,19 @@ class Setting:
     """What is known apart from the reply."""
 
     tools: Effects
-    ran: frozenset[str] = frozenset()  # the tools that have run since the user last spoke
-    user_message: Source | None = None
-    results: Sequence[Source] = ()
+    spellings: Callable[[RawCall], Sequence[RawCall]]  # a call as written, and as repaired
+    family: str
+    ran: frozenset[str]  # the tools that have run since the user last spoke
+    ran_with: Sequence[tuple[str, object]]  # each call that they have had
+    request: Source  # what the user last said
+    results: Sequence[Source]
+    confirming: bool  # the model has been asked whether it meant its call
+    demanded: bool  # the request leaves the model nothing to write but a call
+    cut: bool = False  # the reply ended early
 
-    def result_holds(self, call: RawCall) -> bool:
-        return any(result.holds(call.name or "", call.args) for result in self.results)
+    def holds(self, sources: Sequence[Source], call: RawCall) -> bool:
+        spellings = self.spellings(call) if sources else ()
+        return any(source.holds(c.name or "", c.args) for source in sources for c in spellings)
 
 
 @dataclass
@@ -48,6 +57,7 @@ class Situation:
     candidates: list[Candidate]
     setting: Setting
     earlier: Sequence["Situation"] = ()
+    following: "Situation | None" = None
     sequel: str = ""  # the prose after it, short of the sentence that leads in to the next
     closing: str = ""  # the reply's last sentence
     ends: bool = False  # no prose follows it
@@ -61,13 +71,27 @@ class Situation:
         return [call for candidate in self.candidates for call in candidate.calls]
 
     @cached_property
+    def marked(self) -> bool:
+        """Whether it is in markup that only calls use, and no fence quotes that markup."""
+        call, is_fenced = self.calls[0], self.first.place in (Place.FENCED, Place.CODE)
+        is_list = call.dialect == BARE_JSON.name and call.raw.startswith("[")
+        stripped = call.dialect in _STRIPPED or (is_list and self.setting.family in _WRITES_A_LIST)
+        return self.first.marked or (stripped and not is_fenced)
+
+    @cached_property
+    def lead_in(self) -> str:
+        """The prose before it. The thought of a ReAct step is part of the step."""
+        lead_in = self.first.lead_in
+        thought = self.calls[0].marking is Marking.LABEL and _THOUGHT.search(lead_in)
+        return lead_in[: thought.start()] if thought else lead_in
+
+    @cached_property
     def stances(self) -> tuple[Stance, Stance]:
         """What the prose before it says, and the prose after it."""
-        before, after = prose.before(self.first.lead_in), prose.after(self.sequel, self.closing)
-        is_react = self.calls[0].marking is Marking.LABEL and "Thought:" in self.first.lead_in
-        if is_react and before in (Stance.SILENT, Stance.QUESTIONS):
-            return Stance.ANNOUNCES, after
-        return before, after
+        before = prose.before(self.lead_in)
+        if before is Stance.SILENT and self.lead_in != self.first.lead_in:
+            before = prose.before(self.first.lead_in)
+        return before, prose.after(self.sequel, self.closing)
 
     @cached_property
     def may_act(self) -> bool:
@@ -79,82 +103,80 @@ class Situation:
     def inside_a_sentence(self) -> bool:
         return self.first.place is Place.INLINE
 
-    def opens_the_reply(self) -> bool:
-        return self.first.opens
-
-    def ends_the_reply(self) -> bool:
-        return self.ends
-
     def disowned(self) -> bool:
-        return Stance.DISOWNS in self.stances or Stance.OFFERS in self.stances
+        """Whether it is refused, offered, shown, repeated in the narration, or taken back.
 
-    def follows_a_question(self) -> bool:
-        return self.stances[0] is Stance.QUESTIONS and self.may_act
+        An unmarked call needs plain words for this, since it is then not asked about.
+        """
+        before, after = self.stances
+        if before is not Stance.SILENT or after is Stance.DISOWNS:
+            return True
+        if not self.marked:
+            return after is Stance.OFFERS or self.restated()
+        if after is Stance.HESITATES or (after is not Stance.SILENT and self.may_act):
+            return True
+        return self._corrected() or self._may_be_a_draft()
 
-    def precedes_a_question(self) -> bool:
-        return self.stances[1] is Stance.QUESTIONS and self.may_act
+    def echoed(self) -> bool:
+        setting = self.setting
+        if setting.confirming and self.marked and self._alone():
+            return False
+        sources = [*setting.results]
+        if not (setting.confirming or setting.demanded):
+            if not (self.marked or setting.ran) and prose.withholds(setting.request.text):
+                return True
+            sources.append(setting.request)
+        return any(setting.holds(sources, call) for call in self.calls)
+
+    def is_the_reply(self) -> bool:
+        return self._alone() and not self._may_be_code()
 
     def announced(self) -> bool:
-        """An announcement, or an opening, also holds for the calls that a few words join to it."""
-        for each in (self, *reversed(self.earlier)):
-            if Stance.ANNOUNCES in each.stances or (each is not self and each.first.opens):
-                return True
-            if len(each.first.lead_in) >= _JOINT:
-                break
-        return False
+        """After a question or a demand, a call needs no words to announce it."""
+        setting, lead_in = self.setting, self.lead_in
+        if self.ends and (setting.confirming or setting.demanded):
+            return not (prose.hesitates(lead_in) or prose.describes(lead_in))
+        return self.ends and prose.announces(lead_in) and not self._may_be_code()
 
-    def pointed_at(self) -> bool:
-        """Refusals and examples have no end of wordings, but nearly all lead on to the call."""
-        lead_in = self.first.lead_in
-        return self.may_act and prose.points(lead_in) and not prose.is_label(lead_in)
+    def only_reads(self) -> bool:
+        objects = all(call.is_object for call in self.calls)
+        return self.ends and objects and not (self.may_act or prose.describes(self.lead_in))
 
-    def echoes_the_user(self) -> bool:
-        message = self.setting.user_message
-        if not message or (self.first.opens and self.ends):
-            return False
-        return any(message.holds(call.name or "", call.args) for call in self.calls)
-
-    def relays_a_result(self) -> bool:
-        return self.ends and all(map(self.setting.result_holds, self.calls))
+    def is_presented(self) -> bool:
+        """Whether prose of its own introduces it, as that of an illustration does."""
+        has_preamble = self.lead_in != self.first.lead_in or prose.points(self.lead_in)
+        return has_preamble and has_letters(self.lead_in) and not prose.announces(self.lead_in)
 
     def restated(self) -> bool:
         """Whether the reply has written these very calls already."""
         written = [(c.name, c.args) for e in self.earlier if not e.first.ruled_out for c in e.calls]
         return all((call.name, call.args) in written for call in self.calls)
 
-    def in_the_narration(self) -> bool:
-        """Whether the reply opened with a call, and has gone on at length since."""
-        opened = any(each.first.opens and not each.first.ruled_out for each in self.earlier[:1])
-        return opened and any(len(e.first.lead_in) > _NARRATION for e in (*self.earlier, self))
-
     def has_run(self) -> bool:
         return any(call.name in self.setting.ran for call in self.calls)
 
-    def may_be_a_report(self) -> bool:
-        alone = self.first.opens and self.ends
-        return self.may_act and self.has_run() and not alone and not self.announced()
+    def _alone(self) -> bool:
+        return self.ends and not self.earlier and not has_letters(self.lead_in)
 
-    def may_be_code(self) -> bool:
+    def _may_be_code(self) -> bool:
         """Whether it has no list around it in a Python fence, or may follow a namespace's dot."""
-        word = self.calls[0].dialect == NAME_LINE.name and _DOTTED.search(self.first.lead_in[-80:])
+        word = self.calls[0].dialect == NAME_LINE.name and _DOTTED.search(self.lead_in[-80:])
         qualified = bool(word and words.may_be_namespace(word[1]))
         return self.may_act and (qualified or any(c.place is Place.CODE for c in self.candidates))
 
-    def starts_a_sentence(self) -> bool:
-        goes_on = self.first.place is Place.APART and self.sequel.lstrip()[:1].islower()
-        return goes_on and self.may_act
+    def _corrected(self) -> bool:
+        """Whether the next call may replace it. In any language, that one names the same tool."""
+        if not self.following or self.setting.confirming:
+            return False
+        lead_in, names = self.following.lead_in, {call.name for call in self.following.calls}
+        is_new = not (self.following.first.ruled_out or self.following.restated())
+        again = is_new and self.may_act and any(call.name in names for call in self.calls)
+        return prose.hesitates(lead_in) or (again and not prose.proceeds(lead_in))
 
-    def skips_a_step(self) -> bool:
-        """Whether the lead-in first writes out a call to another tool, where none is ever read."""
-        lead_in, own = self.first.lead_in, {call.name for call in self.calls}
-        seen = self.setting.ran.union(c.name or "" for each in self.earlier for c in each.calls)
-        for word in _WRITTEN_CALL.finditer(lead_in):
-            if word[1] in own:
-                break
-            if word["arguments"] and word[1] in self.setting.tools and word[1] not in seen:
-                shown = prose.before(f"{lead_in[: word.start()]}:") is Stance.DISOWNS
-                return self.may_act and not (shown and self.announced())
-        return False
+    def _may_be_a_draft(self) -> bool:
+        """A template may have opened reasoning, whose closer the token limit then took away."""
+        is_whole = not any(call.problem for call in self.calls)
+        return self.setting.cut and is_whole and not (self.first.opens or self.setting.confirming)
 
 
 def situations(candidates: Sequence[Candidate], text: str, setting: Setting) -> list[Situation]:
@@ -171,6 +193,8 @@ def situations(candidates: Sequence[Candidate], text: str, setting: Setting) -> 
             situation.sequel = prose.without_last_sentence(text[group[-1].end : following[0].start])
         else:
             situation.sequel, situation.ends = rest, not has_letters(rest)
+        if found:
+            found[-1].following = situation
         found.append(situation)
     return found
 

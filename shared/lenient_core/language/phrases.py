@@ -7,7 +7,18 @@ from functools import cache
 from importlib.resources import files
 from typing import Literal
 
-Kind = Literal["announces", "waits", "refuses", "retracts", "offers", "shows", "asides"]
+Kind = Literal[
+    "announces",
+    "proceeds",
+    "describes",
+    "refuses",
+    "offers",
+    "shows",
+    "asides",
+    "retracts",
+    "hesitates",
+    "withholds",
+]
 
 _UNSPACED = re.compile(r"[\u3040-\u9fff\uac00-\ud7af]")  # Chinese, Japanese and Korean
 

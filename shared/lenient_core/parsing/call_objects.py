@@ -93,7 +93,7 @@ def _call(value: dict[str, Any], raw: str, dialect: Dialect, tools: Tools) -> Ra
     call = RawCall(rest.pop(name_key), {}, dialect.name, raw, dialect.marking)
     has_form = dialect.marking >= Marking.MARKED or not rest.keys().isdisjoint(_ARGUMENT_KEYS)
     if args_key := _arguments_key(rest, declared):
-        call.args = rest.pop(args_key)
+        call.args, call.is_object = rest.pop(args_key), True
     if _is_definition(args_key, call.args, "description" in rest.keys() - {*declared}):
         call.problem = "definition_echo"
         return call if has_form else None

@@ -13,7 +13,7 @@ from functools import cached_property
 from lenient_core.parsing.raw import Marking, RawCall
 from lenient_core.parsing.syntax.cursor import Steps
 
-NAME = r"(?P<name>\w[\w.:/\\-]*?)"
+NAME = r"(?P<name>\w[\w.:/\\ -]*?)"  # With a space in it, it has to be a bound tool's.
 QUOTED_NAME = r"""\s*["']?(?P<name>[^"'<>\n]+?)["']?"""
 
 

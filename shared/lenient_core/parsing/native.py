@@ -15,14 +15,7 @@ from lenient_core.parsing.syntax.tolerant_json import Unreadable, read_json
 _UNKNOWN_MARKUP = re.compile(r"(?m)^(?:<+[|｜]|\[+[A-Z_]{3}|<\w*(?:tool|func|call))(?s:.{0,120})")
 _WORD = re.compile(r"\w[\w.-]*\w|\w")
 _OPENING_FENCE = re.compile(r"```\w*\Z")
-_FENCED = re.compile(r"\s*+```(?P<language>\w*+)(?P<body>.*?)(?:```\s*+)?", re.DOTALL)
-# Signs, a name, and arguments in any notation, with no prose around them.
-_ATTEMPT = re.compile(
-    r"""[\s\[({"'`*\\]*+(?:\w+=)?(?P<name>\w[\w.\\-]*+)"""
-    r"""(?:\(\s*[\d"'\[]|(?:["']?,)?\s*\{["']|\W{1,40}+(?P<key>\w[\w\\]*+)\W?\s*[=:](?!\s*(?:\.\.\.|…|<)))"""
-)
-_COMMENT, _LIST_OF_CALLS = re.compile(r"(?<=\s)#.*"), re.compile(r"(?s)\[.*\)[\s,]*+\]")
-_SIGNS_AFTER = " \r\n\"'`.\\"
+_FENCED = re.compile(r"\s*+```\w*+(?P<body>.*?)(?:```\s*+)?", re.DOTALL)
 
 
 def native_calls(calls: Sequence[NativeCall], *, cut: bool) -> list[RawCall]:
@@ -67,23 +60,6 @@ def nameless_arguments(text: str) -> list[Any]:
     fenced = _FENCED.fullmatch(text)
     value = data_in(fenced["body"] if fenced else text)
     return [*map(without_wrapper, value if isinstance(value, list) else [value])]
-
-
-def unread_attempt(text: str, tools: Tools, ran: Collection[str]) -> list[Suspect]:
-    """Return the reply if it is only a tool's name and its arguments, in a form that none reads.
-
-    For a tool that has just run, it is more likely a report.
-    """
-    fenced = _FENCED.fullmatch(text)
-    body = fenced["body"] if fenced and fenced["language"] in ("", "json") else text
-    if fenced and _LIST_OF_CALLS.fullmatch(code := _COMMENT.sub("", fenced["body"]).strip()):
-        body = code if fenced["language"] in ("python", "py") else body
-    found = _ATTEMPT.match(body)
-    if not found or "```" in body or not body.rstrip(_SIGNS_AFTER).endswith((")", "]", "}")):
-        return []
-    name, key = found["name"], (found["key"] or "").replace("\\", "")
-    known = key in tools.keys_of(name) if key else tools.keys_of(name)
-    return [Suspect(name, text.strip(), "unclear")] if known and name not in ran else []
 
 
 def unread_markup(text: str, tools: Tools, closers: Collection[str]) -> list[Suspect]:

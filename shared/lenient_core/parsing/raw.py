@@ -57,6 +57,7 @@ class RawCall:
     detail: str = ""
     id: str | None = None
     is_code: bool = False  # it has the shape of a call, but reads as a signature or a program
+    is_object: bool = False  # it is one JSON object or XML element, with a name and arguments
 
 
 class Place(Enum):
@@ -65,6 +66,14 @@ class Place(Enum):
     CODE = "in a Python fence with no list around it, where it may as well be code"
     INLINE = "inside a sentence or an expression, or attached to the quotation or data above it"
     QUOTED = "in a quotation, a link, a table, data or a program"
+
+
+class Outlook(Enum):
+    """What can be told of a candidate before the reply has ended."""
+
+    OPEN = "what follows it decides"
+    PRESENTED = "prose introduces it, so it may be an illustration"
+    RULED_OUT = "it will not run, whatever follows"
 
 
 @dataclass(slots=True)
@@ -78,7 +87,11 @@ class Candidate:
     start: int  # where it is in the visible text
     end: int
     answered: bool = False  # an invented result follows, so what comes later is not about it
-    ruled_out: bool = False  # it will not run, whatever follows
+    outlook: Outlook = Outlook.OPEN
+
+    @property
+    def ruled_out(self) -> bool:
+        return self.outlook is Outlook.RULED_OUT
 
     @property
     def marked(self) -> bool:

@@ -48,7 +48,7 @@ REASONING = {
 MESSAGE_ENDS = ("<|end|>", "<|eom|>", "<|end_message|>")  # another message may follow
 
 # Tokens that frame an answer. They end any reasoning, and are never shown. Nor is any other token
-# of the form <|...|>, so only those that end reasoning or have another form need to be here.
+# of the form <|a_name|>, so only those that end reasoning or have another form need to be here.
 FRAMING = (
     *_headers("assistant", "model"),
     "<|open|>response<|sep|>",
@@ -73,7 +73,7 @@ HEADERS = (*CHANNEL_OPENERS, "to=self<", "to=user<", AUTHOR)
 STRAY_THOUGHT = ("thought\n", "thought\r\n")
 
 # Plain tags that a template puts around an answer. A prompt may ask for them too, so they are
-# framing only on a line of their own after reasoning, or around a call.
+# framing only around a call.
 ANSWER_TAGS = _tags("answer", "response")
 
 # A reply ends at any of these: its own end of turn, or the start of another speaker's.
@@ -86,6 +86,14 @@ ENDINGS = (
     *deepseek("end of sentence", "User"),
     *_headers("user", "system"),
 )
+
+# Tokens that prose or HTML could hold too, and the families whose templates have them.
+OWNERS = {
+    "</s>": ("mistral", "llama"),
+    "[INST]": ("mistral", "llama"),
+    "<eos>": ("gemma", "gemma4"),
+}
+ORDINARY_XML = "<result name="  # It opens an invented result only after a call.
 
 # How a runtime hands a tool's result to the model. From the model itself, it is invented.
 OBSERVATION = ("Observation:", "Observation 1:", "**Observation:**", "**Observation**:")
@@ -103,7 +111,7 @@ RESULTS = {
             "tool_output",
         )
     },
-    "<result name=": "</result>",
+    ORDINARY_XML: "</result>",
     "```tool_output": "```",
     "```tool_outputs": "```",
     "```tool_result": "```",

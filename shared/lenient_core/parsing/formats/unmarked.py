@@ -29,6 +29,7 @@ _NAME_END = Markers(["]"])
 _NAMING_TAG = Markers(["<parameter"])
 _GIVES_A_VALUE = re.compile(r"[^(]*\(\s*[\w\\]+\s*=(?!\s*(?:\.\.\.|…|<))")
 _ITEM = re.compile(r"<item>([^<]*)</item>")
+_ONE_INDENTED_LINE = re.compile(r"\r?\n(?=.*\r?\n([ \t]+)\Z)\1{1,2}(\S[^\r\n]*)\r?\n\1")
 _OPEN_CHILD = re.compile(r"\s*<([\w.-]+)>\n?(.*)", re.DOTALL)
 _HALF_A_TAG = re.compile(r"\n?(?:</[\w.-]+>\s{0,8})?(?:</?[\w.-]{0,64})?\Z")
 _CHILD = re.compile(r"\s*<([\w.-]+)>(.*?)</\1>(?=\s*(?:<[\w.-]+>|\Z))", re.DOTALL)
@@ -165,7 +166,7 @@ def _element(reader: CallReader, name: str, start: int) -> Steps[RawCall]:
         return replace(call, raw=cursor.since(start))
     yield from cursor.find(closer)
     body = cursor.since(body_start).rstrip()
-    call = RawCall(name, {}, TOOL_TAG.name, "", TOOL_TAG.marking)
+    call = RawCall(name, {}, TOOL_TAG.name, "", TOOL_TAG.marking, is_object=True)
     closed, position = (yield from cursor.accept(closer)), 0
     while (child := _CHILD.match(body, position)) and child[1] not in call.args:
         call.args[child[1]] = _value(child[2])
@@ -181,6 +182,8 @@ def _element(reader: CallReader, name: str, start: int) -> Steps[RawCall]:
 def _value(text: str) -> Untyped | list[Untyped]:
     if _ITEM.search(text) and not _ITEM.sub("", text).strip():
         return [*map(Untyped, _ITEM.findall(text))]
+    if line := _ONE_INDENTED_LINE.fullmatch(text):
+        return Untyped(line[2])
     return Untyped(text.removeprefix("\n").removesuffix("\n"))
 
 

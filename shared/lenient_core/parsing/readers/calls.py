@@ -22,8 +22,9 @@ _LANGUAGE = re.compile(r"[a-z_]*")
 _DEBRIS = re.compile(r"""[\s}\])>;"']*""")
 _MORE_MEMBERS = re.compile(r"""(?:,\s*["']?|["'])[\w-]+["']?\s*[:=]|<(?:arg|param|input)""")
 _MEMBER_START = re.compile(r"""[\s\w,<"':=-]*""")
+_NAMESPACE = re.compile(r".*[.:=]\W*")
 _NAMING_TAG = re.compile(r"=([\w.-]+)>")
-_HEAD_WORDS, _BLOCK_LIMIT = 3, 2048
+_HEAD_WORDS, _NAME_WORDS, _BLOCK_LIMIT = 3, 8, 2048
 
 
 class CallReader(BodyReader):
@@ -124,7 +125,9 @@ class CallReader(BodyReader):
     def _head(self, dialect: Dialect) -> Steps[tuple[str, str]]:
         """Read up to where a body or a marker begins; return the text and what ended it."""
         cursor, start, end = self.cursor, self.cursor.offset, ""
-        for _ in range(_HEAD_WORDS):
+        for count in range(_NAME_WORDS):
+            if count >= _HEAD_WORDS and not self._has_a_name(cursor.since(start)):
+                break
             end = yield from cursor.find(self.grammar.head_ends, HEAD_LIMIT)
             if not end.isspace():
                 break
@@ -137,6 +140,11 @@ class CallReader(BodyReader):
                 break
         return cursor.since(start).strip(), end
 
+    def _has_a_name(self, head: str) -> bool:
+        """Whether the first two words may begin a name such as `Restart Web Service`."""
+        first, second, *_ = *head.split(), "", ""
+        return self.tools.could_name(f"{_NAMESPACE.sub('', first)} {second}")
+
     def _named(
         self, dialects: Sequence[Dialect], head: str, end: str, start: int
     ) -> Steps[list[RawCall]]:
@@ -144,6 +152,9 @@ class CallReader(BodyReader):
         for dialect in sorted(dialects, key=lambda each: _misfit(each, end)):
             if len(head) <= HEAD_LIMIT and (match := dialect.head_pattern.fullmatch(head)):
                 name = match["name"].strip()
+                is_bound = name in self.tools or self.tools.keys_of(name)
+                if " " in name and not is_bound and "{name}" in dialect.head:
+                    continue
                 calls = yield from self._arguments(name, dialect, end, start)
                 if not calls and self._ends_without_arguments(dialect, head, end):
                     raw = self.cursor.since(start) + end
@@ -171,7 +182,8 @@ class CallReader(BodyReader):
     def _ends_without_arguments(self, dialect: Dialect, head: str, end: str) -> bool:
         if dialect.marking is Marking.LABEL and not dialect.tags:
             return False  # <tool>search</tool> may be a line of any XML document.
-        return (end in self.grammar.finishers or end == "/>") and len(head.split()) < _HEAD_WORDS
+        is_name = len(head.split()) < _HEAD_WORDS or self._has_a_name(head)
+        return (end in self.grammar.finishers or end == "/>") and is_name
 
     def named_by_parameter(self, opener: str) -> Steps[list[RawCall]]:
         """Read a call whose first tag is an argument's, and yet holds the name of a tool."""

@@ -58,6 +58,8 @@ class Grammar:
         self.naming_tags = {tags.openers[0]: dialect for dialect, tags in tagged if tags.padded}
         value_openers = {opener for _, tags in tagged for opener in tags.openers}
         value_closers = {closer for _, tags in tagged for closer in tags.closers}
+        closing_tag = Markers(each for each in value_closers if each[0] == "<").pattern.pattern
+        self.value_ends = re.compile(rf"(?:{closing_tag})(?=\s*(?:<|\Z))")  # with no words after it
         self.after_body = Markers([*self.finishers, *value_closers, "/>"])
         self.extents = Extents(_without_words([*self._signs, *value_closers, "```"]))
         irregular = {opener for each in dialects if each.reader for opener in each.openers}

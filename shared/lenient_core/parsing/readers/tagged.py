@@ -14,7 +14,11 @@ from lenient_core.parsing.syntax.tolerant_json import Unreadable, put, read_json
 
 HEAD_LIMIT = 256
 _STATED_TYPE = re.compile(r'\s(?:string|type)="(\w+)"')
-_NO_CLEAR_END = "It is not clear where an argument's value ends."
+NO_CLEAR_END = "It is not clear where an argument's value ends."
+_INDENTED = "Write each value as it is, with no indentation for the tags around it."
+_INDENT = re.compile(r"\n([ \t]+)\Z")
+# The line break that a dialect sets at either edge of a value, with any stray space beside the tag.
+_FIRST_BREAK, _LAST_BREAK = re.compile(r"[ \t]*\r?\n"), re.compile(r"\r?\n([ \t]*)\Z")
 _TAG_END = Markers([">"])
 _LAST_TAG = re.compile(r"(?:<[\\/ ]*|(?<=\n)/)(\w[\w.-]*)[/ ]*>\Z")
 _REST_OF_TAG = re.compile(r"""[\w/= "'.-]*""")
@@ -37,6 +41,7 @@ class TaggedArguments:
         self._tags = self._markers.tags
         self._declared = declared
         self._args: dict[str, Any] = {}
+        self._margin: str | None = None  # by which the values are indented, if their tags are
         self._open: tuple[str, int] | None = None  # the key being read, and where its value starts
 
     def read(self) -> Steps[dict[str, Any]]:
@@ -47,13 +52,18 @@ class TaggedArguments:
             marker = yield from cursor.peek(self._markers.structure)
             if not (yield from self._opens_argument(marker)):
                 break
+            indent = _INDENT.search(cursor.since(cursor.offset - HEAD_LIMIT))
             cursor.pos += len(marker)
             head = yield from self._read_head()
             key = html.unescape(head["key"])
             self._open = key, cursor.offset
             value = yield from self._read_value(key)
             self._open = None
-            put(self._args, key, self._typed(value, head[0]))
+            put(
+                self._args,
+                key,
+                self._typed(self._bare(value, indent[1] if indent else ""), head[0]),
+            )
         if marker in self._tags.openers or not marker:  # Only the end of the input is left.
             whole = self._at_partial_closer() or cursor.pos == len(cursor.text)
             cursor.pos = len(cursor.text)
@@ -129,7 +139,7 @@ class TaggedArguments:
                 quoted_calls -= marker in self._dialect.closers
             elif marker in self._tags.closers:
                 if (yield from self._closes_value(key, line_start)):
-                    return cursor.since(start)[: at - start]
+                    return self._closed(cursor.since(start)[: at - start])
                 passed_markup = True
             elif marker in self._markers.bent:
                 if not passed_markup and (yield from self._is_bent_closer(marker, start)):
@@ -137,7 +147,7 @@ class TaggedArguments:
                 passed_markup = True
             elif (yield from self._ends_value(marker, key, line_start)):
                 if passed_markup:
-                    raise Unreadable(_NO_CLEAR_END)
+                    raise Unreadable(NO_CLEAR_END)
                 cursor.back_to(at)
                 return self._unclosed(cursor.since(start), key, marker)
             cursor.back_to(at + len(marker))
@@ -156,6 +166,14 @@ class TaggedArguments:
             ends_call = following in self._dialect.closers and (yield from self._closes_call(True))
         return ends_call or following in self._tags.openers
 
+    def _closed(self, value: str) -> str:
+        """Return a value that had its closer. A bent one before that may or may not be meant."""
+        tag = _LAST_TAG.search(value.rstrip()[-HEAD_LIMIT:])
+        is_bent = tag and tag[0] not in self._tags.closers and f"<{tag[1]}" not in value
+        if tag and is_bent and f"</{tag[1]}".startswith((*self._markers.bent,)):
+            raise Unreadable(NO_CLEAR_END)
+        return value
+
     def _unclosed(self, value: str, key: str, following: str) -> str:
         """Return a value that had no closer. A lone tag at its end may have been meant for one."""
         tag = _LAST_TAG.search(value.rstrip()[-HEAD_LIMIT:])
@@ -163,7 +181,7 @@ class TaggedArguments:
         if not tag or (tag[1] != key and f"<{tag[1]}" in kept):
             return value if self._tags.padded else value.removesuffix("\n").removesuffix("\r")
         if tag[0] != f"</{key}>" or f"<{key}" in kept or following not in self._tags.openers:
-            raise Unreadable(_NO_CLEAR_END)
+            raise Unreadable(NO_CLEAR_END)
         return kept
 
     def _opens_call(self) -> Steps[bool]:
@@ -183,7 +201,7 @@ class TaggedArguments:
         yield from cursor.skip()
         doubled = (yield from cursor.peek(self._markers.in_value)) in self._tags.closers
         if doubled and line_start and self._tags.padded:
-            raise Unreadable(_NO_CLEAR_END)  # Is the second a stray, or the end?
+            raise Unreadable(NO_CLEAR_END)  # Is the second a stray, or the end?
         marker = yield from cursor.peek(self._markers.structure)
         return bool(marker) or cursor.within(self._markers.structure)
 
@@ -194,7 +212,7 @@ class TaggedArguments:
         if not (yield from self._opens_unused_key(key)):
             return False
         if not line_start and self._tags.key_end != ">":  # Several tags in a row are no accident.
-            raise Unreadable(_NO_CLEAR_END)
+            raise Unreadable(NO_CLEAR_END)
         return line_start
 
     def _opens_unused_key(self, current: str) -> Steps[bool]:
@@ -218,10 +236,34 @@ class TaggedArguments:
             closers += 1
         return closers < 4 and not cursor.truncated
 
+    def _bare(self, value: str, indent: str) -> str:
+        """Return a value without the layout around it. `indent` is that of its opening tag."""
+        first = _FIRST_BREAK.match(value)
+        last = _LAST_BREAK.search(value, max(len(value) - HEAD_LIMIT, 0))
+        if first and last and indent and last[1] == indent and not self._tags.elements:
+            return self._dedented(value[first.end() : last.start()], indent)
+        if not self._tags.padded:
+            return value
+        value = value[first.end() if first else 0 : last.start() if last else None]
+        starts_spaced = not first and value[:1] == " " and value[1:2].strip()
+        ends_spaced = (first or starts_spaced) and not last and value[-2:-1].strip()
+        value = value[1:] if starts_spaced else value
+        return value.removesuffix(" ") if ends_spaced else value
+
+    def _dedented(self, value: str, indent: str) -> str:
+        """The first value shows the margin. One of several lines may have its own indentation."""
+        if not value.strip():
+            return ""
+        if self._margin is None:
+            self._margin = value[: len(value) - len(value.lstrip(" \t"))]
+            if self._margin and ("\n" in value or len(self._margin) > 2 * len(indent)):
+                raise Unreadable(_INDENTED)
+        lines = value.split("\n")
+        if not all(line.startswith(self._margin) for line in lines if line.strip()):
+            raise Unreadable(_INDENTED)
+        return "\n".join(line.removeprefix(self._margin) for line in lines)
+
     def _typed(self, value: str, head: str) -> Any:
-        if self._tags.padded:
-            newline = "\r\n" if value.startswith("\r\n") else "\n"
-            value = value.removeprefix(newline).removesuffix(newline)
         if self._tags.cdata and (wrapped := _CDATA.fullmatch(value)):
             return Untyped(wrapped[1].replace("]]><![CDATA[", ""))
         if self._tags.elements:

@@ -171,13 +171,17 @@ class Candidates:
         return (yield from prose.mid_sentence(cursor, before, marked=not bare))
 
     def _is_draft(self, calls: list[RawCall]) -> Steps[bool]:
-        """In reasoning, only a call that ends the reply is made."""
-        with self._cursor.looking_ahead():
-            goes_on = yield from self._cursor.skip()
-            ends = (yield from self._cursor.peek(self._grammar.anything)) in self._grammar.endings
-        if goes_on and not (ends or self._ledger.drafts or calls[0].is_code):
+        """In reasoning, only a marked call that ends a finished reply is made."""
+        cursor = self._cursor
+        with cursor.looking_ahead():
+            goes_on = yield from cursor.skip()
+            ends = (yield from cursor.peek(self._grammar.anything)) in self._grammar.endings
+        is_last = ends or not (goes_on or cursor.truncated)
+        is_plain = calls[0].marking >= Marking.MARKED or not self._output.prose().strip()
+        is_draft = calls[0].is_code or not (is_last and is_plain)
+        if is_draft and not (self._ledger.drafts or calls[0].is_code):
             self._ledger.drafts = calls
-        return calls[0].is_code or (bool(goes_on) and not ends)
+        return is_draft
 
     def _unless_past_reasoning(self, calls: list[RawCall], start: int) -> list[RawCall]:
         """Give back what an unfinished draft has swallowed from the end of the reasoning on."""

@@ -1,13 +1,15 @@
 """The candidates of one reply, from when each is read until it is taken or left as text."""
 
+import re
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 
 from lenient_core.events import Reason
-from lenient_core.parsing.raw import LIMITS, MAX_CALLS, Candidate, Marking, Place, RawCall
+from lenient_core.parsing.raw import LIMITS, MAX_CALLS, Candidate, Marking, Outlook, Place, RawCall
+from lenient_core.parsing.readers.tagged import NO_CLEAR_END
 from lenient_core.parsing.scanning.output import Output
 
-# Says whether a candidate will run whatever follows it, or None if that is still open.
-Foresee = Callable[[Candidate], bool | None]
+Foresee = Callable[[Candidate], Outlook]
 
 _MOST_NOTED = 512
 
@@ -33,13 +35,12 @@ class Ledger:
         lead_in = output.prose()
         opens = not (lead_in.strip() or any(c.start < c.end for c in self.candidates[-1:]))
         candidate = Candidate(calls, place, lead_in, opens, at, at)
-        runs = self._foresee(candidate)
-        candidate.ruled_out = runs is False
+        candidate.outlook = self._foresee(candidate)
         if output.in_reasoning and candidate.ruled_out:
             self.drafts = self.drafts or calls
             output.show(written)
             return candidate
-        if runs or output.in_reasoning:
+        if output.in_reasoning:
             candidate.lead_in, candidate.opens = "", True
             self._admit(calls)
             output.hide()
@@ -71,6 +72,10 @@ class Ledger:
     def last_marking(self) -> Marking | None:
         return self.candidates[-1].calls[-1].marking if self.has_call() else None
 
+    def may_illustrate(self) -> bool:
+        """Whether the last call is an unmarked one that prose introduces."""
+        return any(c.outlook is Outlook.PRESENTED and not c.marked for c in self.candidates[-1:])
+
     def shows_example(self) -> bool:
         """Whether the text ends with a call that is only mentioned."""
         return any(c.ruled_out and c.end == self._output.text.size for c in self.candidates[-1:])
@@ -87,6 +92,28 @@ class Ledger:
         self.candidates, self._count = [], 0
         self._output.start_prose()
         self._output.answer_from = self._output.text.size
+
+    def reject_cut_value(self, value_ends: re.Pattern[str]) -> None:
+        """A value's closer that is left in the prose shows that a value held its call's closers.
+
+        What seemed to follow the call was then the rest of that value, with any call in it.
+        """
+        tagged = (c for c in self._held if any(value_ends.search(call.raw) for call in c.calls))
+        if not (first := next(tagged, None)):
+            return
+        text, index = str(self._output.text), self.candidates.index(first)
+        between, position = [], first.start
+        for each in self.candidates[index:]:
+            for call in each.calls:
+                if (start := text.find(call.raw, position, each.end)) >= 0:
+                    between.append(text[position:start])
+                    position = start + len(call.raw)
+        rest = "".join(between) + text[position:]
+        left = value_ends.findall(rest)
+        if left and len(left) > rest.count(left[-1].replace("/", "").rstrip(">")):
+            failed = replace(first.calls[0], problem="syntax", detail=NO_CLEAR_END)
+            first.calls, first.end = [failed], len(text)
+            del self.candidates[index + 1 :]
 
     def refuse(self, reason: Reason) -> None:
         """Put one failed call in place of all, since the reply has gone past a limit."""

@@ -203,13 +203,17 @@ class Markdown:
     def _show_until(self, *ends: str) -> Steps[str]:
         """Show text up to the first of `ends` and return it, or "" where the reply ends."""
         cursor, output = self._cursor, self._output
+        output.quoted.append(output.text.size)
         markers = markers_of(*ends, *ENDINGS, *MESSAGE_ENDS)
         while (found := (yield from output.showing(cursor, cursor.find(markers)))) in _ENDINGS:
             with cursor.looking_ahead():
                 cursor.pos += len(found)
                 more = yield from cursor.skip()
                 if not more or ("\n" in ends and (yield from cursor.peek(self._grammar.anything))):
-                    return ""  # The next turn may begin here.
+                    found = ""  # The next turn may begin here.
+            if not found:
+                break
             cursor.pos += len(found)
             output.show(found)
+        output.quoted.append(output.text.size)
         return found

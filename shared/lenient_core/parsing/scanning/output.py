@@ -20,6 +20,7 @@ class Output:
         self.after_markup = False
         self.held_from: int | None = None  # from here on, text waits for a candidate's verdict
         self.answer_from = 0  # text before this was reasoning that the template had opened
+        self.quoted: list[int] = []  # where each quotation in the text starts, and where it ends
         self._unsent: list[str] = []
         self._events: list[Event] = []
         self._prose_start = 0
@@ -30,6 +31,11 @@ class Output:
             self.tape.append(text)
             if self.held_from is None or self.in_reasoning:
                 self._unsent.append(text)
+
+    def show_quoted(self, text: str) -> None:
+        self.quoted.append(self.text.size)
+        self.show(text)
+        self.quoted.append(self.text.size)
 
     def showing(self, cursor: Cursor, steps: Steps[T]) -> Steps[T]:
         """Run a reader that never steps back, and show what it consumes as it goes."""

@@ -2,14 +2,14 @@
 
 from lenient_core.events import Event, Progress, Reasoning, Text
 from lenient_core.parsing.formats.unmarked import UNMARKED, could_begin_call
-from lenient_core.parsing.raw import Candidate, RawCall, Tools
+from lenient_core.parsing.raw import Candidate, Outlook, RawCall, Tools
 from lenient_core.parsing.readers.calls import CallReader
 from lenient_core.parsing.readers.grammar import SENTENCE_ENDS, Grammar
 from lenient_core.parsing.scanning.candidates import Candidates
 from lenient_core.parsing.scanning.ledger import Foresee, Ledger, OverLimit
 from lenient_core.parsing.scanning.markdown import Markdown
 from lenient_core.parsing.scanning.output import Output
-from lenient_core.parsing.scanning.template import Template
+from lenient_core.parsing.scanning.template import Expected, Template
 from lenient_core.parsing.syntax.cursor import SPACE, Cursor, Steps
 from lenient_core.parsing.tokens import HEADERS
 
@@ -23,10 +23,10 @@ class Scanner:
         self,
         grammar: Grammar,
         tools: Tools,
-        foresee: Foresee = lambda candidate: None,
+        foresee: Foresee = lambda candidate: Outlook.OPEN,
         *,
         allow_unmarked: bool = True,
-        cut_at_invention: bool = True,
+        expected: Expected = Expected(),  # noqa: B008 (it is frozen)
         starts_in_reasoning: bool = False,
     ) -> None:
         self._cursor = cursor = Cursor()
@@ -34,7 +34,7 @@ class Scanner:
         self.ledger = ledger = Ledger(output, foresee)
         reader = CallReader(cursor, grammar, tools, output.before)
         self._markdown = markdown = Markdown(reader, output)
-        self.template = Template(cursor, grammar, output, markdown, ledger, cut_at_invention)
+        self.template = Template(cursor, grammar, output, markdown, ledger, expected)
         self._candidates = Candidates(
             reader, output, ledger, markdown, self.template, allow_unmarked
         )
@@ -63,6 +63,7 @@ class Scanner:
         self._cursor.ended, self._cursor.truncated = True, truncated
         self._resume()
         self._idle = False
+        self.ledger.reject_cut_value(self._grammar.value_ends)
         return events + self.output.drain()
 
     def settle(self, made: list[Candidate]) -> list[Event]:

@@ -1,6 +1,8 @@
 """Acts on a chat template's tokens: reasoning, framing, tool results and the end of the turn."""
 
 import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 
 from lenient_core.parsing import tokens
 from lenient_core.parsing.formats import headers
@@ -14,9 +16,24 @@ from lenient_core.parsing.syntax.cursor import Cursor, Markers, Steps, markers_o
 
 REASONING_ENDS = Markers(tokens.REASONING_CLOSERS)
 _OBSERVATION_ENDS = Markers(["\nThought", "\nAction", "\nAnswer", "\nFinal Answer", "\n\n"])
-_TOKEN_STARTS, _TOKEN_ENDS = Markers(["<|", "<｜"]), Markers(["|>", "｜>"])
-_TOKEN_NAME = re.compile(r"[\w▁/:.-]*")
+_AFTER_INVENTION = Markers([*tokens.REASONING_CLOSERS, *tokens.REASONING, *tokens.ENDINGS])
+_TAG_NAME = re.compile(r"[\w▁/:.|｜-]*")
+# What no prose holds between angle brackets. `<|v|>` may be mathematics, and `<|>` is an operator.
+_TOKEN = re.compile(
+    r".*｜.*|\|/?(?:[^\W_]{2,}[_▁:.-].{2,}|\w*(?:tool|call|text|message|constrain)\w*|sep|pad|bos)\|"
+)
+_WRAPPER = re.compile(r"(?i).*(?:tool|call|func).*")
+_LONGEST_QUOTATION = 1 << 16
 _WORD = re.compile(r"[\w.-]*")
+
+
+@dataclass(frozen=True, slots=True)
+class Expected:
+    """What is known of the model and the conversation, and bears on a token's effect."""
+
+    family: str = "default"
+    quotes: Sequence[Callable[[str], bool]] = ()  # whether a block holds a real result, for each
+    cut_at_invention: bool = True
 
 
 class Template:
@@ -27,7 +44,7 @@ class Template:
         output: Output,
         markdown: Markdown,
         ledger: Ledger,
-        cut_at_invention: bool,
+        expected: Expected,
     ) -> None:
         self.invented: list[int] = []  # the offset at which each invented part begins
         self.overran = False  # the first of them is a further turn, and not a tool's result
@@ -38,11 +55,12 @@ class Template:
         self._output = output
         self._markdown = markdown
         self._ledger = ledger
-        self._cut_at_invention = cut_at_invention
+        self._expected = expected
         self._answer_closer = ""
         self._acted_to = -1  # a token right after one that had effect is no mention
         self._unclosed: set[Markers] = set()  # closers that are known not to come
         self._unknown_format = False
+        self._has_reasoned = False
 
     def act(self, marker: str) -> Steps[bool]:
         """Act on the marker that starts here and return True, or leave it to be shown."""
@@ -61,7 +79,8 @@ class Template:
         elif marker in tokens.REASONING:
             acted = yield from self._reasoning(marker)
         elif marker in tokens.STRAY_THOUGHT:
-            acted = not self._output.tape.size and bool((yield from cursor.skip()))
+            may_leak = self._expected.family in ("default", "gemma", "gemma4")
+            acted = may_leak and not self._output.tape.size and bool((yield from cursor.skip()))
         else:
             acted = yield from self._closer(marker)
         if acted:
@@ -72,13 +91,14 @@ class Template:
         return acted
 
     def unknown_token(self, tools: Tools) -> Steps[bool]:
-        """Hide any `<|token|>`, unless it may be the marker of a format that is not known."""
+        """Hide a token or a misspelt wrapper, unless it may mark a format that is not known."""
         cursor, start = self._cursor, self._cursor.offset
+        cursor.pos += 1
+        tag = yield from cursor.take(_TAG_NAME, 48)
         if (
             not (self._unknown_format or self._markdown.fence)
-            and (yield from cursor.accept(_TOKEN_STARTS))
-            and (yield from cursor.take(_TOKEN_NAME, 48))
-            and (yield from cursor.accept(_TOKEN_ENDS))
+            and (yield from cursor.accept(markers_of(">")))
+            and (_TOKEN.fullmatch(tag) or (yield from self._wraps_a_call(tag)))
             and not (yield from prose.is_mentioned(cursor, self._output.before()))
         ):
             end = cursor.offset
@@ -91,11 +111,37 @@ class Template:
         cursor.back_to(start)
         return False
 
+    def _wraps_a_call(self, tag: str) -> Steps[bool]:
+        """Whether a tag such as `<toolcalls>` stands right before or right after a call."""
+        if not _WRAPPER.fullmatch(tag):
+            return False
+        if tag.startswith("/"):
+            return self._follows_a_call()
+        with self._cursor.looking_ahead():
+            yield from self._cursor.skip()
+            opener = yield from self._cursor.peek(self._grammar.in_prose)
+        return any(d.marking >= Marking.MARKED for d in self._grammar.dialects.get(opener, ()))
+
+    def _follows_a_call(self) -> bool:
+        return self._ledger.has_call() and not self._output.prose().strip()
+
+    def _is_prose(self, marker: str, before: str) -> Steps[bool]:
+        """Whether a token that prose or HTML could hold, such as `</s>`, is part of the text."""
+        if marker not in tokens.OWNERS or self._follows_a_call():
+            return False
+        if re.search(rf"<{re.escape(marker.strip('</>'))}[\s>]", self._output.prose()):
+            return True  # It closes an element.
+        if self._expected.family != "default":
+            return self._expected.family not in tokens.OWNERS[marker]
+        # The family is not known, but a template sets its end of turn right after the last word.
+        goes_on = yield from prose.follows(self._cursor, self._grammar.anything)
+        return goes_on or marker[0] != "<" or before[-1:].isspace()
+
     def _ending(self, marker: str, start: int) -> Steps[bool]:
         cursor, grammar, end = self._cursor, self._grammar, self._cursor.offset
         before = "" if start == self._acted_to else self._output.before()
-        if marker[1] == "/" and f"<{marker[2:]}" in before:
-            return False  # </s> also ends a strike-through.
+        if (yield from self._is_prose(marker, before)):
+            return False
         goes_on, quoted = (yield from cursor.skip()), self._markdown.fence is not None
         if goes_on and (
             quoted or (yield from cursor.peek(grammar.anything)) not in grammar.endings
@@ -119,18 +165,45 @@ class Template:
         ends = markers_of(closer) if closer else _OBSERVATION_ENDS
         if self._output.in_reasoning or not (yield from self._is_result(opener, ends)):
             return False
+        if (yield from self._show_real_result(opener, ends)):
+            return True
+        may_be_a_draft = not (self._has_reasoned or self._output.reasoning.size) and bool(
+            self._output.text.size and not any(each.opens for each in ledger.candidates[:1])
+        )
         ledger.note_result()
         self._output.hide()
         if not (yield from cursor.skip()) and ledger.has_call():
             return True  # Some models end their turn with the opener, to ask for the result.
         self.invented.append(start)
-        if self._cut_at_invention:
-            self.stopped = True
-            if (yield from cursor.find(REASONING_ENDS)):
+        if self._expected.cut_at_invention:
+            # If the template has opened reasoning, only the closer that is still to come shows it.
+            self.stopped = not may_be_a_draft
+            if (yield from cursor.find(_AFTER_INVENTION)) not in tokens.REASONING_CLOSERS:
+                self.stopped = True
+            elif self.stopped:
                 ledger.make_drafts()
+            else:
+                self.invented.pop()
         elif (end := (yield from cursor.find(ends))) and closer:
             cursor.pos += len(end)
         self._output.start_prose()
+        return True
+
+    def _show_real_result(self, opener: str, ends: Markers) -> Steps[bool]:
+        """Show the block that starts here if it only quotes what a tool has really answered."""
+        cursor, start = self._cursor, self._cursor.offset
+        if not self._expected.quotes or self._ledger.has_call() or opener[1] in "|｜":
+            return False
+        if opener[-1].isspace():
+            yield from cursor.find(markers_of(">"), LOOK_BACK)  # Its attributes are no result.
+        inside = cursor.offset
+        closer = yield from cursor.find(ends, _LONGEST_QUOTATION)
+        block = cursor.since(inside)
+        if not any(quotes(block) for quotes in self._expected.quotes):
+            cursor.back_to(start)
+            return False
+        cursor.pos += len(closer)
+        self._output.show_quoted(opener + cursor.since(start))
         return True
 
     def _is_result(self, opener: str, ends: Markers) -> Steps[bool]:
@@ -138,8 +211,11 @@ class Template:
         if self._markdown.fence and not (yield from self._markdown.ends_with_exchange()):
             return False
         if opener in tokens.OBSERVATION:
-            follows_call = self._ledger.has_call() and not self._output.prose().strip()
-            return follows_call or self._ledger.last_marking() is Marking.LABEL
+            if self._ledger.may_illustrate():
+                return False
+            return self._follows_a_call() or self._ledger.last_marking() is Marking.LABEL
+        if opener.replace("\xa0", " ") == tokens.ORDINARY_XML:
+            return self._ledger.has_call()
         if self._ledger.shows_example() or (yield from self._mentions_result(opener, ends)):
             return False
         if self._ledger.has_call() or opener[1] in "|｜`" or opener[-1] not in ">]":
@@ -204,12 +280,14 @@ class Template:
         if ends_reasoning:
             return self._end_unopened_reasoning(before)
         is_token = is_framing or "|" in marker or "｜" in marker
-        return is_token or output.after_markup or self._ledger.has_call()
+        is_own = marker.replace("/", "").rstrip(">") in output.prose()  # It closes an element.
+        return is_token or (not is_own and (output.after_markup or self._ledger.has_call()))
 
     def _end_unopened_reasoning(self, before: str) -> bool:
         if before[-1:] == " " and before[-2:-1].isalpha() and not self._ledger.has_call():
             return False  # The closer is the last word of a sentence.
         self._ledger.make_drafts()
+        self._has_reasoned = True
         return True
 
     def _header(self, opener: str, start: int) -> Steps[bool]:
@@ -226,8 +304,7 @@ class Template:
             return not output.in_reasoning and tag == self._answer_closer
         if output.prose().strip():
             return False
-        own_line = output.after_markup and (yield from cursor.char()) == "\n"
         yield from cursor.skip()
-        if own_line or (yield from cursor.peek(self._grammar.anything)) in self._grammar.dialects:
+        if (yield from cursor.peek(self._grammar.anything)) in self._grammar.dialects:
             self._answer_closer = tokens.ANSWER_TAGS[tag]
         return bool(self._answer_closer)

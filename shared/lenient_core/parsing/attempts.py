@@ -1,0 +1,111 @@
+"""Finds an attempt at a call that no reader knows: a bound tool's name, and then its arguments.
+
+An example is `[Calling tool: add with arguments: {"a": 1}]`. It is never read, only asked about.
+"""
+
+import re
+from bisect import bisect_right
+from collections.abc import Collection, Iterator, Sequence
+from functools import lru_cache
+from typing import NamedTuple
+
+from lenient_core.parsing.raw import Tools
+from lenient_core.parsing.syntax.cursor import Markers
+from lenient_core.parsing.syntax.prose import FULL_STOPS
+
+REACH = 200  # how far before a name its label starts, and how far after it the first key ends
+SIGNS = re.compile(r"[:=>({]")  # The text up to an attempt's first value holds one of these.
+
+# Before the name stand only signs and labels, as in `[Used tools: Tool: `, or else a few words.
+_LABELS = re.compile(r"[\W_]*+(?:(?:\w++ ?){1,3}+[^\w\s,][\W_]*+){0,4}+(?:\w++ ?){0,3}+")
+_CLAUSE = re.compile(rf"[^\n{FULL_STOPS}]*+(?:\.(?=\w)[^\n{FULL_STOPS}]*+)*+")  # on reversed text
+_BRACKETED = re.compile(r"""\(\s*[\d"'\[]|(?:["']?,)?\s*\{["']|[^\n.{]{0,40}\{\}""")
+_WORD = re.compile(rf"(?P<key>\w[\w\\-]*+)(?P<sign>\W?\s?[:=>])?|[{FULL_STOPS}]\s")
+_MOST_WORDS = 6  # between the name and its first key
+# What a tool's description has in the place of a value.
+_NO_VALUE = re.compile(
+    r"""\s*(?:\.\.\.|…|<\w+>[,)]|\{\s*"(?:type|description)"|"?(?:str|int|bool|num|float)\w*"?[,)}\n])"""
+)
+_PLAIN_VALUE = re.compile(r"\W?\s+[^\W\d]")
+_NAMED = re.compile(r"[:=]\W*\Z")
+_CLOSED = re.compile(r"""[^\n]*?(?:[)\]}>"'][\s.`\\]*?$|[({\[]\s*$)""", re.MULTILINE)
+# A string, in which nothing counts, or the label of a result: a known word, or any before data.
+_RESULT = re.compile(
+    r'(?<=[\n,;\])}>])[ \t*\[<"]{0,8}+'
+    r"(?P<label>(?i:(?:tool[ _])?(?:result|output|response|observation)\w*)"
+    r"(?=\W{0,2}[:=>])|[-=]>|→)"
+    r"|(?<=[)}])[\s,;\]]{0,8}+(?P<before_data>(?:\w++ ?){1,2}:\s*[\[{])"
+    r'|"(?:[^"\\\n]|\\.)*+"'
+)
+
+
+class Attempt(NamedTuple):
+    name: str
+    start: int  # of the sentence that holds the name
+    at: int  # of the name
+    value: int  # where its first value starts
+
+
+def attempts(
+    text: str, names: tuple[str, ...], tools: Tools, quoted: Sequence[int], offset: int = 0
+) -> Iterator[Attempt]:
+    """Yield each name that is followed by arguments. Nothing after its first value is looked at.
+
+    `quoted` holds the start and the end of each quotation, and `text` begins at `offset`.
+    """
+    pattern, spelt = _spellings(names)
+    for found in pattern.finditer(text):
+        name, at = spelt.get(found[0].lower()), found.start()
+        if not name:
+            continue
+        before = text[max(at - REACH, 0) : at]
+        clause = _CLAUSE.match(before[::-1])
+        before = before[len(before) - clause.end() :] if clause else before
+        is_glued = before[-1:].isalnum() and name.isalnum()  # "add" also ends "readd".
+        if not is_glued and _LABELS.fullmatch(before):
+            after = text[found.end() : found.end() + REACH]
+            value = _first_value(after, name, tools)
+            if value and not bisect_right(quoted, offset + found.end() + value - 1) % 2:
+                yield Attempt(name, at - len(before), at, found.end() + value)
+
+
+def is_notation(text: str, attempt: Attempt) -> bool:
+    """Whether it gives a value, and is neither part of a sentence nor a list of parameters."""
+    before = text[attempt.start : attempt.at].strip()
+    value = text[attempt.value : attempt.value + REACH]
+    if _NO_VALUE.match(value):
+        return False
+    if _NAMED.search(before) or before.startswith(("<", "[", "{")):
+        return True
+    if before[-1:].isalnum() or text[attempt.value - 1] != "=":
+        is_described = text[attempt.value - 1] == ":" and _PLAIN_VALUE.match(value)
+        return not is_described and _CLOSED.match(text, attempt.value - 1) is not None
+    return True
+
+
+def result_after(text: str, attempt: Attempt, keys: Collection[str]) -> int | None:
+    """Return where a result begins that the model has written beside its attempt."""
+    start = attempt.value - (text[attempt.value - 1] == '"')
+    labels = (found for found in _RESULT.finditer(text, start) if found.lastgroup)
+    return next((found.start() for found in labels if found["label"] not in keys), None)
+
+
+def _first_value(after: str, name: str, tools: Tools) -> int:
+    """Return where the first value starts in the text after a name, or 0 if none does."""
+    if after[:1].isalnum() or after[:1] == "_":
+        return 0
+    keys = tools.keys_of(name)
+    for _, word in zip(range(_MOST_WORDS), _WORD.finditer(after), strict=False):
+        if not word["key"]:
+            break
+        if word["sign"] and word["key"].replace("\\", "") in keys:
+            return word.end()
+    bracketed = _BRACKETED.match(after)
+    return bracketed.end() if bracketed else 0
+
+
+@lru_cache(maxsize=16)
+def _spellings(names: tuple[str, ...]) -> tuple[re.Pattern[str], dict[str, str]]:
+    """Compile the names in any case, and with their underscores left out or escaped."""
+    spelt = {name.lower().replace("_", sign): name for sign in ("", "\\_", "_") for name in names}
+    return re.compile(Markers([*spelt, "\0"]).pattern.pattern, re.IGNORECASE), spelt
