@@ -163,6 +163,7 @@ def test_a_call_that_only_reads_needs_less_evidence():
 
 def test_a_call_to_no_tool_is_rejected_whatever_presents_it():
     assert reasons(read(f"Siwezi kujibu bila hii:\n{sentinel('nope')}", TOOLS)) == ["unknown_tool"]
+    assert reasons(read(f"{sentinel('nope')}\nOops.", TOOLS)) == ["unknown_tool"]
 
 
 def test_a_tool_that_has_run_needs_an_announcement():

@@ -27,6 +27,9 @@ SHOWN = [
     f"{MARKED}\nNein, lieber doch nicht.",
     f"{MARKED}\nOops, let me fix that:\n{OTHER}",
     f"{MARKED}\nAnteeksi, tarkoitin tätä:\n{OTHER}",
+    f"Let me show you how it works.\n{FENCED}",
+    f"Je vais vous montrer :\n{BARE}",
+    f"I should not remove it:\n{BARE}",
     f"Let me do it.\n{BARE}\nSorry, I'll use this:\n{BARE.replace('delete', 'backup')}",
 ]
 

@@ -29,6 +29,8 @@ _WRITES_A_LIST = (
 class Effects(Protocol):
     def may_act(self, call: RawCall) -> bool: ...
 
+    def resolves(self, call: RawCall) -> bool: ...
+
 
 @dataclass(frozen=True, slots=True)
 class Setting:
@@ -108,6 +110,12 @@ class Situation:
 
         An unmarked call needs plain words for this, since it is then not asked about.
         """
+        if (
+            self.marked
+            and self.first.opens
+            and not any(map(self.setting.tools.resolves, self.calls))
+        ):
+            return False  # No question could name it, so it goes on to be rejected.
         before, after = self.stances
         if before is not Stance.SILENT or after is Stance.DISOWNS:
             return True

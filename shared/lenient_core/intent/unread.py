@@ -12,11 +12,12 @@ from lenient_core.parsing.attempts import REACH, SIGNS, Attempt, attempts, is_no
 from lenient_core.parsing.raw import MAX_CALLS, Candidate, Marking, Place, Tools
 from lenient_core.parsing.scanning.output import Output
 
-# The whole reply is one call in a code span or quotation marks, or a list in a Python fence.
+# The whole reply is one call in a code span or quotation marks, a list in a Python fence, or YAML.
 _ONLY_A_CALL = re.compile(
-    r"""\s*+(?:```py\w*+\s++(?:#.*+\s++)*+\[(?s:[^`]*)\][\s`]*+"""
+    r"""\s*+(?:```py\w*+\s++(?:#.*+\s++)*+\[(?s:[^`]*)\][\s`]*+|```ya?ml[^`]*+`*+\s*+"""
     r"""|[`'"]?\[*+[\w.]++\([^`\n]*\)\]*+[`'"]?\s*+)"""
 )
+_OPENS_A_LABEL = re.compile(r"\s*[<\[][^\W\d]")
 
 
 class Unread:
@@ -30,13 +31,10 @@ class Unread:
 
     def shown(self, events: list[Event]) -> list[Event]:
         """Return those of the scanner's events that may be shown now."""
-        output = self._output
-        new = "".join(event.text for event in events if isinstance(event, Text))
-        if self.held_from is None and SIGNS.search(new):
-            offset = max(self._sent() - len(new) - 3 * REACH, 0)
-            window = output.text.tail(output.text.size - offset)
-            if any(attempts(window, self._names, self._tools, output.quoted, offset)):
-                self.held_from = self._sent() - len(new)
+        if not events:
+            return events
+        if self.held_from is None:
+            self._watch("".join([event.text for event in events if isinstance(event, Text)]))
         if self.held_from is None:
             return events
         return [event for event in events if not isinstance(event, Text)]
@@ -68,9 +66,22 @@ class Unread:
                 return Suspect(attempt.name, written, "unclear"), result
         return None
 
+    def _watch(self, new: str) -> None:
+        if not SIGNS.search(new):
+            return
+        text, quoted, start = self._output.text, self._output.quoted, self._sent() - len(new)
+        if len(quoted) % 2 and quoted[-1] <= start:
+            return  # It is all inside a quotation that is still open.
+        offset = max(start - 2 * REACH, 0)
+        if any(attempts(text.tail(text.size - offset), self._names, self._tools, quoted, offset)):
+            self.held_from = start
+
     def _is_made(self, text: str, attempt: Attempt, setting: Setting) -> bool:
         """Whether it is neither a draft, nor an example, nor an account of a call that has run."""
-        if attempt.at < self._output.answer_from or not is_notation(text, attempt):
+        announced = prose.announces(text[attempt.start : attempt.at])
+        if attempt.at < self._output.answer_from or not is_notation(
+            text, attempt, announced=announced
+        ):
             return False
         near = Source(text[attempt.at : attempt.value + REACH])
         if any(name == attempt.name and near.has_values(args) for name, args in setting.ran_with):
@@ -88,11 +99,13 @@ def _was_read(text: str, attempt: Attempt, candidates: Sequence[Candidate]) -> b
 
     It has not of a label in brackets, which may be a bent marker or may have a result beside it.
     """
-    in_brackets = text[attempt.start : attempt.at].lstrip().startswith(("<", "["))
     for each in candidates:
         if each.start <= attempt.at < each.end:
-            is_label = each.calls[0].marking is Marking.LABEL and not each.ruled_out
-            is_open = in_brackets and (is_label or each.place is Place.INLINE)
+            if each.place in (Place.INLINE, Place.QUOTED):
+                is_open = _OPENS_A_LABEL.match(text, attempt.start, each.start) is not None
+            else:
+                is_label = each.calls[0].marking is Marking.LABEL and not each.ruled_out
+                is_open = is_label and text.startswith(("<", "["), each.start)
             return not (each.calls[0].is_code or is_open)
     return False
 

@@ -10,11 +10,11 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from lenient_core.parsing.raw import Tools
-from lenient_core.parsing.syntax.cursor import Markers
+from lenient_core.parsing.syntax.cursor import Markers, end_of
 from lenient_core.parsing.syntax.prose import FULL_STOPS
 
 REACH = 200  # how far before a name its label starts, and how far after it the first key ends
-SIGNS = re.compile(r"[:=>({]")  # The text up to an attempt's first value holds one of these.
+SIGNS = re.compile(r"[:=>)}]")  # A stream is searched when one of these comes.
 
 # Before the name stand only signs and labels, as in `[Used tools: Tool: `, or else a few words.
 _LABELS = re.compile(r"[\W_]*+(?:(?:\w++ ?){1,3}+[^\w\s,][\W_]*+){0,4}+(?:\w++ ?){0,3}+")
@@ -28,7 +28,7 @@ _NO_VALUE = re.compile(
 )
 _PLAIN_VALUE = re.compile(r"\W?\s+[^\W\d]")
 _NAMED = re.compile(r"[:=]\W*\Z")
-_CLOSED = re.compile(r"""[^\n]*?(?:[)\]}>"'][\s.`\\]*?$|[({\[]\s*$)""", re.MULTILINE)
+_CLOSED = re.compile(r"""[^\n]*?(?:[)\]}>"'][\s.`*\\]*?$|[({\[]\s*$)""", re.MULTILINE)
 # A string, in which nothing counts, or the label of a result: a known word, or any before data.
 _RESULT = re.compile(
     r'(?<=[\n,;\])}>])[ \t*\[<"]{0,8}+'
@@ -56,38 +56,37 @@ def attempts(
     pattern, spelt = _spellings(names)
     for found in pattern.finditer(text):
         name, at = spelt.get(found[0].lower()), found.start()
-        if not name:
-            continue
-        before = text[max(at - REACH, 0) : at]
-        clause = _CLAUSE.match(before[::-1])
-        before = before[len(before) - clause.end() :] if clause else before
-        is_glued = before[-1:].isalnum() and name.isalnum()  # "add" also ends "readd".
-        if not is_glued and _LABELS.fullmatch(before):
-            after = text[found.end() : found.end() + REACH]
-            value = _first_value(after, name, tools)
-            if value and not bisect_right(quoted, offset + found.end() + value - 1) % 2:
-                yield Attempt(name, at - len(before), at, found.end() + value)
+        if not name or (name.isalpha() and (found[0] != name or text[at - 1 : at].isalnum())):
+            continue  # A name that is an ordinary word counts only as it is spelt.
+        value = _first_value(text[found.end() : found.end() + REACH], name, tools)
+        if value and not bisect_right(quoted, offset + found.end() + value - 1) % 2:
+            start = end_of(_CLAUSE, text[max(at - REACH, 0) : at][::-1], 0)
+            yield Attempt(name, at - start, at, found.end() + value)
 
 
-def is_notation(text: str, attempt: Attempt) -> bool:
-    """Whether it gives a value, and is neither part of a sentence nor a list of parameters."""
+def is_notation(text: str, attempt: Attempt, *, announced: bool) -> bool:
+    """Whether it gives a value, and is no list of parameters. A sentence has to announce it."""
     before = text[attempt.start : attempt.at].strip()
     value = text[attempt.value : attempt.value + REACH]
-    if _NO_VALUE.match(value):
+    if _NO_VALUE.match(value) or not (announced or _LABELS.fullmatch(before)):
         return False
     if _NAMED.search(before) or before.startswith(("<", "[", "{")):
         return True
-    if before[-1:].isalnum() or text[attempt.value - 1] != "=":
-        is_described = text[attempt.value - 1] == ":" and _PLAIN_VALUE.match(value)
-        return not is_described and _CLOSED.match(text, attempt.value - 1) is not None
-    return True
+    sign, follows_a_word = text[attempt.value - 1], before[-1:].isalnum()
+    if sign == ":" and _PLAIN_VALUE.match(value):  # Without a verb, it describes the parameter.
+        return follows_a_word and "\n" not in text[attempt.at : attempt.value]
+    return (sign == "=" and not follows_a_word) or bool(_CLOSED.match(text, attempt.value - 1))
 
 
 def result_after(text: str, attempt: Attempt, keys: Collection[str]) -> int | None:
     """Return where a result begins that the model has written beside its attempt."""
     start = attempt.value - (text[attempt.value - 1] == '"')
-    labels = (found for found in _RESULT.finditer(text, start) if found.lastgroup)
-    return next((found.start() for found in labels if found["label"] not in keys), None)
+    # What stands before this sign may have been shown already.
+    sign = SIGNS.search(text, attempt.value - 1, attempt.at + REACH)
+    for found in _RESULT.finditer(text, start):
+        if sign and found.lastgroup and found.start() > sign.start() and found["label"] not in keys:
+            return found.start()
+    return None
 
 
 def _first_value(after: str, name: str, tools: Tools) -> int:

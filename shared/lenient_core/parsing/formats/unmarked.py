@@ -11,7 +11,7 @@ from lenient_core.parsing.dialects import BARE_JSON, Dialect
 from lenient_core.parsing.raw import Marking, RawCall, Tools, Untyped
 from lenient_core.parsing.readers.bodies import IDENTIFIER, ITEM_OPENING, RECEIVERS
 from lenient_core.parsing.readers.calls import CallReader
-from lenient_core.parsing.syntax.cursor import INDENT, Markers, Steps, end_of
+from lenient_core.parsing.syntax.cursor import INDENT, Markers, Steps, end_of, markers_of
 from lenient_core.parsing.syntax.extent import Stop
 from lenient_core.parsing.syntax.prefixes import OPEN
 
@@ -108,7 +108,7 @@ def in_angle_brackets(reader: CallReader) -> Steps[list[RawCall]]:
     if char == "(":
         call = yield from reader.python_call(name, PYTHONIC)
         if call.problem != "syntax":
-            cursor.pos += (yield from cursor.char()) == ">"
+            yield from cursor.accept(markers_of(">"))
             return [call]
     elif char == ">":
         cursor.pos += 1

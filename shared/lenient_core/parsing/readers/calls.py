@@ -169,7 +169,8 @@ class CallReader(BodyReader):
         if end == "{" or (end == "(" and (yield from self._holds_object())):
             call = yield from self.json(name, dialect)
             call.raw = cursor.since(start)
-            cursor.pos += end == "(" and (yield from cursor.char()) == ")"
+            if end == "(" and (yield from cursor.char()) == ")":
+                cursor.pos += 1
             return [call]
         if end == "(":
             call = yield from self.python_call(name, dialect)
