@@ -11,7 +11,7 @@ from lenient_core.parsing.dialects import BARE_JSON, Dialect
 from lenient_core.parsing.raw import Marking, RawCall, Tools, Untyped
 from lenient_core.parsing.readers.bodies import IDENTIFIER, ITEM_OPENING, RECEIVERS
 from lenient_core.parsing.readers.calls import CallReader
-from lenient_core.parsing.syntax.cursor import INDENT, Markers, Steps, end_of
+from lenient_core.parsing.syntax.cursor import INDENT, Markers, Steps, end_of, markers_of
 from lenient_core.parsing.syntax.extent import Stop
 from lenient_core.parsing.syntax.prefixes import OPEN
 
@@ -29,6 +29,7 @@ _NAME_END = Markers(["]"])
 _NAMING_TAG = Markers(["<parameter"])
 _GIVES_A_VALUE = re.compile(r"[^(]*\(\s*[\w\\]+\s*=(?!\s*(?:\.\.\.|…|<))")
 _ITEM = re.compile(r"<item>([^<]*)</item>")
+_ONE_INDENTED_LINE = re.compile(r"\r?\n(?=.*\r?\n([ \t]+)\Z)\1{1,2}(\S[^\r\n]*)\r?\n\1")
 _OPEN_CHILD = re.compile(r"\s*<([\w.-]+)>\n?(.*)", re.DOTALL)
 _HALF_A_TAG = re.compile(r"\n?(?:</[\w.-]+>\s{0,8})?(?:</?[\w.-]{0,64})?\Z")
 _CHILD = re.compile(r"\s*<([\w.-]+)>(.*?)</\1>(?=\s*(?:<[\w.-]+>|\Z))", re.DOTALL)
@@ -107,7 +108,7 @@ def in_angle_brackets(reader: CallReader) -> Steps[list[RawCall]]:
     if char == "(":
         call = yield from reader.python_call(name, PYTHONIC)
         if call.problem != "syntax":
-            cursor.pos += (yield from cursor.char()) == ">"
+            yield from cursor.accept(markers_of(">"))
             return [call]
     elif char == ">":
         cursor.pos += 1
@@ -165,7 +166,7 @@ def _element(reader: CallReader, name: str, start: int) -> Steps[RawCall]:
         return replace(call, raw=cursor.since(start))
     yield from cursor.find(closer)
     body = cursor.since(body_start).rstrip()
-    call = RawCall(name, {}, TOOL_TAG.name, "", TOOL_TAG.marking)
+    call = RawCall(name, {}, TOOL_TAG.name, "", TOOL_TAG.marking, is_object=True)
     closed, position = (yield from cursor.accept(closer)), 0
     while (child := _CHILD.match(body, position)) and child[1] not in call.args:
         call.args[child[1]] = _value(child[2])
@@ -181,6 +182,8 @@ def _element(reader: CallReader, name: str, start: int) -> Steps[RawCall]:
 def _value(text: str) -> Untyped | list[Untyped]:
     if _ITEM.search(text) and not _ITEM.sub("", text).strip():
         return [*map(Untyped, _ITEM.findall(text))]
+    if line := _ONE_INDENTED_LINE.fullmatch(text):
+        return Untyped(line[2])
     return Untyped(text.removeprefix("\n").removesuffix("\n"))
 
 
