@@ -66,10 +66,10 @@ def test_a_script_gives_a_wrappers_requests_and_answer(server, sdk, stream, name
     assert given.tokens == wanted.tokens
 
 
-def test_usage_is_summed_and_the_reason_is_right(server, sdk, stream):
+def test_usage_is_that_of_the_last_reply_and_the_reason_is_right(server, sdk, stream):
     server.script(sentinel("subtract", a=1), Say(f"Adding. {ADD}", thinking="Oh."))
     answer = sdk.ask(stream=stream)
-    assert (answer.calls, answer.reasoning, answer.tokens) == (ADDED, "Oh.", 30)
+    assert (answer.calls, answer.reasoning, answer.tokens) == (ADDED, "Oh.", 15)
     assert answer.finish == {"openai": "tool_calls", "ollama": "stop"}[sdk.protocol]
 
 

@@ -70,7 +70,9 @@ def test_another_call_of_the_same_tool_does_not_stand_for_a_valid_one(server, wr
 
 
 def test_so_is_an_unclear_call_beside_one_that_runs(server, wrap):
-    server.script(f"{write('a')}\nI will not run this one:\n{write('b')}")
+    server.script(
+        Say(f"I will not run this one:\n{write('b')}", [("write", {"path": "a", "text": FILE})])
+    )
     answer = wrap().ask(TOOLS)
     assert (len(answer.calls), [each["name"] for each in answer.report["not_run"]]) == (
         1,

@@ -31,7 +31,9 @@ def everywhere(server, replies, tools, **options):
         for way in WAYS:
             server.script(*replies, chunk=5)
             answer = Wrapper(client, server.url, **options).ask(tools, way=way)
-            report = {k: v for k, v in answer.report.items() if k not in ("provider", "transcript")}
+            report = {
+                k: v for k, v in answer.report.items() if k not in ("provider", "transcript_id")
+            }
             report["calls"] = [call | {"id": None} for call in report["calls"]]
             answers[client, way] = (answer.calls, answer.text, answer.reasoning, report)
     first = answers[CLIENTS[0], WAYS[0]]

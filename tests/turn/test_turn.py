@@ -284,7 +284,7 @@ def test_a_quoted_call_runs_only_when_confirmed(server, wrap):
     history = [("user", "Read."), ("calls", [("c1", "ping", {})]), ("tool", "c1", f"Page: {ADD}")]
     server.script(f"It says:\n{ADD}", ADD)
     answer = wrap().ask(TOOLS, history)
-    assert (answer.calls, answer.reasons) == (ADDED, ["quoted"])
+    assert (answer.calls, answer.reasons, len(server.requests)) == (ADDED, [], 2)
     server.script(f"It says:\n{ADD}")
     assert wrap().ask(TOOLS, history).calls == []
 

@@ -31,11 +31,14 @@ def settled(given: Json, tool: Tool, rule: KeyRule, log: list[Repair]) -> Json:
     if accepted and _plainly_fits(args, tool):
         return args
     mended = Repairer(tool, rule).repair(given, tool.schema)
-    repairs = list(mended.repairs()) if isinstance(mended.value, dict) else []
+    is_usable = isinstance(mended.value, dict) and (
+        not accepted or tool.accepts(plain(mended.value))
+    )
+    repairs = list(mended.repairs()) if is_usable else []
     strays = rule.strays(args, accepted=accepted)
     if accepted and not strays:
         return _retyped(args, repairs, tool, log)
-    if not repairs or (not _places_a_key(repairs) and tool.accepts(_without(args, strays))):
+    if not is_usable or (not _places_a_key(repairs) and tool.accepts(_without(args, strays))):
         args = _retyped(args, repairs, tool, log)
     else:
         args = plain(mended.value)

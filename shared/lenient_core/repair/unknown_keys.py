@@ -64,6 +64,8 @@ class KeyRule:
         ((key, value),), (parameter,) = members.items(), schema.properties
         if key == parameter or self.policy == "reject" or self._repeats_name(key, value):
             return members
+        if self._tool.is_answer and not schema.required:
+            return members  # The answer is valid as it stands, and a remark is not its field.
         is_flag = str(value).casefold() in ("true", "false")  # Its name is all that it says.
         if is_flag or value in (None, "") or not self._may_stand_for(key, parameter):
             return members

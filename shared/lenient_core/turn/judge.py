@@ -57,7 +57,8 @@ class Judge:
             conversation.results,
             frozenset(result.name for result in conversation.recent),
             conversation.request,
-            confirming=self._was_told("quoted") or any(d.guard == UNCLEAR for d in doubts),
+            confirming=self._was_told("quoted", "no_call")
+            or any(doubt.guard == UNCLEAR for doubt in doubts),
             constrained=constrained,
             only_tool=(self.phases.answer or self.phases.work).only_tool,
             precedent=Precedent(
@@ -123,9 +124,9 @@ class Judge:
         )
         return bool(judged.truncated and reasoned and only_drafts and not judged.reply.text.strip())
 
-    def _was_told(self, reason: Reason) -> bool:
+    def _was_told(self, *reasons: Reason) -> bool:
         earlier = self.state.rejected
-        return earlier is not None and any(each.reason == reason for each in earlier.rejections)
+        return earlier is not None and any(each.reason in reasons for each in earlier.rejections)
 
     def _recover(self, attempt: Attempt) -> Generator[Event, None, Failure | None]:
         """Read a call that a server's error quotes as the reply. Return a failure that remains.
