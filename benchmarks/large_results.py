@@ -19,7 +19,7 @@ from langchain_ollama import ChatOllama
 from langchain_openai import ChatOpenAI
 
 from langchain_lenient import ChatLenient
-from lenient_core.profiles.families import DEFAULT, FAMILIES
+from lenient_core.models.families import DEFAULT, FAMILIES
 
 KINDS = [
     *("file", "order", "user", "ticket", "invoice", "parcel", "event", "note", "page", "team"),

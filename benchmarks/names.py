@@ -15,8 +15,8 @@ from functools import partial
 
 from benchmarks import bfcl
 from lenient_core import Catalog
-from lenient_core.repair.catalog import resolver_of
-from lenient_core.repair.names import MARGIN, THRESHOLD, Name, Resolver, score
+from lenient_core.tools.catalog import resolver_of
+from lenient_core.tools.names import MARGIN, THRESHOLD, Name, Resolver, score
 
 CATEGORIES = ("multiple", "live_multiple", "parallel_multiple")
 THRESHOLDS = (0.5, 0.6, 0.7, 0.75, 0.8, 0.85, 0.9, 0.95)

@@ -16,7 +16,7 @@ from typing import Any
 
 from benchmarks.limits import OVER_LIMIT, refuse
 from lenient_core import Catalog, Options, StreamParser, parse
-from lenient_core.read_options import DEFAULTS, ReadOptions
+from lenient_core.tools.read_options import DEFAULTS, ReadOptions
 
 FIELDS = {
     "path": {"type": "string"},

@@ -17,14 +17,14 @@ import atheris
 
 with atheris.instrument_imports(include=["lenient_core"]):
     from lenient_core import Catalog, Options, StreamParser, Text, parse
-    from lenient_core.parsing.formats.table import DIALECTS
-    from lenient_core.parsing.syntax.tolerant_json import (
+    from lenient_core.reply.reading import grammar_with
+    from lenient_core.syntax.formats.table import DIALECTS
+    from lenient_core.syntax.lexing.tolerant_json import (
         Unreadable,
         read_json,
         read_python_arguments,
     )
-    from lenient_core.parsing.tokens import REASONING
-    from lenient_core.reading import grammar_with
+    from lenient_core.syntax.tokens import REASONING
 
 GRAMMAR = grammar_with()
 DATA = Path(__file__).parents[1] / "tests/data"

@@ -10,6 +10,6 @@ if find_spec("langchain_core") is None:
 
 from langchain_lenient.chat_model import ChatLenient
 from langchain_lenient.errors import ToolCallError
-from lenient_core.face import explain
+from lenient_core.api import explain
 
 __all__ = ["ChatLenient", "ToolCallError", "explain"]

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from langchain_lenient import compat
-from lenient_core.face import Outcome
+from lenient_core.api import Outcome
 
 Block = dict[str, Any]
 

@@ -12,7 +12,7 @@ from langchain_core.language_models import BaseChatModel
 
 from langchain_lenient import compat
 from langchain_lenient.inner import unwrapped
-from lenient_core.face import KEY, Options, protocols
+from lenient_core.api import KEY, Options, protocols
 
 _NO_SETTINGS = ("callbacks", "tags", "metadata", "cache", "verbose", "output_version")
 _ADDRESS = re.compile(r" at 0x[0-9a-f]+", re.IGNORECASE)

@@ -18,7 +18,8 @@ from langchain_lenient.configurable import Configurable, default_of
 from langchain_lenient.inner import unwrapped
 from langchain_lenient.run import Run
 from langchain_lenient.tools import OUR_KEYWORDS, TOOLSET, Answer, Toolset, answer_of
-from lenient_core.face import Choice, Memory, OptionKeywords, Options, inner_of, routed, shown
+from lenient_clients.wrapping import inner_of, routed, shown
+from lenient_core.api import Choice, Memory, OptionKeywords, Options
 
 # We bypass the code that applies these to the inner model, so they become our own.
 _ADOPTED = ("name", "callbacks", "tags", "metadata", "cache", "verbose", "output_version")

@@ -10,7 +10,8 @@ from langchain_lenient import compat
 from langchain_lenient.blocks import Blocks, blocks_of
 from langchain_lenient.messages import REASONING, Extras, split_content
 from langchain_lenient.tap import Heard
-from lenient_core.face import Ending, Fragment, NativeCall, Piece, Reasoning, wire
+from lenient_clients import wire
+from lenient_core.api import Ending, Fragment, NativeCall, Piece, Reasoning
 
 _FINISH_KEYS = ("finish_reason", "done_reason", "stop_reason", "stopReason", "status")
 _IN_PLACE_OF_TEXT = {"refusal", "audio", "image"}

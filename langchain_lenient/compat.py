@@ -18,7 +18,8 @@ from langchain_core.runnables.configurable import DynamicRunnable
 from langchain_core.utils._merge import merge_dicts, merge_lists
 from langchain_core.utils.function_calling import _convert_any_typed_dicts_to_pydantic
 
-from lenient_core.face import Client, Protocol, protocols, wire
+from lenient_clients import wire
+from lenient_core.api import Client, Protocol, protocols
 
 __all__ = ["merge_dicts", "merge_lists"]
 

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 
 from langchain_core.exceptions import OutputParserException
 
-from lenient_core.face import ToolCallError
+from lenient_core.api import ToolCallError
 
 __all__ = ["ToolCallError"]
 

@@ -12,7 +12,7 @@ from langchain_core.runnables import RunnableBinding
 from langchain_lenient import compat
 from langchain_lenient.collector import Collector, finish_reason
 from langchain_lenient.messages import from_core
-from lenient_core.face import Piece, Request
+from lenient_core.api import Piece, Request
 
 
 def unwrapped(model: Any, role: str) -> tuple[BaseChatModel, dict[str, Any]]:

@@ -11,7 +11,8 @@ from langchain_core.utils.pydantic import is_basemodel_subclass
 from langchain_lenient import compat
 from langchain_lenient.inner import unwrapped
 from langchain_lenient.tools import OUR_KEYWORDS, Toolset
-from lenient_core.face import Memory, Request, protocols, wire
+from lenient_clients import wire
+from lenient_core.api import Memory, Request, protocols
 
 Keywords = dict[str, Any]
 

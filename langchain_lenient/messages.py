@@ -18,7 +18,7 @@ from langchain_core.outputs import ChatGeneration, ChatGenerationChunk
 from langchain_core.utils.pydantic import is_basemodel_subclass
 
 from langchain_lenient.blocks import CALL_BLOCKS, Blocks, blocks_of
-from lenient_core.face import KEY, Message, NativeCall, Outcome, Validator
+from lenient_core.api import KEY, Message, NativeCall, Outcome, Validator
 
 REASONING = "reasoning_content"
 

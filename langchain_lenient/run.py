@@ -26,7 +26,10 @@ from langchain_lenient.messages import (
 )
 from langchain_lenient.tools import PREVIEWS, TOOLSET, Toolset
 from langchain_lenient.tracing import trace
-from lenient_core.face import (
+from lenient_clients import wire
+from lenient_clients.drivers import adrive, drive
+from lenient_clients.probing import Route, over_sdk
+from lenient_core.api import (
     Discard,
     Memory,
     Options,
@@ -34,12 +37,8 @@ from lenient_core.face import (
     Preview,
     Reasoning,
     Request,
-    Task,
     Text,
     Turn,
-    adrive,
-    drive,
-    wire,
 )
 
 
@@ -63,13 +62,11 @@ class Run:
         if not toolset or toolset.specs != tools:
             toolset = Toolset.of(tools, memory)
         self._toolset: Toolset = toolset
-        is_one_answer = toolset.answer and not toolset.output.as_text
-        task = Task(
+        task = wire.task_of(
             [to_core(message) for message in messages],
             toolset.catalog,
-            choice=settings.get("tool_choice"),
-            parallel=settings.get("parallel_tool_calls") is not False and not is_one_answer,
-            response_format=wire.sets_format(model, settings),
+            settings,
+            vars(model),
             server_tools=toolset.has_server_tools,
             output=toolset.output,
         )
@@ -117,8 +114,9 @@ class Run:
     def asend(self, request: Request) -> AsyncGenerator[Piece, None]:
         return self._call(request, listen=True).apieces()
 
-    def sdk(self, *, fallback: bool, asynchronous: bool) -> Any:
-        return compat.sdk_of(self._models[fallback][0], asynchronous=asynchronous)
+    def route(self, *, fallback: bool, asynchronous: bool) -> Route:
+        model = self._models[fallback][0]
+        return over_sdk(compat.sdk_of(model, asynchronous=asynchronous), compat.protocol_of(model))
 
     def convert(self, step: Any) -> ChatGeneration:
         collector = self._collector

@@ -12,7 +12,7 @@ from langchain_core.utils.pydantic import is_basemodel_subclass
 
 from langchain_lenient.inner import unwrapped
 from langchain_lenient.tools import PREVIEWS, Answer, answer_spec
-from lenient_core.face import KEY, Output, ToolCallError, Validator
+from lenient_core.api import KEY, Output, ToolCallError, Validator
 
 Method = Literal["function_calling", "json_schema", "json_mode"]
 Parser = Runnable[Any, Any]

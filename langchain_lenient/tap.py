@@ -16,7 +16,8 @@ from langchain_core.language_models import BaseChatModel
 from pydantic import BaseModel
 
 from langchain_lenient.compat import CHAT_CLIENTS, protocol_of
-from lenient_core.face import Message, NativeCall, wire
+from lenient_clients import wire
+from lenient_core.api import Message, NativeCall
 
 
 @dataclass

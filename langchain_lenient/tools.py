@@ -15,7 +15,8 @@ from pydantic import BaseModel, Field, RootModel, create_model
 from typing_extensions import is_typeddict
 
 from langchain_lenient import compat
-from lenient_core.face import Binding, Catalog, Memory, Output, Validator, annotations, wire
+from lenient_clients import wire
+from lenient_core.api import Binding, Catalog, Memory, Output, Validator, annotations
 
 # The keywords of a `Toolset`, and of the list of previews of a structured output.
 TOOLSET, PREVIEWS = OUR_KEYWORDS = "lenient_tools", "lenient_previews"

@@ -7,7 +7,7 @@ from typing import Any
 from langchain_core.callbacks import AsyncCallbackManagerForLLMRun, CallbackManager
 from tenacity import RetryCallState, Retrying
 
-from lenient_core.face import KEY, Event, traced
+from lenient_core.api import KEY, Event, traced
 
 
 def trace(run: Any, event: Event) -> None:

@@ -8,7 +8,7 @@ if find_spec("llama_index") is None or find_spec("llama_index.core") is None:
         'pip install "lenient-tool-calls[llamaindex]"'
     )
 
-from lenient_core.face import ToolCallError, explain
+from lenient_core.api import ToolCallError, explain
 from llamaindex_lenient.llm import LenientLLM
 
 __all__ = ["LenientLLM", "ToolCallError", "explain"]

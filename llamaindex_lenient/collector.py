@@ -4,7 +4,8 @@ from typing import Any
 
 from llama_index.core.base.llms.types import ChatResponse, ThinkingBlock
 
-from lenient_core.face import Ending, Piece, Reasoning, wire
+from lenient_clients import wire
+from lenient_core.api import Ending, Piece, Reasoning
 from llamaindex_lenient.messages import USAGE, calls_in, fields_of, media_of, text_of
 
 

@@ -14,7 +14,8 @@ from llama_index.core.llms.function_calling import FunctionCallingLLM
 from llama_index.core.tools import BaseTool
 from pydantic import BaseModel
 
-from lenient_core.face import Client, Message, Protocol, Request, protocols, wire
+from lenient_clients import wire
+from lenient_core.api import Client, Message, Protocol, Request, protocols
 
 _PROTOCOLS = {
     "llama_index.llms.ollama.": protocols.OLLAMA,
@@ -22,6 +23,11 @@ _PROTOCOLS = {
     "llama_index.llms.openai.": protocols.OPENAI,
 }
 _EXTRAS = ("extra_headers", "extra_body")
+
+
+def protocol_of(llm: object) -> Protocol:
+    kind: type = type(llm)
+    return _protocol_of(kind)
 
 
 @lru_cache
@@ -33,8 +39,7 @@ def _protocol_of(kind: type) -> Protocol:
 
 def described(llm: LLM, kwargs: dict[str, Any]) -> Client:
     """`kwargs` are those of the call. OpenAI's clients take a `model` there."""
-    kind: type = type(llm)
-    about, protocol = llm.metadata, _protocol_of(kind)
+    about, protocol = llm.metadata, protocol_of(llm)
     known = protocol is not protocols.OTHER
     calls = isinstance(llm, FunctionCallingLLM) and about.is_function_calling_model
     # The Ollama client sets the size. Any other has a default that says nothing of the model.
@@ -59,10 +64,9 @@ def described(llm: LLM, kwargs: dict[str, Any]) -> Client:
 
 
 def sdk_of(llm: Any, *, asynchronous: bool) -> Any:
-    kind: type = type(llm)
-    if _protocol_of(kind) is protocols.OLLAMA:
+    if protocol_of(llm) is protocols.OLLAMA:
         return llm.async_client if asynchronous else llm.client
-    if _protocol_of(kind) is protocols.RESPONSES:
+    if protocol_of(llm) is protocols.RESPONSES:
         return llm._aclient if asynchronous else llm._client
     return llm._get_aclient() if asynchronous else llm._get_client()
 
@@ -76,10 +80,9 @@ def set_up_for(request: Request, llm: Any) -> Any:
     """Return the model, or a copy that sends what the client has no argument for."""
     if not (request.unpenalised or any(message.fields for message in request.messages)):
         return llm
-    kind: type = type(llm)
     copy, sent = llm.model_copy(), request.messages
     # Clients are made on first use, and must belong to the original to outlive the request.
-    if _protocol_of(kind) is protocols.OLLAMA:
+    if protocol_of(llm) is protocols.OLLAMA:
         copy._client = _Sender(lambda: llm.client, sent)
         copy._async_client = _Sender(lambda: llm.async_client, sent)
     else:
@@ -109,10 +112,9 @@ class _Sender:
 
 def format_fields(llm: Any, answer: type[BaseModel]) -> dict[str, Any]:
     """Return the arguments for `chat` by which the client itself asks for an answer as JSON."""
-    kind: type = type(llm)
-    if _protocol_of(kind) is protocols.OLLAMA and llm.pydantic_program_mode == "default":
+    if protocol_of(llm) is protocols.OLLAMA and llm.pydantic_program_mode == "default":
         return {"format": answer.model_json_schema()}
-    if _protocol_of(kind) is protocols.OPENAI and llm._should_use_structure_outputs():
+    if protocol_of(llm) is protocols.OPENAI and llm._should_use_structure_outputs():
         return dict(llm._prepare_schema({}, answer))
     return {}
 

@@ -19,7 +19,8 @@ from llama_index.core.prompts import BasePromptTemplate
 from llama_index.core.tools import BaseTool, ToolSelection
 from pydantic import BaseModel, Field, PrivateAttr, RootModel
 
-from lenient_core.face import Memory, OptionKeywords, Options, Output, inner_of, routed, shown
+from lenient_clients.wrapping import inner_of, routed, shown
+from lenient_core.api import Memory, OptionKeywords, Options, Output
 from llamaindex_lenient import compat, saving
 from llamaindex_lenient.messages import calls_in
 from llamaindex_lenient.run import Run

@@ -13,7 +13,8 @@ from llama_index.core.base.llms.types import (
 )
 from pydantic import BaseModel
 
-from lenient_core.face import KEY, Message, NativeCall, Outcome, carried, wire
+from lenient_clients import wire
+from lenient_core.api import KEY, Message, NativeCall, Outcome, carried
 
 PREVIEW = "lenient_preview"
 # LlamaIndex's names for the counts of tokens, and the core's.

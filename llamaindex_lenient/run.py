@@ -9,7 +9,10 @@ from llama_index.core.base.llms.types import ChatMessage, ChatResponse
 from llama_index.core.llms import LLM
 from llama_index.core.llms.function_calling import FunctionCallingLLM
 
-from lenient_core.face import (
+from lenient_clients import wire
+from lenient_clients.drivers import adrive, drive
+from lenient_clients.probing import Route, over_sdk
+from lenient_core.api import (
     Discard,
     Memory,
     Options,
@@ -17,13 +20,9 @@ from lenient_core.face import (
     Preview,
     Reasoning,
     Request,
-    Task,
     Text,
     Turn,
-    adrive,
-    drive,
     traced,
-    wire,
 )
 from llamaindex_lenient import compat
 from llamaindex_lenient.collector import Collector
@@ -53,12 +52,12 @@ class Run:
         functions = [tool for tool, sent in pairs if isinstance(sent, dict) and "function" in sent]
         catalog = toolset.catalog(memory) if self._toolset else memory.catalog(functions)
         kwargs |= toolset.output.fields
-        task = Task(
+        choice = {"tool_choice": kwargs.get("tool_choice") or toolset.required}
+        task = wire.task_of(
             [to_core(message) for message in messages],
             catalog,
-            choice=kwargs.get("tool_choice") or toolset.required,
-            parallel=kwargs.get("parallel_tool_calls", toolset.parallel),
-            response_format=wire.sets_format(models[0], kwargs),
+            {"parallel_tool_calls": toolset.parallel} | kwargs | choice,
+            vars(models[0]),
             server_tools=len(listed) > len(functions),
             output=toolset.output,
         )
@@ -110,8 +109,9 @@ class Run:
         for piece in collector.rest():
             yield piece
 
-    def sdk(self, *, fallback: bool, asynchronous: bool) -> Any:
-        return compat.sdk_of(self._models[fallback], asynchronous=asynchronous)
+    def route(self, *, fallback: bool, asynchronous: bool) -> Route:
+        llm = self._models[fallback]
+        return over_sdk(compat.sdk_of(llm, asynchronous=asynchronous), compat.protocol_of(llm))
 
     def convert(self, step: Any) -> ChatResponse:
         if type(step) is Text:

@@ -6,7 +6,8 @@ from typing import Any
 
 from llama_index.core.llms import LLM
 
-from lenient_core.face import Options, wire
+from lenient_clients import wire
+from lenient_core.api import Options
 
 _SECRET = re.compile(
     r"(keys?|token|secrets?|passw(or)?d|pwd|credentials?|auth|authorization|bearer|jwt"

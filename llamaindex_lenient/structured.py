@@ -9,7 +9,7 @@ from llama_index.core.base.llms.types import ChatMessage, ChatResponse
 from llama_index.core.program.utils import create_flexible_model
 from pydantic import BaseModel, RootModel, ValidationError
 
-from lenient_core.face import Validator
+from lenient_core.api import Validator
 from llamaindex_lenient.messages import PREVIEW, calls_in
 
 Model = TypeVar("Model", bound=BaseModel)

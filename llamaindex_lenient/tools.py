@@ -10,7 +10,7 @@ from llama_index.core.program.function_program import get_function_tool
 from llama_index.core.tools import BaseTool, QueryEngineTool, RetrieverTool
 from pydantic import BaseModel
 
-from lenient_core.face import Binding, Catalog, Memory, Output, Validator
+from lenient_core.api import Binding, Catalog, Memory, Output, Validator
 
 TOOLSET = "lenient_tools"  # the keyword under which a `Toolset` reaches `chat`
 

@@ -5,7 +5,7 @@ from typing import Any
 from llama_index_instrumentation import get_dispatcher
 from llama_index_instrumentation.base import BaseEvent
 
-from lenient_core.face import Event, traced
+from lenient_core.api import Event, traced
 
 _dispatcher = get_dispatcher(__name__)
 

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterable
 from pathlib import Path
 
-from lenient_core.parsing.formats.table import DIALECTS
-from lenient_core.parsing.tokens import ENDINGS, REASONING, RESULTS
+from lenient_core.syntax.formats.table import DIALECTS
+from lenient_core.syntax.tokens import ENDINGS, REASONING, RESULTS
 
 PAGE = Path(__file__).parents[1] / "docs/formats.md"
 

@@ -20,7 +20,7 @@ from langsmith import tracing_context
 from pydantic import SecretStr
 
 from lenient_cli import UserError, printable
-from lenient_core.wire import url_of, without_credentials
+from lenient_clients.wire import url_of, without_credentials
 
 # What a client raises over one request. The last two mean a reply that it could not read.
 REQUEST_ERRORS = (ollama.ResponseError, openai.APIError, ValueError, TypeError)

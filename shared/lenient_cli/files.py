@@ -9,8 +9,8 @@ from typing import Any
 
 from lenient_cli import UserError
 from lenient_core import Catalog
-from lenient_core.parsing.syntax.json_values import plain
-from lenient_core.parsing.syntax.tolerant_json import Unreadable, read_json
+from lenient_core.syntax.lexing.json_values import plain
+from lenient_core.syntax.lexing.tolerant_json import Unreadable, read_json
 
 
 def read_text(path: str) -> str:

@@ -2,33 +2,12 @@
 
 import re
 from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass
 from inspect import iscoroutinefunction
 from typing import Any
 
-from lenient_core.parsing.syntax.json_values import data_in
+from lenient_core.tools.results import Args, Coercer, ToolResult
 
 __all__ = ["Coercer", "ToolResult", "chain", "derive", "ids_from", "nest", "rename", "slug"]
-
-Args = dict[str, Any]
-
-
-@dataclass(frozen=True)
-class ToolResult:
-    """An earlier call, and what the real tool answered."""
-
-    name: str
-    args: Args
-    text: str
-    id: str = ""
-
-    @property
-    def data(self) -> Any:
-        """The answer read as JSON, or None if it is not JSON."""
-        return data_in(self.text)
-
-
-Coercer = Callable[[Args, Sequence[ToolResult]], Args]
 
 
 def chain(*coercers: Coercer) -> Coercer:

@@ -1,13 +1,18 @@
-"""The frozen values that adapters trade with the core. Framework objects pass unopened."""
+"""A conversation's messages, and the parts of a reply. Framework objects pass unopened."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from operator import attrgetter
 from typing import Any, Literal
 
-from lenient_core.events import Call, Reasoning
-from lenient_core.parsing.raw import NativeCall as NativeCall
-from lenient_core.repair.catalog import Catalog, answers_of
+
+@dataclass(frozen=True, slots=True)
+class NativeCall:
+    """A call in a framework's own structure. Arguments that came as text are left as text."""
+
+    id: str | None
+    name: str
+    args: Any
 
 
 @dataclass(slots=True)
@@ -38,50 +43,6 @@ _MEMBERS = attrgetter(*Message.__match_args__)
 
 
 @dataclass(frozen=True, slots=True)
-class Output:
-    """How a structured answer is wanted. Its schemas are in the catalog, marked as answers."""
-
-    as_text: bool = False  # as JSON text, and not as a call
-    fields: Mapping[str, Any] = field(default_factory=dict)  # by which the bare client asks for it
-    agent_corrects: bool = False  # the caller's agent handles an answer that does not fit
-    may_decline: bool = False  # the messages quote an answer in prose, which may be a refusal
-
-
-@dataclass(frozen=True, slots=True)
-class Task:
-    """What the caller asks of a turn."""
-
-    messages: Sequence[Message]
-    catalog: Catalog
-    choice: Any = None  # a `tool_choice` in any framework's spelling
-    parallel: bool = True
-    response_format: bool = False  # the caller has set one, which is the server's business
-    server_tools: bool = False  # some tools are the provider's own, and not in the catalog
-    output: Output = field(default_factory=Output)
-
-    @property
-    def answer_tools(self) -> tuple[str, ...]:
-        return answers_of(self.catalog)
-
-
-@dataclass(frozen=True, slots=True)
-class Request:
-    messages: Sequence[Message]
-    fallback: bool = False  # for the second model
-    tools: tuple[str, ...] | None = None  # those to hand to the server; None in prompt mode
-    # The caller's `tool_choice` and one-call-only, a plain demand for a call, or neither.
-    choice: Literal["given", "required"] | None = "given"
-    constraint: Mapping[str, Any] = field(default_factory=dict)  # more fields for the body
-    callers_format: bool = True  # the caller's own `response_format` goes with it
-    streamed: bool = False
-    unpenalised: bool = False  # Ollama's options are to be extended by `no_repeat_penalty`
-
-    @property
-    def native_tools(self) -> bool:
-        return self.tools is not None
-
-
-@dataclass(frozen=True, slots=True)
 class Fragment:
     """Part of a native call, as a stream carries it."""
 
@@ -101,9 +62,6 @@ class Ending:
     settled: bool = False  # it holds a refusal or media, so no text is missing from it
 
 
-Piece = str | Reasoning | NativeCall | Fragment | Ending
-
-
 @dataclass(frozen=True, slots=True)
 class Transcript:
     """A reply as it came."""
@@ -113,23 +71,3 @@ class Transcript:
     calls: Sequence[NativeCall] = ()
     ending: Ending = field(default_factory=Ending)
     invented_from: int | None = None
-
-
-@dataclass(frozen=True, slots=True)
-class InvalidCall:
-    id: str
-    name: str
-    arguments: str
-    error: str
-
-
-@dataclass(frozen=True, slots=True)
-class Outcome:
-    text: str
-    reasoning: str
-    calls: Sequence[Call]
-    invalid: Sequence[InvalidCall]
-    usage: Mapping[str, Any]
-    report: dict[str, Any]
-    extra: Any  # from the ending of the reply that stands
-    as_written: bool = False  # that reply's text and calls stand as the server gave them

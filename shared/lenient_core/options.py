@@ -13,12 +13,12 @@ from pydantic import (
     model_validator,
 )
 
-from lenient_core.coercers import Coercer
 from lenient_core.events import Event
 from lenient_core.guards import BUILT_IN
-from lenient_core.parsing.dialects import Dialect
-from lenient_core.profiles.families import Family
-from lenient_core.read_options import ReadOptions, Switch, UnknownKeys
+from lenient_core.models.families import Family
+from lenient_core.syntax.dialects import Dialect
+from lenient_core.tools.read_options import ReadOptions, Switch, UnknownKeys
+from lenient_core.tools.results import Coercer
 
 _GUARDS = ("auto", *BUILT_IN)
 ToolMode = Literal["auto", "native", "prompt"]

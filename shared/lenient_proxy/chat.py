@@ -5,7 +5,7 @@ import logging
 from starlette.requests import Request
 from starlette.types import Receive, Scope, Send
 
-from lenient_core.face import KEY, Memory, ToolCallError
+from lenient_core.api import KEY, Memory, ToolCallError
 from lenient_proxy.chat_request import ChatRequest
 from lenient_proxy.errors import BrokenResponse, ProxyError, Unrepairable, UpstreamError
 from lenient_proxy.exchange import Exchange

@@ -5,7 +5,8 @@ from typing import Any
 
 from pydantic import BaseModel, ValidationError
 
-from lenient_core.face import Binding, Catalog, Choice, Memory, Output, Request, Task, wire
+from lenient_clients import wire
+from lenient_core.api import Binding, Memory, Output, Request, Task
 from lenient_proxy import history
 from lenient_proxy.errors import ProxyError, Unrepairable
 from lenient_proxy.protocols.base import ChatProtocol, Json, encoded, without
@@ -83,16 +84,19 @@ class ChatRequest:
             catalog = memory.catalog([*functions, *answer])
         except (TypeError, ValueError) as error:
             raise Unrepairable(str(error)) from None
-        response_format = body.get(protocol.format_field)
-        return Task(
-            messages,
-            catalog,
-            choice=_checked(body.get("tool_choice"), catalog) if functions else None,
-            parallel=body.get("parallel_tool_calls") is not False,
-            response_format=bool(response_format) and response_format != {"type": "text"},
-            server_tools=len(functions) < len(tools),
-            output=Output(True, {protocol.format_field: response_format}) if answer else Output(),
-        )
+        field = protocol.format_field
+        try:
+            return wire.task_of(
+                messages,
+                catalog,
+                body if functions else without(body, "tool_choice"),
+                server_tools=len(functions) < len(tools),
+                output=Output(True, {field: body[field]}) if answer else Output(),
+            )
+        except ValueError as error:
+            raise _bad(str(error)) from None
+        except (TypeError, KeyError, AttributeError):
+            raise _bad("The request is malformed at tool_choice.") from None
 
     def written(self, request: Request, model: str) -> bytes:
         """Return the body for `request`: the client's own bytes, if the core changes nothing."""
@@ -141,16 +145,6 @@ def _parsed(raw: bytes) -> Json:
     if not isinstance(body, dict):
         raise _bad("The body has to be a JSON object.")
     return body
-
-
-def _checked(choice: Any, catalog: Catalog) -> Any:
-    try:
-        Choice.read(choice, catalog)
-    except ValueError as error:
-        raise _bad(str(error)) from None
-    except (TypeError, KeyError, AttributeError):
-        raise _bad("The request is malformed at tool_choice.") from None
-    return choice
 
 
 def _name(tool: Json) -> Any:

@@ -7,7 +7,7 @@ from typing import Any
 
 import httpx
 
-from lenient_core.face import wire
+from lenient_clients import wire
 
 
 class ProxyError(Exception):

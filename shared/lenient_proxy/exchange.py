@@ -5,7 +5,7 @@ from typing import Literal
 
 from starlette.types import Scope
 
-from lenient_core.face import Outcome
+from lenient_core.api import Outcome
 from lenient_proxy.chat_request import ChatRequest
 from lenient_proxy.errors import ProxyError, UpstreamError
 from lenient_proxy.protocols.base import Json

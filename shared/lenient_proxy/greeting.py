@@ -5,7 +5,7 @@ from typing import Any
 
 import httpx
 
-from lenient_core.face import wire
+from lenient_clients import wire
 from lenient_proxy.upstream import Upstream
 
 _SECONDS = 3

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Literal
 
-from lenient_core.face import Message, NativeCall, wire
+from lenient_clients import wire
+from lenient_core.api import Message, NativeCall
 from lenient_proxy.protocols.base import ChatProtocol, Json, without
 
 _ROLES: dict[str, Literal["system", "user", "assistant", "tool"]] = {

@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Iterator
 
-from lenient_core.face import transcripts
+from lenient_core.api import transcripts
 from lenient_proxy.counters import Counters
 from lenient_proxy.errors import ProxyError, UpstreamError
 from lenient_proxy.exchange import Exchange

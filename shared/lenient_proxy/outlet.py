@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 from starlette.types import Send
 
-from lenient_core.face import wire
+from lenient_clients import wire
 from lenient_proxy.errors import ProxyError, UpstreamError
 from lenient_proxy.protocols.base import ChatProtocol, Json, encoded
 from lenient_proxy.upstream import Headers, for_another_body

@@ -13,7 +13,8 @@ from typing import Any
 
 from starlette.requests import Request
 
-from lenient_core.face import KEY, transcripts, wire
+from lenient_clients import wire
+from lenient_core.api import KEY, transcripts
 from lenient_proxy.errors import UpstreamError
 from lenient_proxy.exchange import Exchange
 from lenient_proxy.protocols.base import Json

@@ -8,7 +8,7 @@ from typing import Any
 
 import httpx
 
-from lenient_core.face import (
+from lenient_core.api import (
     NATIVE,
     Ending,
     Fragment,

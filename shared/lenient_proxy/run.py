@@ -3,11 +3,13 @@
 from collections.abc import AsyncGenerator
 from contextlib import aclosing
 from functools import partial
-from typing import Any
 
 from starlette.datastructures import Headers, QueryParams
 
-from lenient_core.face import (
+from lenient_clients import wire
+from lenient_clients.drivers import adrive
+from lenient_clients.probing import Route, over_httpx
+from lenient_core.api import (
     Client,
     Event,
     Memory,
@@ -20,8 +22,6 @@ from lenient_core.face import (
     Task,
     Text,
     Turn,
-    adrive,
-    wire,
 )
 from lenient_proxy.exchange import Exchange
 from lenient_proxy.outlet import JSON_TYPE, Outlet
@@ -91,8 +91,8 @@ class Run:
             raise self._upstream.broke_off()
         yield reply.ending()
 
-    def sdk(self, *, fallback: bool, asynchronous: bool) -> Any:
-        return self._upstream.client(self._headers)
+    def route(self, *, fallback: bool, asynchronous: bool) -> Route:
+        return over_httpx(self._upstream.client(self._headers))
 
     def convert(self, step: str | Event | Outcome) -> Outcome | None:
         if isinstance(step, str | Text):

@@ -19,7 +19,7 @@ from pydantic import (
     validate_call,
 )
 
-from lenient_core.face import Options, do_not_stop_before, only_after
+from lenient_core.api import Options, do_not_stop_before, only_after
 
 _RULES: dict[str, Any] = {"only_after": only_after, "do_not_stop_before": do_not_stop_before}
 _KNOWN = {*Options.model_fields, *_RULES}

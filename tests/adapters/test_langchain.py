@@ -22,7 +22,7 @@ from pydantic import BaseModel, field_validator
 from langchain_lenient import ChatLenient, ToolCallError, explain
 from lenient_core import Options
 from lenient_core.options import OptionKeywords
-from lenient_core.repair import catalog
+from lenient_core.tools import catalog
 from tests import widgets
 from tests.adapters.resumed_agent import resume
 from tests.clients import inner_model

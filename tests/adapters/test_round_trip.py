@@ -13,8 +13,8 @@ from langchain_lenient import ChatLenient
 from llamaindex_lenient import LenientLLM
 from tests.clients import OLLAMAS, OPENAIS, function_tool, inner_model
 from tests.helpers import sentinel, tool
-from tests.profiles.quirks import roles
-from tests.profiles.test_probes import listing, llama_cpp, ollama
+from tests.models.quirks import roles
+from tests.models.test_probes import listing, llama_cpp, ollama
 from tests.server import Say
 
 TOOLS = [tool("add", a="integer", b="integer")]

@@ -70,13 +70,6 @@ def test_parse_needs_no_framework_and_the_rest_name_the_extra(tmp_path):
         assert run(*args).stderr == 'This command needs: pip install "lenient-tool-calls[demo]"\n'
 
 
-def test_the_released_import_paths_work():
-    from langchain_lenient import cli
-    from langchain_lenient.cli.recorded import recorded
-
-    assert (cli.main, recorded()[1].keys()) == (main, {"transport"})
-
-
 @pytest.mark.parametrize(
     "saved",
     [

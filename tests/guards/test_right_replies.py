@@ -9,10 +9,10 @@ from hypothesis import assume, given
 from hypothesis import strategies as st
 
 from lenient_core import Catalog, Wording, parse
-from lenient_core.conversation import Conversation
 from lenient_core.guards import DEFAULT, doubts_about
+from lenient_core.guards.conversation import Conversation
 from lenient_core.messages import Message, NativeCall
-from lenient_core.repair.catalog import tools_of
+from lenient_core.tools.catalog import tools_of
 from tests.guards.scenes import after
 from tests.helpers import examples, sentinel, tool
 from tests.server import Say

@@ -14,8 +14,8 @@ from pathlib import Path
 import httpx
 import pytest
 
-from lenient_core.profiles import template_source
-from lenient_core.profiles.findings import Findings
+from lenient_core.models import template_source
+from lenient_core.models.findings import Findings
 from scripts.serving import free_port, running
 from tests.clients import OPENAIS, Wrapper
 from tests.helpers import sentinel, tool

@@ -6,7 +6,7 @@ import pytest
 from pydantic import BaseModel
 
 from lenient_core import Catalog, explain, parse
-from lenient_core.face import Binding, Validator
+from lenient_core.api import Binding, Validator
 from tests.helpers import sentinel, tool
 from tests.server import NO_TOOLS, Fail, Say
 

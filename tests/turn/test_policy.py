@@ -5,12 +5,13 @@ from dataclasses import replace
 import pytest
 
 from lenient_core.events import Call, Doubt, Rejection
-from lenient_core.messages import Message, Request
-from lenient_core.profiles.failures import Failure
-from lenient_core.profiles.servers import Cause
-from lenient_core.reading import Reply
+from lenient_core.messages import Message
+from lenient_core.models.failures import Failure
+from lenient_core.models.servers import Cause
+from lenient_core.reply.reading import Reply
 from lenient_core.turn.judgement import Judgement
 from lenient_core.turn.policy import Raise, Rules, Stand, State, decide
+from lenient_core.turn.task import Request
 
 CALL = Call("1", "add", {}, "native", [])
 MESSAGES = [Message("system", "Hi."), Message("user", "Go.")]

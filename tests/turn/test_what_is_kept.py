@@ -11,7 +11,7 @@ from langchain.agents import create_agent
 from langchain.agents.middleware import PIIMiddleware
 
 from langchain_lenient import ChatLenient, explain
-from lenient_core.prompting.escaping import inert, restored
+from lenient_core.prompt.escaping import inert, restored
 from lenient_core.report import transcripts
 from tests.clients import Wrapper, inner_model
 from tests.helpers import examples, sentinel, tool

@@ -13,8 +13,8 @@ from langchain_lenient import ToolCallError
 from lenient_cli.connection import REQUEST_ERRORS, Connection
 from lenient_cli.doctor.trials import TOOLS, Trial
 from lenient_core import Catalog
-from lenient_core.repair.catalog import tools_of
 from lenient_core.report.record import KEY
+from lenient_core.tools.catalog import tools_of
 
 _MOST_STEPS = 5
 

@@ -7,10 +7,10 @@ can check, or else a false doubt of its leaves the reply as it was. None of them
 
 from collections.abc import Callable, Sequence
 
-from lenient_core.conversation import Conversation
 from lenient_core.events import Doubt
 from lenient_core.guards.after_an_error import after_an_error
 from lenient_core.guards.claims import claims
+from lenient_core.guards.conversation import Conversation
 from lenient_core.guards.denies_its_tools import denies_its_tools
 from lenient_core.guards.depends import depends
 from lenient_core.guards.held_back import held_back
@@ -20,7 +20,7 @@ from lenient_core.guards.silent import silent
 from lenient_core.guards.stops_early import stops_early
 from lenient_core.guards.ungrounded import ungrounded
 from lenient_core.guards.unknown_key import unknown_key
-from lenient_core.reading import Reply
+from lenient_core.reply.reading import Reply
 
 __all__ = ["Conversation", "Guard", "Reply", "do_not_stop_before", "only_after"]
 

@@ -1,8 +1,8 @@
 """A reply that sends a failed call again, or passes over a failed or empty result."""
 
-from lenient_core.conversation import Conversation
+from lenient_core.guards.conversation import Conversation
 from lenient_core.language import speech
-from lenient_core.reading import Reply
+from lenient_core.reply.reading import Reply
 
 
 def after_an_error(reply: Reply, conversation: Conversation) -> str | None:

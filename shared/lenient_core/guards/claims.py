@@ -2,10 +2,10 @@
 
 import re
 
-from lenient_core.conversation import Conversation
+from lenient_core.guards.conversation import Conversation
 from lenient_core.language import speech
 from lenient_core.language.words import split, stem
-from lenient_core.reading import Reply
+from lenient_core.reply.reading import Reply
 
 
 def claims(reply: Reply, conversation: Conversation) -> str | None:

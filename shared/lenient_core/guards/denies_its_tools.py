@@ -1,10 +1,10 @@
 """A reply that says it lacks what a bound tool gives. Only a tool that reads is pointed out."""
 
-from lenient_core.conversation import Conversation
+from lenient_core.guards.conversation import Conversation
 from lenient_core.language import speech
 from lenient_core.language.words import split, stem
-from lenient_core.reading import Reply
-from lenient_core.repair.catalog import Tool
+from lenient_core.reply.reading import Reply
+from lenient_core.tools.catalog import Tool
 
 
 def denies_its_tools(reply: Reply, conversation: Conversation) -> str | None:

@@ -3,10 +3,10 @@
 import re
 from collections.abc import Sequence
 
-from lenient_core.conversation import Conversation
+from lenient_core.guards.conversation import Conversation
 from lenient_core.guards.values import advice, is_given, short_values, tools_before
 from lenient_core.language import roles, words
-from lenient_core.reading import Reply
+from lenient_core.reply.reading import Reply
 
 _NAME = r"\s*[^\W\d][\w .'’()\[\]-]*"
 _LABEL = re.compile(

@@ -1,9 +1,9 @@
 """A call that does what the user has just said not to do: "Draft it, but don't send it yet"."""
 
-from lenient_core.conversation import Conversation
+from lenient_core.guards.conversation import Conversation
 from lenient_core.language import speech
 from lenient_core.language.words import split, stem
-from lenient_core.reading import Reply
+from lenient_core.reply.reading import Reply
 
 
 def held_back(reply: Reply, conversation: Conversation) -> str | None:

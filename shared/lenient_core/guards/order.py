@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from lenient_core.conversation import Conversation
+from lenient_core.guards.conversation import Conversation
 from lenient_core.language import speech
-from lenient_core.reading import Reply
+from lenient_core.reply.reading import Reply
 
 _MOST_FAILURES = 3
 

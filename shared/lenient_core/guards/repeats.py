@@ -5,11 +5,11 @@ from collections import Counter
 from collections.abc import Sequence
 from itertools import accumulate, takewhile
 
-from lenient_core.coercers import ToolResult
-from lenient_core.conversation import Conversation
 from lenient_core.events import Call
+from lenient_core.guards.conversation import Conversation
 from lenient_core.language import roles
-from lenient_core.reading import Reply
+from lenient_core.reply.reading import Reply
+from lenient_core.tools.results import ToolResult
 
 LOOP = 2  # equal results of one call
 

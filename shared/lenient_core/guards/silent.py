@@ -1,7 +1,7 @@
 """A reply that is empty, or holds nothing but reasoning."""
 
-from lenient_core.conversation import Conversation
-from lenient_core.reading import Reply
+from lenient_core.guards.conversation import Conversation
+from lenient_core.reply.reading import Reply
 
 
 def silent(reply: Reply, conversation: Conversation) -> str | None:

@@ -1,8 +1,8 @@
 """A reply whose last sentence announces a step of its own, with no condition, offer or question."""
 
-from lenient_core.conversation import Conversation
+from lenient_core.guards.conversation import Conversation
 from lenient_core.language import speech, words
-from lenient_core.reading import Reply
+from lenient_core.reply.reading import Reply
 
 
 def stops_early(reply: Reply, conversation: Conversation) -> str | None:

@@ -2,11 +2,11 @@
 
 import re
 
-from lenient_core.conversation import Conversation
 from lenient_core.events import Call
+from lenient_core.guards.conversation import Conversation
 from lenient_core.guards.values import advice, is_given, short_values
 from lenient_core.language import roles
-from lenient_core.reading import Reply
+from lenient_core.reply.reading import Reply
 
 _EMAIL = re.compile(r"[\w.+-]+@[\w-]+(?:\.[\w-]+)+", re.ASCII)
 # It has a digit, is neither a position such as 12 nor a date, and can be told after decoding.

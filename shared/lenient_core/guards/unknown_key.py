@@ -1,7 +1,7 @@
 """A key that the schema neither declares nor forbids. The tool would ignore a `dry_run`."""
 
-from lenient_core.conversation import Conversation
-from lenient_core.reading import Reply
+from lenient_core.guards.conversation import Conversation
+from lenient_core.reply.reading import Reply
 
 
 def unknown_key(reply: Reply, conversation: Conversation) -> str | None:

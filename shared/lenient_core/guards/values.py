@@ -6,8 +6,8 @@ from collections.abc import Iterator, Sequence
 from itertools import islice
 from urllib.parse import unquote
 
-from lenient_core.conversation import Conversation, folded
 from lenient_core.events import Call
+from lenient_core.guards.conversation import Conversation, folded
 from lenient_core.language import roles, words
 
 _LONGEST = 300  # Beyond that it is a document, which may hold anything.

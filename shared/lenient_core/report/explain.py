@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from itertools import zip_longest
 from typing import Any
 
-from lenient_core.reading import Reply
+from lenient_core.reply.reading import Reply
 from lenient_core.report.display import Explanation, Row
 from lenient_core.report.record import KEY, call_entry
 from lenient_core.report.summary import summary

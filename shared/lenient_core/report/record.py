@@ -22,10 +22,10 @@ from lenient_core.events import (
     Suspect,
 )
 from lenient_core.messages import Transcript
-from lenient_core.parsing.dialects import NATIVE
-from lenient_core.repair.names import clean
-from lenient_core.repair.values import leaves
 from lenient_core.report import transcripts
+from lenient_core.syntax.dialects import NATIVE
+from lenient_core.tools.names import clean
+from lenient_core.tools.values import leaves
 
 VERSION = 1
 KEY = "lenient"

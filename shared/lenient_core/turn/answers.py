@@ -4,11 +4,11 @@ import json
 import re
 
 from lenient_core.events import Call, Repair
-from lenient_core.parsing.dialects import BARE_JSON
-from lenient_core.parsing.raw import RawCall
-from lenient_core.parsing.syntax.tolerant_json import Unreadable, read_json
-from lenient_core.repair.catalog import BOX, Tool
-from lenient_core.wire import spells
+from lenient_core.syntax.dialects import BARE_JSON
+from lenient_core.syntax.lexing.json_values import spells
+from lenient_core.syntax.lexing.tolerant_json import Unreadable, read_json
+from lenient_core.syntax.raw import RawCall
+from lenient_core.tools.catalog import BOX, Tool
 
 BARE = Repair("bare_arguments")
 

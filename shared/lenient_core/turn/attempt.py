@@ -3,10 +3,11 @@
 from collections.abc import Callable, Sequence
 
 from lenient_core.events import Discard, Event, Preview, Progress, Reasoning
-from lenient_core.messages import Ending, Fragment, NativeCall, Piece, Request
-from lenient_core.parsing.raw import MAX_CALLS
-from lenient_core.reading import Reading
+from lenient_core.messages import Ending, Fragment, NativeCall
+from lenient_core.reply.reading import Reading
+from lenient_core.syntax.raw import MAX_CALLS
 from lenient_core.turn.fragments import Fragments
+from lenient_core.turn.task import Piece, Request
 
 
 class Attempt:

@@ -4,8 +4,8 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from lenient_core.repair.catalog import Catalog, tools_of
-from lenient_core.repair.schema import Json, closed, map_children
+from lenient_core.tools.catalog import Catalog, tools_of
+from lenient_core.tools.schema import Json, closed, map_children
 
 ANSWER, NO_DATA = "answer", "cannot_answer"
 

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 
 from lenient_core.messages import Message
-from lenient_core.profiles import protocols
-from lenient_core.profiles.profile import Profile
-from lenient_core.prompting import history, templates
+from lenient_core.models import protocols
+from lenient_core.models.profile import Profile
+from lenient_core.prompt import history, templates
 from lenient_core.turn.step_down import Shape
 
 

@@ -5,30 +5,32 @@ from dataclasses import dataclass, replace
 from functools import cache, partial
 from typing import Any
 
-from lenient_core.conversation import Conversation
 from lenient_core.events import Call, Doubt, Event, Reason, Rejection, Text
 from lenient_core.guards import ASKED_WHEN_FORCED, Guard, doubts_about
+from lenient_core.guards.conversation import Conversation
 from lenient_core.guards.order import OnlyAfter
 from lenient_core.guards.repeats import OnlyReported
-from lenient_core.messages import NativeCall, Request, Task, Transcript
+from lenient_core.messages import NativeCall, Transcript
+from lenient_core.models.failures import Failure, failure_of
+from lenient_core.models.profile import Profile
+from lenient_core.models.protocols import FILTERED, FINISHED, TOKEN_LIMIT, finish_reason
+from lenient_core.models.servers import Cause
 from lenient_core.options import Options
-from lenient_core.parsing.dialects import NATIVE
-from lenient_core.parsing.syntax.json_values import data_in
-from lenient_core.profiles.failures import Failure, failure_of
-from lenient_core.profiles.profile import Profile
-from lenient_core.profiles.protocols import FILTERED, FINISHED, TOKEN_LIMIT, finish_reason
-from lenient_core.profiles.servers import Cause
-from lenient_core.prompting import corrections, wording
-from lenient_core.prompting.escaping import restored
-from lenient_core.reading import DRAFTED, Context, Reading, Verdict, parse
-from lenient_core.repair.catalog import tools_of
-from lenient_core.repair.check import Precedent, new_id
+from lenient_core.prompt import corrections, wording
+from lenient_core.prompt.escaping import restored
+from lenient_core.reply.reading import DRAFTED, Context, Reading, Verdict, parse
+from lenient_core.syntax.dialects import NATIVE
+from lenient_core.syntax.lexing.json_values import data_in
+from lenient_core.tools.catalog import tools_of
+from lenient_core.tools.check import Precedent, new_id
 from lenient_core.turn.answers import BARE, answer_in
 from lenient_core.turn.attempt import Attempt
-from lenient_core.turn.choice import Choice, Phases
+from lenient_core.turn.choice import Choice
 from lenient_core.turn.constraints import ANSWER, NO_DATA
 from lenient_core.turn.judgement import UNCLEAR, Judgement
+from lenient_core.turn.phases import Phases
 from lenient_core.turn.policy import State
+from lenient_core.turn.task import Request, Task
 
 
 @dataclass(frozen=True, slots=True)

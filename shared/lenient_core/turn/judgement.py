@@ -6,11 +6,12 @@ from itertools import takewhile
 
 from lenient_core.events import Call, Doubt, Reason, Rejection
 from lenient_core.guards import WANT_A_CALL
-from lenient_core.messages import Request, Transcript
-from lenient_core.parsing.call_objects import guess_names
-from lenient_core.profiles.failures import Failure
-from lenient_core.prompting.wording import NO_ANSWER
-from lenient_core.reading import Reply, Verdict
+from lenient_core.messages import Transcript
+from lenient_core.models.failures import Failure
+from lenient_core.prompt.wording import NO_ANSWER
+from lenient_core.reply.reading import Reply, Verdict
+from lenient_core.syntax.call_objects import guess_names
+from lenient_core.turn.task import Request
 
 UNCLEAR = "unclear"  # the doubt about a reply that may or may not have made its call
 

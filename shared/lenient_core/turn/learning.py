@@ -8,16 +8,16 @@ import time
 from collections.abc import Generator, Sequence, Set
 from typing import Literal, NamedTuple
 
-from lenient_core.messages import Request, Task
-from lenient_core.profiles import probes
-from lenient_core.profiles.failures import Failure
-from lenient_core.profiles.families import Family
-from lenient_core.profiles.findings import Findings
-from lenient_core.profiles.profile import profile_of
-from lenient_core.profiles.protocols import Client
-from lenient_core.profiles.servers import Cause
-from lenient_core.turn.probing import Fetch, Probing
+from lenient_core.models import probes
+from lenient_core.models.failures import Failure
+from lenient_core.models.families import Family
+from lenient_core.models.findings import Findings, Probe
+from lenient_core.models.profile import profile_of
+from lenient_core.models.protocols import Client
+from lenient_core.models.servers import Cause
+from lenient_core.turn.probe_round import ProbeRound
 from lenient_core.turn.step_down import STEPS, Leeway, Step
+from lenient_core.turn.task import Request, Task
 
 PROBE_SECONDS, FACTS_LAST, STEPS_LAST = 3, 60, 600
 
@@ -36,22 +36,22 @@ class Known:
         self._family = family
         self._lock = threading.Lock()
         self._due = float("-inf")  # the time of the next probes
-        self._probing: Probing | None = None  # the latest ones
+        self._probing: ProbeRound | None = None  # the latest ones
         self._patience: float = PROBE_SECONDS  # how long turns may yet wait for them
         self._unsettled = 0  # how many times in a row the probes have left something open
         self._until: dict[Fact, float] = {}
 
-    def learn(self, *, fallback: bool) -> Generator[Probing, None, None]:
+    def learn(self, *, fallback: bool) -> Generator[ProbeRound, None, None]:
         """Probe if that is due. Turns that begin meanwhile wait, unless they have earlier facts."""
         with self._lock:
             now, latest = time.monotonic(), self._probing
-            if latest and latest.was_left_behind:  # Its event loop has stopped, or this is a fork.
+            if latest and latest.was_left_behind:
                 self._patience -= latest.age
                 self._due = min(self._due, now) if self._patience > 0 else self._due
                 latest = self._probing = None
             if is_due := now >= self._due and not (latest and latest.is_under_way):
                 self._due = now + FACTS_LAST
-                latest = self._probing = Probing(self._probe(), self._patience, fallback)
+                latest = self._probing = ProbeRound(self._probe(), self._patience, fallback)
         if latest and latest.is_under_way and (is_due or self.profile.found == Findings()):
             yield latest
 
@@ -117,15 +117,15 @@ class Known:
         """A server whose pages hang is asked again only when that is due anyway."""
         return self._patience > 0 and not (self._probing and self._probing.is_under_way)
 
-    def _probe(self) -> Generator[Fetch, None, None]:
+    def _probe(self) -> Generator[Probe, None, None]:
         client, old, start = self.profile.client, self.profile.found, time.monotonic()
         asking, failed = probes.ask(client), None
         try:
             while True:
-                fetch = Fetch(next(asking))
+                probe = next(asking)
                 if failed is None:  # After one failure, no more is asked.
-                    yield fetch
-                    failed = fetch if fetch.probe.page is None else None
+                    yield probe
+                    failed = probe if probe.page is None else None
         except StopIteration as end:
             found: Findings = end.value
         is_lost = old != Findings() and (failed or (found == Findings() and not self._unsettled))

@@ -9,29 +9,29 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from lenient_core import guards
-from lenient_core.conversation import Conversation
 from lenient_core.events import Discard, Event
-from lenient_core.messages import Outcome, Request, Task
+from lenient_core.guards.conversation import Conversation
+from lenient_core.models.failures import Failure, failure_of
+from lenient_core.models.profile import Profile
+from lenient_core.models.protocols import Client
 from lenient_core.options import Options
-from lenient_core.profiles.failures import Failure, failure_of
-from lenient_core.profiles.profile import Profile
-from lenient_core.profiles.protocols import Client
-from lenient_core.prompting import history
-from lenient_core.repair.catalog import tools_of
+from lenient_core.prompt import history
+from lenient_core.tools.catalog import tools_of
 from lenient_core.turn.attempt import Attempt
-from lenient_core.turn.choice import Phases
 from lenient_core.turn.judge import Judge
 from lenient_core.turn.judgement import Judgement
 from lenient_core.turn.learning import Known
 from lenient_core.turn.memory import Memory
 from lenient_core.turn.outcome import Account
+from lenient_core.turn.phases import Phases
 from lenient_core.turn.policy import Again, Raise, Rules, Stand, State, decide
-from lenient_core.turn.probing import Probing
+from lenient_core.turn.probe_round import ProbeRound
 from lenient_core.turn.requests import Composer
 from lenient_core.turn.step_down import Leeway, Shape, Step
+from lenient_core.turn.task import Outcome, Request, Task
 from lenient_core.turn.typos import warn_of_typos
 
-Work = Probing | Attempt | Event | Outcome
+Work = ProbeRound | Attempt | Event | Outcome
 
 
 class _Basis(NamedTuple):
@@ -67,7 +67,7 @@ class Turn:
         self._account = Account(task, options, trace, streaming=streaming)
         self._first = memory.known(clients[0](), options.family)
 
-    def probes(self) -> Generator[Probing, None, None]:
+    def probes(self) -> Generator[ProbeRound, None, None]:
         """Yield the probes alone, for an adapter that wants them before `plain_request`."""
         yield from self._first.learn(fallback=False) if self._options.probe else ()
 
@@ -189,7 +189,10 @@ class Turn:
 
     def _rules(self, basis: _Basis) -> Rules:
         task, options, profile, _, phases = basis
-        chooses = bool(task.choice or phases.goal) or not task.parallel
+        chooses = (
+            bool(task.choice.forced or task.choice.spelling != "mode" or phases.goal)
+            or not task.parallel
+        )
         leeway = Leeway(
             leave_native=options.tool_mode == "auto",
             has_choice=chooses and profile.client.protocol.takes_choice,

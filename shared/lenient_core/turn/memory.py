@@ -7,9 +7,9 @@ from typing import Any, TypeVar
 
 from cachetools import LRUCache
 
-from lenient_core.profiles.families import Family
-from lenient_core.profiles.protocols import Client
-from lenient_core.repair.catalog import Binding, Catalog
+from lenient_core.models.families import Family
+from lenient_core.models.protocols import Client
+from lenient_core.tools.catalog import Binding, Catalog
 from lenient_core.turn.learning import Known
 
 T = TypeVar("T")

@@ -6,10 +6,10 @@ from typing import Any
 
 from lenient_core.events import Call, Rejection
 from lenient_core.guards import PUT_OFF
-from lenient_core.prompting.wording import HAD_TO_WAIT, LACKED, LEFT_OUT, NOT_PLAINLY_MADE
-from lenient_core.reading import Verdict
-from lenient_core.repair.names import clean
+from lenient_core.prompt.wording import HAD_TO_WAIT, LACKED, LEFT_OUT, NOT_PLAINLY_MADE
+from lenient_core.reply.reading import Verdict
 from lenient_core.report.record import bounded, without_values
+from lenient_core.tools.names import clean
 from lenient_core.turn.judgement import UNCLEAR, Judgement, one_for_each_call
 
 

@@ -4,27 +4,27 @@ import json
 from collections.abc import Callable, Generator, Iterator, Sequence
 from typing import Any
 
-from lenient_core.conversation import Conversation
 from lenient_core.events import Call, Event, Reasoning, Rejection, Retry, Text
+from lenient_core.guards.conversation import Conversation
 from lenient_core.guards.order import progress_for
-from lenient_core.messages import InvalidCall, Outcome, Request, Task
+from lenient_core.models.failures import Failure
+from lenient_core.models.profile import Profile
+from lenient_core.models.servers import Cause
 from lenient_core.options import Options
-from lenient_core.profiles.failures import Failure
-from lenient_core.profiles.profile import Profile
-from lenient_core.profiles.servers import Cause
-from lenient_core.prompting import corrections, history
-from lenient_core.prompting.wording import WITHHELD
-from lenient_core.reading import Verdict
-from lenient_core.repair.catalog import tools_of
-from lenient_core.repair.check import new_id
-from lenient_core.repair.names import clean
-from lenient_core.report.overflow import Overflow
+from lenient_core.prompt import corrections, history
+from lenient_core.prompt.wording import WITHHELD
+from lenient_core.reply.reading import Verdict
 from lenient_core.report.record import Record, ToolCallError
+from lenient_core.tools.catalog import tools_of
+from lenient_core.tools.check import new_id
+from lenient_core.tools.names import clean
 from lenient_core.turn.answers import as_json
-from lenient_core.turn.choice import Choice, Phases
 from lenient_core.turn.judgement import Judgement
 from lenient_core.turn.not_run import not_run
+from lenient_core.turn.overflow import Overflow
+from lenient_core.turn.phases import Phases
 from lenient_core.turn.policy import Again, Decision, Raise, State
+from lenient_core.turn.task import InvalidCall, Outcome, Request, Task
 
 _WARNINGS_IN_A_ROW = 2
 _BREAK = "\n\n"
@@ -128,9 +128,7 @@ class Account:
         )
 
     def _raises(self, *, in_words: bool) -> bool:
-        forced = (
-            self._task.answer_tools or Choice.read(self._task.choice, self._task.catalog).forced
-        )
+        forced = self._task.answer_tools or self._task.choice.forced
         return self._options.on_failure == "raise" or bool(forced and not in_words)
 
     def _is_answer_as_text(self, calls: Sequence[Call]) -> bool:

@@ -6,7 +6,7 @@ A rung returns a decision, or None to leave it to the next. If none decides, the
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
-from lenient_core.profiles.servers import Cause
+from lenient_core.models.servers import Cause
 from lenient_core.turn.judgement import Judgement
 from lenient_core.turn.step_down import Leeway, Shape, Step, next_step, plainest
 

@@ -4,26 +4,28 @@ from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Literal
 
-from lenient_core.conversation import Conversation
 from lenient_core.events import Rejection
-from lenient_core.messages import Message, Request, Task
+from lenient_core.guards.conversation import Conversation
+from lenient_core.messages import Message
+from lenient_core.models.profile import Profile
 from lenient_core.options import Options
-from lenient_core.profiles.profile import Profile
-from lenient_core.prompting import call_formats, history, instructions, templates
-from lenient_core.prompting.call_formats import Called, CallFormat
-from lenient_core.prompting.corrections import Corrector
-from lenient_core.prompting.escaping import inert, sendable
-from lenient_core.prompting.leads import lead
-from lenient_core.prompting.listing import describe
-from lenient_core.repair.catalog import tools_of
-from lenient_core.repair.check import TEXT_ID
-from lenient_core.repair.schema import Json
+from lenient_core.prompt import call_formats, history, instructions, templates
+from lenient_core.prompt.call_formats import Called, CallFormat
+from lenient_core.prompt.corrections import Corrector
+from lenient_core.prompt.escaping import inert, sendable
+from lenient_core.prompt.leads import lead
+from lenient_core.prompt.listing import describe
+from lenient_core.tools.catalog import tools_of
+from lenient_core.tools.check import TEXT_ID
+from lenient_core.tools.schema import Json
 from lenient_core.turn import fitting
-from lenient_core.turn.choice import Choice, Phases
+from lenient_core.turn.choice import Choice
 from lenient_core.turn.constraints import call_or_answer_schema, call_schema, data_or_none_schema
 from lenient_core.turn.judgement import Judgement
 from lenient_core.turn.memory import Memory
+from lenient_core.turn.phases import Phases
 from lenient_core.turn.policy import State
+from lenient_core.turn.task import Request, Task
 
 _FAULTS_OF_FORM = {"syntax", "invalid_arguments", "definition_echo"}
 

@@ -3,8 +3,9 @@
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 
-from lenient_core.messages import Message, Request
-from lenient_core.profiles.servers import Cause
+from lenient_core.messages import Message
+from lenient_core.models.servers import Cause
+from lenient_core.turn.task import Request
 
 
 @dataclass(frozen=True, slots=True)

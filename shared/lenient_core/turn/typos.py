@@ -7,7 +7,7 @@ from difflib import get_close_matches
 from lenient_core.guards.order import Rule
 from lenient_core.language.words import split
 from lenient_core.options import Options
-from lenient_core.repair.catalog import Catalog
+from lenient_core.tools.catalog import Catalog
 
 
 def warn_of_typos(options: Options, catalog: Catalog) -> None:

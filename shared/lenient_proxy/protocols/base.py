@@ -6,8 +6,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from lenient_core import face
-from lenient_core.face import Fragment, Message, NativeCall, Request
+from lenient_core import api
+from lenient_core.api import Fragment, Message, NativeCall, Request
 
 Json = dict[str, Any]
 
@@ -33,14 +33,14 @@ class MendedReply:
 
     text: str
     reasoning: str
-    calls: Sequence[tuple[face.Call, Json]]  # each with the upstream's own, if there is one
+    calls: Sequence[tuple[api.Call, Json]]  # each with the upstream's own, if there is one
     finish_reason: str | None
     usage: Json
     report: Json
 
 
 class ChatProtocol(ABC):
-    core: face.Protocol
+    core: api.Protocol
     paths: tuple[str, ...]
     prefix: str  # of all its routes
     base_path: str  # what a client's base URL ends in
@@ -114,7 +114,7 @@ class ChatProtocol(ABC):
     def keep_alive(self, blank: Json) -> bytes:
         return self.frame(blank)
 
-    def is_usable(self, chunks: Sequence[Chunk], calls: Sequence[face.Call]) -> bool:
+    def is_usable(self, chunks: Sequence[Chunk], calls: Sequence[api.Call]) -> bool:
         """Whether clients would find these calls in the chunks, as the upstream wrote them."""
         return True
 

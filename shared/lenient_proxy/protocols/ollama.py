@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from datetime import UTC, datetime
 from typing import Any
 
-from lenient_core.face import KEY, Call, Message, Request, protocols, wire
+from lenient_clients import wire
+from lenient_core.api import KEY, Call, Message, Request, protocols
 from lenient_proxy.protocols.base import ChatProtocol, Chunk, Json, MendedReply, encoded, without
 
 _COUNTS = ("_count", "_duration")

@@ -7,7 +7,8 @@ from collections.abc import Sequence
 from typing import Any
 from uuid import uuid4
 
-from lenient_core.face import KEY, Call, Message, protocols, wire
+from lenient_clients import wire
+from lenient_core.api import KEY, Call, Message, protocols, spells
 from lenient_proxy.protocols.base import ChatProtocol, Chunk, Json, MendedReply, encoded, without
 
 _EVENT = re.compile(rb".*?\n\r?\n", re.DOTALL)
@@ -177,7 +178,7 @@ def _saying(message: Json, text: str, reasoning: str) -> Json:
 def _call(call_id: str | None, name: str, args: Any, original: Json) -> Json:
     function = original.get("function") or {}
     written = function.get("arguments")
-    if not wire.spells(written, args):  # The server's own text may have more digits.
+    if not spells(written, args):  # The server's own text may have more digits.
         written = json.dumps(args, ensure_ascii=False)
     function = function | {"name": name, "arguments": written}
     return original | {"id": call_id, "type": "function", "function": function}

@@ -1,3 +1,0 @@
-from lenient_cli.recorded import recorded
-
-__all__ = ["recorded"]

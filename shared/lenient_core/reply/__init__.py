@@ -1,0 +1,1 @@
+"""Reads a whole reply: which calls it makes, and what else it says. Start at reading.py."""

@@ -1,0 +1,218 @@
+"""The facts about a candidate that the table asks for."""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Protocol
+
+from lenient_core.language import words
+from lenient_core.reply.intent import prose
+from lenient_core.reply.intent.echoes import Source
+from lenient_core.reply.intent.prose import Stance
+from lenient_core.syntax.dialects import BARE_JSON
+from lenient_core.syntax.formats.unmarked import NAME_LINE
+from lenient_core.syntax.lexing.prose import has_letters
+from lenient_core.syntax.raw import Candidate, Marking, Place, RawCall
+
+_DOTTED = re.compile(r"\b([a-z][\w-]*)\.\Z")
+_THOUGHT = re.compile(r"(?m)^\W*Thought\W*:")
+# What is left of a family's own form where a server strips its marker. No one else writes these.
+_STRIPPED = ("mistral", "phi", "kimi_stripped", "gemma4_stripped", "minimax_stripped")
+_WRITES_A_LIST = (
+    "granite",
+    "mistral",
+    "phi",
+)  # For these families, a list of call objects is left.
+
+
+class Effects(Protocol):
+    def may_act(self, call: RawCall) -> bool: ...
+
+    def resolves(self, call: RawCall) -> bool: ...
+
+
+@dataclass(frozen=True, slots=True)
+class Setting:
+    """What is known apart from the reply."""
+
+    tools: Effects
+    spellings: Callable[[RawCall], Sequence[RawCall]]  # a call as written, and as repaired
+    family: str
+    ran: frozenset[str]  # the tools that have run since the user last spoke
+    ran_with: Sequence[tuple[str, object]]  # each call that they have had
+    request: Source  # what the user last said
+    results: Sequence[Source]
+    confirming: bool  # the model has been asked whether it meant its call
+    demanded: bool  # the request leaves the model nothing to write but a call
+    cut: bool = False  # the reply ended early
+
+    def holds(self, sources: Sequence[Source], call: RawCall) -> bool:
+        spellings = self.spellings(call) if sources else ()
+        return any(source.holds(c.name or "", c.args) for source in sources for c in spellings)
+
+
+@dataclass
+class Situation:
+    """Candidates that no words part, with the prose around them."""
+
+    candidates: list[Candidate]
+    setting: Setting
+    earlier: Sequence["Situation"] = ()
+    following: "Situation | None" = None
+    sequel: str = ""  # the prose after it, short of the sentence that leads in to the next
+    closing: str = ""  # the reply's last sentence
+    ends: bool = False  # no prose follows it
+
+    @property
+    def first(self) -> Candidate:
+        return self.candidates[0]
+
+    @cached_property
+    def calls(self) -> list[RawCall]:
+        return [call for candidate in self.candidates for call in candidate.calls]
+
+    @cached_property
+    def marked(self) -> bool:
+        """Whether it is in markup that only calls use, and no fence quotes that markup."""
+        call, is_fenced = self.calls[0], self.first.place in (Place.FENCED, Place.CODE)
+        is_list = call.dialect == BARE_JSON.name and call.raw.startswith("[")
+        stripped = call.dialect in _STRIPPED or (is_list and self.setting.family in _WRITES_A_LIST)
+        return self.first.marked or (stripped and not is_fenced)
+
+    @cached_property
+    def lead_in(self) -> str:
+        """The prose before it. The thought of a ReAct step is part of the step."""
+        lead_in = self.first.lead_in
+        thought = self.calls[0].marking is Marking.LABEL and _THOUGHT.search(lead_in)
+        return lead_in[: thought.start()] if thought else lead_in
+
+    @cached_property
+    def stances(self) -> tuple[Stance, Stance]:
+        """What the prose before it says, and the prose after it."""
+        before = prose.before(self.lead_in)
+        if before is Stance.SILENT and self.lead_in != self.first.lead_in:
+            before = prose.before(self.first.lead_in)
+        return before, prose.after(self.sequel, self.closing)
+
+    @cached_property
+    def may_act(self) -> bool:
+        return any(map(self.setting.tools.may_act, self.calls))
+
+    def quoted(self) -> bool:
+        return self.first.place is Place.QUOTED
+
+    def inside_a_sentence(self) -> bool:
+        return self.first.place is Place.INLINE
+
+    def disowned(self) -> bool:
+        """Whether it is refused, offered, shown, repeated in the narration, or taken back.
+
+        An unmarked call needs plain words for this, since it is then not asked about.
+        """
+        if (
+            self.marked
+            and self.first.opens
+            and not any(map(self.setting.tools.resolves, self.calls))
+        ):
+            return False  # No question could name it, so it goes on to be rejected.
+        before, after = self.stances
+        if before is not Stance.SILENT or after is Stance.DISOWNS:
+            return True
+        if not self.marked:
+            return after is Stance.OFFERS or self.restated()
+        if after is Stance.HESITATES or (after is not Stance.SILENT and self.may_act):
+            return True
+        return self._corrected() or self._may_be_a_draft()
+
+    def echoed(self) -> bool:
+        setting = self.setting
+        if setting.confirming and self.marked and self._alone():
+            return False
+        sources = [*setting.results]
+        if not (setting.confirming or setting.demanded):
+            if not (self.marked or setting.ran) and prose.withholds(setting.request.text):
+                return True
+            sources.append(setting.request)
+        return any(setting.holds(sources, call) for call in self.calls)
+
+    def is_the_reply(self) -> bool:
+        return self._alone() and not self._may_be_code()
+
+    def announced(self) -> bool:
+        """After a question or a demand, a call needs no words to announce it."""
+        setting, lead_in = self.setting, self.lead_in
+        if self.ends and (setting.confirming or setting.demanded):
+            return not (prose.hesitates(lead_in) or prose.describes(lead_in))
+        return self.ends and prose.announces(lead_in) and not self._may_be_code()
+
+    def only_reads(self) -> bool:
+        objects = all(call.is_object for call in self.calls)
+        return self.ends and objects and not (self.may_act or prose.describes(self.lead_in))
+
+    def is_presented(self) -> bool:
+        """Whether prose of its own introduces it, as that of an illustration does."""
+        has_preamble = self.lead_in != self.first.lead_in or prose.points(self.lead_in)
+        return has_preamble and has_letters(self.lead_in) and not prose.announces(self.lead_in)
+
+    def restated(self) -> bool:
+        """Whether the reply has written these very calls already."""
+        written = [(c.name, c.args) for e in self.earlier if not e.first.ruled_out for c in e.calls]
+        return all((call.name, call.args) in written for call in self.calls)
+
+    def has_run(self) -> bool:
+        return any(call.name in self.setting.ran for call in self.calls)
+
+    def _alone(self) -> bool:
+        return self.ends and not self.earlier and not has_letters(self.lead_in)
+
+    def _may_be_code(self) -> bool:
+        """Whether it has no list around it in a Python fence, or may follow a namespace's dot."""
+        word = self.calls[0].dialect == NAME_LINE.name and _DOTTED.search(self.lead_in[-80:])
+        qualified = bool(word and words.may_be_namespace(word[1]))
+        return self.may_act and (qualified or any(c.place is Place.CODE for c in self.candidates))
+
+    def _corrected(self) -> bool:
+        """Whether the next call may replace it. In any language, that one names the same tool."""
+        if not self.following or self.setting.confirming:
+            return False
+        lead_in, names = self.following.lead_in, {call.name for call in self.following.calls}
+        is_new = not (self.following.first.ruled_out or self.following.restated())
+        again = is_new and self.may_act and any(call.name in names for call in self.calls)
+        return prose.hesitates(lead_in) or (again and not prose.proceeds(lead_in))
+
+    def _may_be_a_draft(self) -> bool:
+        """A template may have opened reasoning, whose closer the token limit then took away."""
+        is_whole = not any(call.problem for call in self.calls)
+        return self.setting.cut and is_whole and not (self.first.opens or self.setting.confirming)
+
+
+def situations(candidates: Sequence[Candidate], text: str, setting: Setting) -> list[Situation]:
+    """Place the candidates in `text`, which is the whole reply."""
+    groups = list(_groups(candidates, text))
+    rest = "" if candidates[-1].answered else text[candidates[-1].end :]
+    closing = "".join(prose.last_sentences(rest, 1))
+    found: list[Situation] = []
+    for group, following in zip(groups, [*groups[1:], None], strict=True):
+        situation = Situation(group, setting, found.copy(), closing=closing)
+        if group[-1].answered:
+            situation.ends = True
+        elif following:
+            situation.sequel = prose.without_last_sentence(text[group[-1].end : following[0].start])
+        else:
+            situation.sequel, situation.ends = rest, not has_letters(rest)
+        if found:
+            found[-1].following = situation
+        found.append(situation)
+    return found
+
+
+def _groups(candidates: Sequence[Candidate], text: str) -> Iterator[list[Candidate]]:
+    group = [candidates[0]]
+    for candidate in candidates[1:]:
+        last = group[-1]
+        if last.ruled_out or candidate.ruled_out or has_letters(text[last.end : candidate.start]):
+            yield group
+            group = []
+        group.append(candidate)
+    yield group

@@ -1,0 +1,118 @@
+"""Lets no attempt at a call pass in silence, and shows no result that was written beside one."""
+
+import re
+from collections.abc import Sequence
+from itertools import islice
+
+from lenient_core.events import Event, Suspect, Text
+from lenient_core.reply.intent import prose
+from lenient_core.reply.intent.echoes import Source
+from lenient_core.reply.intent.situation import Setting
+from lenient_core.syntax.attempts import REACH, SIGNS, Attempt, attempts, is_notation, result_after
+from lenient_core.syntax.raw import MAX_CALLS, Candidate, Marking, Place, Tools
+from lenient_core.syntax.scanning.output import Output
+
+# The whole reply is one call in a code span or quotation marks, a list in a Python fence, or YAML.
+_ONLY_A_CALL = re.compile(
+    r"""\s*+(?:```py\w*+\s++(?:#.*+\s++)*+\[(?s:[^`]*)\][\s`]*+|```ya?ml[^`]*+`*+\s*+"""
+    r"""|[`'"]?\[*+[\w.]++\([^`\n]*\)\]*+[`'"]?\s*+)"""
+)
+_OPENS_A_LABEL = re.compile(r"\s*[<\[][^\W\d]")
+
+
+class Unread:
+    """Watches the visible text. From what may be an attempt on, it is held until the reply ends."""
+
+    def __init__(self, output: Output, names: tuple[str, ...], tools: Tools) -> None:
+        self.held_from: int | None = None
+        self._output = output
+        self._names = names
+        self._tools = tools
+
+    def shown(self, events: list[Event]) -> list[Event]:
+        """Return those of the scanner's events that may be shown now."""
+        if not events:
+            return events
+        if self.held_from is None:
+            self._watch("".join([event.text for event in events if isinstance(event, Text)]))
+        if self.held_from is None:
+            return events
+        return [event for event in events if not isinstance(event, Text)]
+
+    def hold(self) -> None:
+        if self.held_from is None:
+            self.held_from = self._sent()
+
+    def release(self) -> list[Event]:
+        text = self._output.text
+        held = "" if self.held_from is None else text.tail(text.size - self.held_from)
+        return [Text(held)] if held else []
+
+    def find(
+        self, text: str, candidates: Sequence[Candidate], setting: Setting
+    ) -> tuple[Suspect, int | None] | None:
+        """Return the first attempt in a finished reply, and where a result beside it starts."""
+        if _ONLY_A_CALL.fullmatch(text) and all(each.ruled_out for each in candidates):
+            found = attempts(text, self._names, self._tools, ())
+            made = (each.name for each in islice(found, 1) if self._is_made(text, each, setting))
+            return next(((Suspect(name, text.strip(), "unclear"), None) for name in made), None)
+        found = attempts(text, self._names, self._tools, self._output.quoted)
+        for attempt in islice(found, MAX_CALLS):
+            if not _was_read(text, attempt, candidates) and self._is_made(text, attempt, setting):
+                result = result_after(text, attempt, self._tools.keys_of(attempt.name))
+                if result is not None and _is_copied(text[result:], setting):
+                    return None
+                written = text[attempt.start : result].strip()
+                return Suspect(attempt.name, written, "unclear"), result
+        return None
+
+    def _watch(self, new: str) -> None:
+        if not SIGNS.search(new):
+            return
+        text, quoted, start = self._output.text, self._output.quoted, self._sent() - len(new)
+        if len(quoted) % 2 and quoted[-1] <= start:
+            return  # It is all inside a quotation that is still open.
+        offset = max(start - 2 * REACH, 0)
+        if any(attempts(text.tail(text.size - offset), self._names, self._tools, quoted, offset)):
+            self.held_from = start
+
+    def _is_made(self, text: str, attempt: Attempt, setting: Setting) -> bool:
+        """Whether it is neither a draft, nor an example, nor an account of a call that has run."""
+        announced = prose.announces(text[attempt.start : attempt.at])
+        if attempt.at < self._output.answer_from or not is_notation(
+            text, attempt, announced=announced
+        ):
+            return False
+        near = Source(text[attempt.at : attempt.value + REACH])
+        if any(name == attempt.name and near.has_values(args) for name, args in setting.ran_with):
+            return False
+        lead_in = text[max(attempt.start - 3 * REACH, 0) : attempt.start]
+        return prose.before(lead_in) is prose.Stance.SILENT
+
+    def _sent(self) -> int:
+        output = self._output
+        return output.text.size if output.held_from is None else output.held_from
+
+
+def _was_read(text: str, attempt: Attempt, candidates: Sequence[Candidate]) -> bool:
+    """Whether the table has said all there is to say of it.
+
+    It has not of a label in brackets, which may be a bent marker or may have a result beside it.
+    """
+    for each in candidates:
+        if each.start <= attempt.at < each.end:
+            if each.place in (Place.INLINE, Place.QUOTED):
+                is_open = _OPENS_A_LABEL.match(text, attempt.start, each.start) is not None
+            else:
+                is_label = each.calls[0].marking is Marking.LABEL and not each.ruled_out
+                is_open = is_label and text.startswith(("<", "["), each.start)
+            return not (each.calls[0].is_code or is_open)
+    return False
+
+
+def _is_copied(result: str, setting: Setting) -> bool:
+    """Whether the data on the result's line is a tool's or the user's, and so is only quoted."""
+    data = result.strip().partition("\n")[0].partition(":")[2]
+    data = data[: max(map(data.rfind, "]}")) + 1] or data
+    sources: list[Source] = [setting.request, *setting.results]
+    return any(source.is_quoted_in(data) for source in sources)

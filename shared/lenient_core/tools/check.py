@@ -1,0 +1,251 @@
+"""Takes a raw call through its name, its coercer, repair and validation."""
+
+import json
+import os
+from collections.abc import Callable, Collection, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import reduce
+from itertools import islice
+from typing import Any
+
+from lenient_core.events import Call, Reason, Rejection, Repair
+from lenient_core.syntax.dialects import NATIVE
+from lenient_core.syntax.lexing.json_values import plain
+from lenient_core.syntax.lexing.tolerant_json import Unreadable
+from lenient_core.syntax.raw import Marking, RawCall
+from lenient_core.tools import damage
+from lenient_core.tools.acceptance import Unfit, settled, storable
+from lenient_core.tools.arguments import as_object, with_types
+from lenient_core.tools.catalog import Catalog, Tool, resolver_of, tools_of
+from lenient_core.tools.names import Match, clean
+from lenient_core.tools.pointers import pointer
+from lenient_core.tools.read_options import ReadOptions
+from lenient_core.tools.results import ToolResult
+from lenient_core.tools.schema import Json
+from lenient_core.tools.unknown_keys import KeyRule
+from lenient_core.tools.values import inexact_numbers, leaves
+
+TEXT_ID = "lenient_"  # Stored histories rely on this prefix to tell a call recovered from text.
+PASSED = "passed"  # the mark, among its repairs, of a call that is handed on as it came
+_MOST_OFFERED = 20
+_ABOUT_UNKNOWN_KEYS = ("unknown_key", "dropped_key", "only_key")
+_EXPLANATIONS: dict[Reason, str] = {
+    "cut_off": "The call was cut off before its end.",
+    "syntax": "The call could not be read.",
+    "no_call": "The list of calls is empty.",
+    "definition_echo": "That is the tool's definition. A call gives values for its arguments.",
+}
+
+
+def new_id(prefix: str = TEXT_ID) -> str:
+    return prefix + os.urandom(12).hex()
+
+
+@dataclass(frozen=True, slots=True)
+class Precedent:
+    """What the conversation and the turn have already settled about calls."""
+
+    keys_taken: Callable[[str], Collection[str]] = lambda tool: ()  # in a call that succeeded
+    asked_about: Sequence[Rejection] = ()  # the calls that the model has been asked to correct
+    restored: Callable[[Json], Json] = lambda args: args  # without the escapes of our prompt
+
+
+class Checker:
+    def __init__(
+        self,
+        catalog: Catalog,
+        options: ReadOptions,
+        history: Sequence[ToolResult],
+        precedent: Precedent = Precedent(),
+    ) -> None:
+        self._precedent = precedent
+        self._catalog = catalog
+        self._tools = tools_of(catalog)
+        self._options = options
+        self._history = history
+
+    def __contains__(self, name: str) -> bool:
+        return name in self._tools
+
+    def could_name(self, prefix: str) -> bool:
+        aliases = self._options.aliases
+        aliased = bool(aliases) and any(alias.startswith(prefix) for alias in aliases)
+        return aliased or resolver_of(self._catalog).could_name(prefix)
+
+    def keys_of(self, name: str) -> Collection[str]:
+        match = self._match(name, None)
+        return self._tools[match.name].schema.properties if match else ()
+
+    def tools_taking(self, args: Any) -> list[str]:
+        """Return the tools that declare every key in `args`, and require no other."""
+        keys = {key.replace("\\_", "_") for key in args} if isinstance(args, dict) else set()
+        schemas = ((name, tool.schema) for name, tool in self._tools.items() if keys)
+        return [name for name, each in schemas if {*each.required} <= keys <= {*each.properties}]
+
+    def may_act(self, call: RawCall) -> bool:
+        match = self._match(call.name or "", call.args)
+        return match is not None and not self._tools[match.name].read_only and self.resolves(call)
+
+    def resolves(self, call: RawCall) -> bool:
+        match = self._match(call.name or "", call.args)
+        if match and match.kind == "name_fuzzy" and not call.problem:
+            return self._fits_well(self._arguments(call, self._tools[match.name], []))
+        return match is not None
+
+    def check(self, call: RawCall) -> Call | Rejection:
+        name = call.name or ""
+        match = self._match(name, call.args)
+        if call.problem:
+            message = f"{_EXPLANATIONS.get(call.problem, '')} {call.detail}".strip()
+            return Rejection(match.name if match else call.name, call.raw, call.problem, message)
+        if not match:
+            return self._unknown_tool(call)
+        repairs = []
+        if match.kind:
+            repairs.append(Repair(match.kind, "", name, match.name))
+        tool = self._tools[match.name]
+        verdict = self._arguments(call, tool, repairs)
+        if isinstance(verdict, Rejection) and self._was_asked_about(verdict):
+            verdict = self._arguments(call, tool, repairs, insists=True)
+        if match.kind == "name_fuzzy" and not self._fits_well(verdict):
+            return self._unknown_tool(call)
+        if self._options.exact and isinstance(verdict, Call) and not self._is_exact(verdict, call):
+            message = f"{match.name} takes only a marked call, with exactly its name and arguments."
+            return Rejection(match.name, call.raw, "not_exact", message, verdict.args)
+        return verdict
+
+    def _match(self, name: str, args: Any) -> Match | None:
+        if name in self._tools:
+            return Match(name, "")
+        aliases = self._options.aliases
+        if (meant := aliases.get(name) or aliases.get(clean(name))) in self._tools:
+            return Match(str(meant), "name_alias")
+        values = (value for _, value in islice(leaves(args), 100)) if type(args) is dict else ()
+        texts = [value for value in values if isinstance(value, str) and len(value) < 50]
+        return resolver_of(self._catalog).resolve(name, texts)
+
+    def _was_asked_about(self, rejection: Rejection) -> bool:
+        asked = ((each.name, each.message) for each in self._precedent.asked_about)
+        return (rejection.name, rejection.message) in asked
+
+    def _arguments(
+        self, call: RawCall, tool: Tool, of_name: Sequence[Repair], *, insists: bool = False
+    ) -> Call | Rejection:
+        """`insists` says that the model has been told of this very fault, and has kept it."""
+        read, rule = damage.without_markdown(call), KeyRule(tool, self._options, insists=insists)
+        repairs = [*read.repairs, *of_name]
+        try:
+            given = self._prepared(read, tool, repairs)
+            if problem := self._damage(given, call, tool, insists=insists):
+                return Rejection(tool.name, call.raw, "syntax", problem, plain(given))
+            args = self._settled(given, tool, rule, repairs)
+            _check_digits(given, args, call, repairs)
+        except Unfit as unfit:
+            sent = None if unfit.only_ours else self._as_sent(call, tool)
+            return Rejection(tool.name, call.raw, unfit.reason, unfit.message, unfit.given, sent)
+        except Unreadable as error:
+            return Rejection(tool.name, call.raw, error.reason, str(error))
+        except (UnicodeError, RecursionError):
+            return Rejection(tool.name, call.raw, "syntax", "The arguments are not valid JSON.")
+        args = args if call.dialect == NATIVE else storable(args, tool, repairs)
+        return Call(call.id or new_id(), tool.name, args, call.dialect, repairs)
+
+    def _settled(self, given: Json, tool: Tool, rule: KeyRule, repairs: list[Repair]) -> Json:
+        """A key that has already worked is right, whatever the schema says."""
+        has_others = not given.keys() <= tool.schema.properties.keys()
+        proven = rule.proven(given, self._precedent.keys_taken(tool.name)) if has_others else {}
+        if proven and not {*tool.schema.required} <= given.keys():
+            return dict(plain(given))  # They stand in for a required key.
+        rest = {key: value for key, value in given.items() if key not in proven}
+        return settled(rest, tool, rule, repairs) | dict(plain(proven))
+
+    def _damage(self, args: Json, call: RawCall, tool: Tool, *, insists: bool) -> str | None:
+        if (problem := damage.broken_key(args, tool.schema)) or insists:
+            return problem
+        if call.dialect == NATIVE:
+            problem = damage.broken_value(args, tool.schema.properties, self._history)
+        return problem or damage.split_text(args, tool.schema)
+
+    def _as_sent(self, call: RawCall, tool: Tool | None) -> Call | None:
+        """Return a native call, or an answer, as it came; unless `exact` holds it back."""
+        exact, name = self._options.exact, tool.name if tool else call.name
+        if exact is True or name in (exact or ()) or not (name and isinstance(call.args, dict)):
+            return None
+        if call.dialect != NATIVE and not (tool and tool.is_answer):
+            return None
+        name = name if tool and tool.is_answer else str(call.name)
+        return Call(call.id or new_id(), name, plain(call.args), call.dialect, [Repair(PASSED)])
+
+    def _prepared(self, call: RawCall, tool: Tool, repairs: list[Repair]) -> Json:
+        """Return the arguments as an object, as the tool's coercer leaves them."""
+        given = with_types(as_object(call.args, tool.schema, repairs), tool.schema)
+        if call.dialect == NATIVE:
+            plain(given)  # What is too deep is refused before anything else walks it.
+            given = damage.without_delimiters(given, "", repairs)
+        if (restored := self._precedent.restored(given)) != given:
+            given = restored
+            repairs.append(Repair("unescaped_token"))
+        if tool.name in self._options.coercers:
+            coerced = self._coerced(plain(given), tool.name, repairs)
+            if coerced is not None:
+                _check_digits(given, plain(given), call, repairs)
+                return coerced
+        return given
+
+    def _coerced(self, before: Json, name: str, repairs: list[Repair]) -> Json | None:
+        """Return what the tool's coercer makes of the arguments, if it changes them."""
+        try:
+            after = plain(self._options.coercers[name](plain(before), self._history))
+            if not isinstance(after, dict):
+                raise TypeError(f"it returned {type(after).__name__}, not a dict")
+        except Exception as error:
+            repairs.append(Repair("coercer_failed", "", None, f"{type(error).__name__}: {error}"))
+            return None
+        if repr(after) == repr(before):
+            return None
+        repairs.append(Repair("coercer", "", before, after))
+        return after
+
+    @staticmethod
+    def _fits_well(verdict: Call | Rejection) -> bool:
+        """A guessed name needs arguments that bear it out."""
+        return isinstance(verdict, Call) and not any(
+            r.kind in _ABOUT_UNKNOWN_KEYS for r in verdict.repairs
+        )
+
+    def _is_exact(self, checked: Call, call: RawCall) -> bool:
+        exact = self._options.exact
+        if exact is not True and checked.name not in (exact or ()):
+            return True
+        harmless = ("coercer", "coercer_failed", "unknown_key", "rounded", "to_integer")
+        reshaped = any(
+            r.before is not None or r.path for r in checked.repairs if r.kind not in harmless
+        )
+        return call.marking >= Marking.MARKED and not reshaped
+
+    def _unknown_tool(self, call: RawCall) -> Rejection:
+        name = clean(call.name or "")
+        correction = {
+            "error": f"There is no tool named {name[:80]!r}.",
+            "available": resolver_of(self._catalog).nearest(name, _MOST_OFFERED),
+            "hint": "Use one of these names exactly, or answer without a tool.",
+        }
+        message = json.dumps(correction, ensure_ascii=False)
+        args = sent = None
+        with suppress(Unreadable):
+            args, sent = plain(call.args), self._as_sent(call, None)
+        return Rejection(call.name, call.raw, "unknown_tool", message, args, sent)
+
+
+def _check_digits(given: Json, args: Json, call: RawCall, repairs: list[Repair]) -> None:
+    """Refuse to round a number. Where any client would, it is only reported."""
+    for steps, number in inexact_numbers(given):
+        path = reduce(pointer, steps, "")
+        if any(value == number.spelling for _, value in leaves(args)):
+            continue  # It has become text.
+        if call.dialect != NATIVE and Repair("bare_arguments") not in repairs:
+            raise Unreadable(
+                f"`{path[1:]}` has more digits than a number can hold. Give at most 15."
+            )
+        repairs.append(Repair("rounded", path, number.spelling, float(number)))

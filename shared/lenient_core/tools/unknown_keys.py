@@ -1,0 +1,149 @@
+"""Decides what becomes of a key that the schema does not declare, and that no repair has placed."""
+
+from collections.abc import Collection, Iterator
+from typing import Any, Literal, NamedTuple
+
+from lenient_core.events import Repair
+from lenient_core.language import roles, words
+from lenient_core.syntax.lexing.json_values import plain
+from lenient_core.tools.catalog import Tool
+from lenient_core.tools.fit import Fit
+from lenient_core.tools.keys import signs
+from lenient_core.tools.pointers import NOTHING, pointer, put
+from lenient_core.tools.problems import closest
+from lenient_core.tools.read_options import ReadOptions, UnknownKeys
+from lenient_core.tools.schema import Json, Schema
+
+Fate = Literal["keep", "report", "drop", "reject"]
+
+_MOST_TRIED = 20  # keys that the tool's validator is run without
+
+
+class Stray(NamedTuple):
+    path: str
+    key: str
+    value: Any
+    holder: Schema
+
+
+class KeyRule:
+    """A closed schema forbids other keys. It is closed too if the framework would lose them."""
+
+    def __init__(self, tool: Tool, options: ReadOptions, *, insists: bool) -> None:
+        """`insists` says that the model has been told of the key, and has sent it again."""
+        given = options.unknown_keys
+        self.policy: UnknownKeys = given if isinstance(given, str) else given.get(tool.name, "auto")
+        self._tool = tool
+        self._lets_pass = tool.is_answer or (insists and tool.read_only)
+
+    def strays(self, args: Json, *, accepted: bool) -> list[Stray]:
+        """Return the undeclared keys, but for those that the tool reads, such as an alias."""
+        found = list(undeclared(args, self._tool.schema))
+        if not (accepted and self._tool.validator) or len(found) > _MOST_TRIED:
+            return found
+        return [each for each in found if self._is_lost(each, args)]
+
+    def fate(self, stray: Stray, *, accepted: bool) -> Fate:
+        """`accepted` says that the tool takes the arguments with their stray keys in them."""
+        tool, is_closed = self._tool, stray.holder.is_closed
+        if self.policy == "reject":
+            return "reject"
+        if _is_condition(stray.key, stray.holder) and not self._lets_pass:
+            return "reject"
+        repeats_name = stray.path.count("/") == 1 and self._repeats_name(stray.key, stray.value)
+        if self.policy == "drop" or repeats_name or (is_closed and tool.hands_off):
+            return "drop"
+        if self._lets_pass or stray.value in (None, "", {}):
+            return "keep" if accepted else "drop"
+        return "reject" if is_closed else "report"
+
+    def to_only_parameter(self, members: Json, schema: Schema, log: list[Repair]) -> Json:
+        """Give a call's only key to a tool's only parameter, unless the key says something."""
+        if len(members) != 1 or len(schema.properties) != 1 or not schema.is_closed:
+            return members
+        ((key, value),), (parameter,) = members.items(), schema.properties
+        if key == parameter or self.policy == "reject" or self._repeats_name(key, value):
+            return members
+        if self._tool.is_answer and not schema.required:
+            return members  # The answer is valid as it stands, and a remark is not its field.
+        is_flag = str(value).casefold() in ("true", "false")  # Its name is all that it says.
+        if is_flag or value in (None, "") or not self._may_stand_for(key, parameter):
+            return members
+        log.append(Repair("only_key", pointer("", parameter), key, parameter))
+        return {parameter: value}
+
+    def _may_stand_for(self, key: str, parameter: str) -> bool:
+        """`id` for `order_id` is no guess, and nor is any key for `input`. `town` for `city` is."""
+        tool, given, wanted = self._tool, set(words.split(key)), set(words.split(parameter))
+        if words.DESTROYING.intersection(words.split(tool.name)) or _says_more(key, parameter):
+            return False
+        may_guess = tool.read_only and not (roles.is_id(key) or roles.is_id(parameter))
+        return given <= wanted or bool(may_guess or words.GENERIC.issuperset(wanted))
+
+    def _is_lost(self, stray: Stray, args: Json) -> bool:
+        put(without := plain(args), stray.path, NOTHING)
+        return self._tool.reads_alike(args, without)
+
+    def _repeats_name(self, key: str, value: Any) -> bool:
+        name = words.squash(self._tool.name)
+        if words.squash(key) == name and value in (None, "", {}):
+            return True
+        named = isinstance(value, str) and len(value) < 300 and words.squash(value) == name
+        return named and not signs(key) and words.OPERATORS.isdisjoint(words.split(key))
+
+    def proven(self, args: Json, taken: Collection[str]) -> Json:
+        """Return the undeclared arguments that the tool has `taken` in an earlier call."""
+        tool, found = self._tool, {key: args[key] for key in taken if key in args}
+        if self.policy != "auto" or (tool.validator and not tool.accepts(plain(args))):
+            return {}
+        return {key: value for key, value in found.items() if key not in tool.schema.properties}
+
+
+def others_in(schema: Schema, *, at_top: bool) -> Schema | None:
+    """A tool with no declared parameters invites other keys only if it says so."""
+    is_blank_tool = at_top and not (schema.properties or "additionalProperties" in schema.node)
+    return None if is_blank_tool else schema.others
+
+
+def undeclared(
+    value: Any, schema: Schema, path: str = "", fits: Fit | None = None
+) -> Iterator[Stray]:
+    fits = fits or Fit()
+    branch = closest(value, schema, fits) if isinstance(value, dict | list) else None
+    if branch and isinstance(value, list):
+        for index, item in enumerate(value):
+            yield from undeclared(item, branch.item(index), pointer(path, index), fits)
+    elif branch:
+        for key, item in value.items():
+            if field := branch.properties.get(key) or others_in(branch, at_top=not path):
+                yield from undeclared(item, field, pointer(path, key), fits)
+            else:
+                yield Stray(pointer(path, key), key, item, branch)
+
+
+def _says_more(key: str, parameter: str) -> bool:
+    given, wanted = set(words.split(key)), set(words.split(parameter))
+    differing = given ^ wanted
+    return bool(
+        signs(key)
+        or (given & wanted and given - wanted and wanted - given)  # customer_id, order_id
+        or not all(map(_is_understood, given - wanted))
+        or differing & (words.OPERATORS | words.QUALIFIERS | words.UNITS)
+        or any(words.is_opposite(a, b) for a in differing for b in differing)
+    )
+
+
+def _is_condition(key: str, schema: Schema) -> bool:
+    """Whether the key is a declared one with an operator, such as `status !=` or `age_lt`.
+
+    Kept or dropped, the tool would ignore it, and act on more than was meant.
+    """
+    parts = words.split(key)
+    rest = [word for word in parts if word not in words.OPERATORS]
+    has_operator = bool(signs(key)) or len(rest) < len(parts)
+    return has_operator and "".join(rest) in map(words.squash, schema.properties)
+
+
+def _is_understood(word: str) -> bool:
+    """The lists of negations are English, so a word of another language may be one."""
+    return word.isdigit() or word in words.ABBREVIATIONS or words.is_english(word)
