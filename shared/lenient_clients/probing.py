@@ -48,13 +48,12 @@ def over_sdk(sdk: Any, protocol: Protocol) -> Route:
 
 
 def wait(probing: ProbeRound, find: Callable[[], Route]) -> None:
-    route = _route(find)
+    route, process = _route(find), os.getpid()
     with _starting:
         if not probing.is_running:
-            thread = threading.Thread(None, _run, "lenient-probe", [probing, route], daemon=True)
             probing.done.set_running_or_notify_cancel()  # No waiting turn can cancel it.
-            thread.start()
-            probing.is_running = thread.is_alive
+            threading.Thread(None, _run, "lenient-probe", [probing, route], daemon=True).start()
+            probing.is_running = lambda: process == os.getpid()
     futures.wait([probing.done], _time_left(probing, route))
 
 
