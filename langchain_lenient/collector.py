@@ -9,7 +9,7 @@ from langchain_core.outputs import ChatGeneration
 from langchain_lenient import compat
 from langchain_lenient.blocks import Blocks, blocks_of
 from langchain_lenient.messages import REASONING, Extras, split_content
-from langchain_lenient.tap import Heard
+from langchain_lenient.tap import RawReply
 from lenient_clients import wire
 from lenient_core.api import Ending, Fragment, NativeCall, Piece, Reasoning
 
@@ -20,7 +20,7 @@ _BLOCKS_A_REQUEST = 10_000
 
 class Collector:
     def __init__(self, earlier_requests: int = 0) -> None:
-        self.heard = Heard()
+        self.raw = RawReply()
         self.extras = Extras(Blocks(earlier_requests * _BLOCKS_A_REQUEST))
         self.latest: ChatGeneration | None = None  # if it is fit to be passed on as it is
         self._usage: Any = None
@@ -28,15 +28,10 @@ class Collector:
     def add(self, generation: ChatGeneration) -> tuple[Piece, ...]:
         """Most chunks hold text and nothing else, and take a short way."""
         outer = vars(generation)  # This runs for every token; pydantic's attributes are slow.
-        message, heard = outer["message"], self.heard
+        message, raw = outer["message"], self.raw
         fields = vars(message)
         text, metadata = fields["content"], fields["response_metadata"]
-        if (
-            outer["generation_info"]
-            or heard.calls
-            or heard.reasoning
-            or not _is_text(message, fields)
-        ):
+        if outer["generation_info"] or raw.calls or raw.reasoning or not _is_text(message, fields):
             return self._take_apart(generation)
         if fields["id"]:
             message.id = None
@@ -47,7 +42,7 @@ class Collector:
 
     def ending(self) -> Ending:
         extras = self.extras
-        if refusal := "".join(self.heard.refusal):
+        if refusal := "".join(self.raw.refusal):
             extras.additional_kwargs["refusal"] = refusal
         kinds = {block.get("type") for block in extras.blocks.waiting}
         settled = (
@@ -77,9 +72,9 @@ class Collector:
         extras.additional_kwargs = compat.merge_dicts(extras.additional_kwargs, others)
         if usage := getattr(message, "usage_metadata", None):
             self._usage = add_usage(self._usage, usage)
-        reasoning = "".join(self.heard.reasoning) or message.additional_kwargs.get(REASONING)
-        self.heard.reasoning.clear()
-        calls, self.heard.calls = self.heard.calls or _calls_in(message), []
+        reasoning = "".join(self.raw.reasoning) or message.additional_kwargs.get(REASONING)
+        self.raw.reasoning.clear()
+        calls, self.raw.calls = self.raw.calls or _calls_in(message), []
         return (*([Reasoning(reasoning)] if reasoning else []), text, *calls)
 
 

@@ -42,7 +42,7 @@ class InnerCall:
     ) -> None:
         """Unless we `listen`, the reply passes straight through."""
         self._collector = collector
-        self._model = collector.heard.tapped(model, request.messages, listen=listen)
+        self._model = collector.raw.tapped(model, request.messages, listen=listen)
         self._messages = [from_core(message) for message in request.messages]
         self._kwargs = kwargs
         self._streamed = request.streamed

@@ -21,7 +21,7 @@ from lenient_core.api import Message, NativeCall
 
 
 @dataclass
-class Heard:
+class RawReply:
     calls: list[NativeCall] = field(default_factory=list)
     reasoning: list[str] = field(default_factory=list)
     refusal: list[str] = field(default_factory=list)

@@ -1,14 +1,11 @@
 import gc
 import os
-import random
 import threading
-from collections import defaultdict
 
 import pytest
 from hypothesis import HealthCheck, settings
 
 from tests.clients import CLIENTS, WAYS, Wrapper
-from tests.helpers import THOROUGH
 from tests.server import ScriptedServer
 
 settings.register_profile(
@@ -17,23 +14,8 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
-@pytest.hookimpl(trylast=True)
-def pytest_collection_modifyitems(config, items):
-    """A plain `pytest` runs every test on a seeded sixth of its cases. Name a path for them all."""
+def pytest_collection_finish():
     gc.freeze()  # The frameworks' objects would slow every collection of garbage.
-    narrowed = config.option.file_or_dir or config.option.keyword or config.option.markexpr
-    if THOROUGH or narrowed:
-        return
-    cases = defaultdict(list)
-    for item in items:
-        cases[item.nodeid.partition("[")[0]].append(item)
-    left_out = {
-        item
-        for name, group in cases.items()
-        for item in random.Random(name).sample(group, len(group) * 5 // 6)
-    }
-    items[:] = [item for item in items if item not in left_out]
-    config.hook.pytest_deselected(items=list(left_out))
 
 
 @pytest.fixture(scope="session")

@@ -1,13 +1,12 @@
 import json
 import os
-import random
 from pathlib import Path
 
 from hypothesis import settings
 
 from lenient_core import Catalog, StreamParser, Text, Wording, parse
 
-THOROUGH = bool(os.environ.get("LENIENT_THOROUGH"))  # Run the grids and properties whole.
+THOROUGH = bool(os.environ.get("LENIENT_THOROUGH"))  # Draw more random examples, and soak longer.
 DIRECTIVE = Wording().no_inventing
 
 
@@ -25,12 +24,6 @@ ASKED_AGAIN = {"glm-key-glued-to-name", "value-in-description-slot"}
 def examples(count):
     """Hypothesis settings: `count` examples in a thorough run, and else a fifth of them."""
     return settings(max_examples=count if THOROUGH else max(count // 5, 2))
-
-
-def some(items):
-    """All of the items in a thorough run, and else a seeded quarter of them."""
-    items = list(items)
-    return items if THOROUGH else random.Random(0).sample(items, len(items) // 4)
 
 
 def tool(name, required=None, description="", /, **fields):

@@ -4,7 +4,7 @@ from lenient_core.events import Call, Discard, Event, Preview, Reasoning, Retry,
 from lenient_core.guards import do_not_stop_before, only_after
 from lenient_core.messages import Ending, Fragment, Message, NativeCall
 from lenient_core.models import protocols
-from lenient_core.models.findings import Probe
+from lenient_core.models.pages import Probe
 from lenient_core.models.protocols import Client, Protocol
 from lenient_core.options import OptionKeywords, Options
 from lenient_core.report import transcripts

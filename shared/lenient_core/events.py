@@ -124,7 +124,8 @@ class Doubt:
     type: ClassVar[str] = "doubt"
     guard: str
     message: str
-    source: object = field(default=None, repr=False, compare=False)  # Two guards may share a name.
+    source: object = field(default=None, repr=False, compare=False)  # the guard itself
+    overruled: bool = field(default=False, repr=False, compare=False)  # so it is not asked again
 
 
 @dataclass(frozen=True, slots=True)

@@ -22,26 +22,27 @@ from lenient_core.tools.results import Coercer
 
 _GUARDS = ("auto", *BUILT_IN)
 ToolMode = Literal["auto", "native", "prompt"]
+Guards = Literal["auto"] | tuple[str | Callable[..., str | None], ...]
 OnFailure = Literal["return", "raise", "pass"] | Callable[[dict[str, Any]], str]
 
 
 class Options(ReadOptions):
     """How replies are read, repaired and retried. docs/options.md describes each field."""
 
-    tool_mode: ToolMode = "auto"
-    max_retries: NonNegativeInt = 2
-    on_failure: OnFailure = "return"
-    hold_text: bool = False
-    hint: Switch = "auto"
-    replay: Literal["auto", "text"] = "auto"
-    constrain: bool = True
-    fallback: Any = Field(default=None, repr=False)
+    tool_mode: ToolMode = Field(default="auto", description="auto, native or prompt")
+    family: InstanceOf[Family] | None = Field(default=None, description="the model's family")
+    probe: bool = Field(default=True, description="ask the server about its model")
+    max_retries: NonNegativeInt = Field(default=2, description="corrective requests in a turn")
+    on_failure: OnFailure = Field(default="return", description="return, raise or pass")
+    fallback: Any = Field(default=None, repr=False, description="the model for a failed turn")
+    constrain: bool = Field(default=True, description="allow constrained retries")
+    guards: Guards = Field(default="auto", description="such as auto,-ungrounded")
+    unguarded: frozenset[str] = Field(default=frozenset(), description="tools that no guard sees")
+    hint: Switch = Field(default="auto", description="repeat the tools' names to the model")
+    replay: Literal["auto", "text"] = Field(default="auto", description="auto or text")
+    hold_text: bool = Field(default=False, description="stream prose only once it stands")
+    store_transcript: bool = Field(default=False, description="keep raw replies in each report")
     on_event: Callable[[Event], object] | None = None
-    family: InstanceOf[Family] | None = None
-    probe: bool = True
-    guards: Literal["auto"] | tuple[str | Callable[..., str | None], ...] = "auto"
-    unguarded: frozenset[str] = frozenset()
-    store_transcript: bool = False
 
     def changed(self, **options: Any) -> "Options":
         return Options(**{name: getattr(self, name) for name in self.model_fields_set} | options)

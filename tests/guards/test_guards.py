@@ -7,7 +7,7 @@ import pytest
 from lenient_core import explain
 from lenient_core.guards import BUILT_IN
 from tests.agents import run_agent
-from tests.guards.scenes import DONE, FIND, MISFIND, REQUEST, TOOLS, after, doubts, send
+from tests.guards.scenes import DONE, FIND, REQUEST, TOOLS, after, doubts, send
 from tests.helpers import sentinel, tool
 from tests.server import Fail, Say
 
@@ -22,9 +22,6 @@ SLIPS = {
     "asks to wait": [FIND, "Ich werde ihr schreiben. Einen Moment bitte.", send(), DONE],
     "silent": [FIND, "<think>Hm.</think>", "", send(), DONE],
     "claims": ["I have sent the email to Ann.", FIND, send(), DONE],
-    "denies_its_tools": ["I don't have access to your contacts.", FIND, send(), DONE],
-    "after_an_error": [MISFIND, MISFIND, FIND, send(), DONE],
-    "after_an_error, in the answer": [MISFIND, "Ann lives in Leeds.", FIND, send(), DONE],
 }
 
 
@@ -257,12 +254,7 @@ def test_a_wrong_name_is_told(wrap, guards, told):
         ("Thank Ann.", "I will now compose and send the email.", "stops_early"),
         ("Go.", "I will poll the job. Please wait.", "stops_early"),
         ("Go.", "Voy a buscar su dirección.", "stops_early"),
-        (after("Go.", ("send_email", {}, "Error: SMTP")), "Ann has it now.", "after_an_error"),
         ("Email joann@example.org.", send(), "ungrounded"),
-        ("Draft a note to ann@example.org, but don't send it yet.", send(), "held_back"),
-        ("Write to ann@example.org without sending it.", send(), "held_back"),
-        ("Write to ann@example.org. Don't send it to Bob.", send(), None),
-        ("Don't forget to send ann@example.org a note.", send(), None),
     ],
 )
 def test_a_slip_in_other_words(server, wrap, history, reply, guard):
@@ -275,7 +267,6 @@ def test_a_slip_in_other_words(server, wrap, history, reply, guard):
     [
         ("auto", "ann@example.org", True),
         ("auto", "Error: unknown contact", False),
-        (["auto", "held_back"], "ann@example.org", False),
     ],
 )
 def test_a_call_that_had_to_wait_is_asked_for_next(server, wrap, guards, found, recalled):

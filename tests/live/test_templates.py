@@ -15,7 +15,6 @@ import httpx
 import pytest
 
 from lenient_core.models import template_source
-from lenient_core.models.findings import Findings
 from scripts.serving import free_port, running
 from tests.clients import OPENAIS, Wrapper
 from tests.helpers import sentinel, tool
@@ -222,5 +221,5 @@ def test_a_templates_source_tells_whether_it_shows_tools(template):
     """That is all there is to go by where Ollama uses a model's own template."""
     renderer = Transformers(template)
     prompt = prompt_of(renderer, {"messages": [{"role": "user", "content": "Hi."}], "tools": TOOLS})
-    found = template_source.read(Findings(template=renderer.template, shows_tools=True))
-    assert not prompt or found.shows_tools == ("Find a parcel" in prompt)
+    found = template_source.read({"template": renderer.template, "shows_tools": True})
+    assert not prompt or found["shows_tools"] == ("Find a parcel" in prompt)

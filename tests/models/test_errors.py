@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from llama_index.llms.openai import OpenAIResponses
 
-from lenient_core.turn.step_down import STEPS
+from lenient_core.turn.steps import STEPS
 from llamaindex_lenient import compat
 from tests.agents import run_agent
 from tests.clients import CLIENTS, Wrapper, inner_model

@@ -8,10 +8,9 @@ import pytest
 
 from lenient_core import CallFormat, Catalog, Family, Wording, explain, parse
 from lenient_core.models.families import FAMILIES, by_name
-from lenient_core.models.findings import Findings
 from lenient_core.models.probes import ask
-from lenient_core.models.profile import profile_of
 from lenient_core.models.protocols import OLLAMA, OPENAI, Client
+from lenient_core.models.sources import capabilities_of
 from lenient_core.prompt import call_formats
 from tests.clients import OLLAMAS, OPENAIS
 from tests.helpers import called, sentinel, tool
@@ -104,7 +103,7 @@ def test_a_hosted_service_is_never_asked(host):
 def test_a_machine_in_a_cloud_is_no_hosted_service(host):
     client = Client("openai", "gpt-3.5-turbo", OPENAI, True, f"https://{host}/v1")
     assert next(ask(client)).url == f"https://{host}/v1/models"  # No driver carries it.
-    assert not profile_of(client, Findings()).frontier
+    assert not capabilities_of(client, {}).calls_natively
 
 
 @pytest.mark.parametrize("client", OPENAIS)
@@ -151,7 +150,7 @@ def test_a_lone_model_in_a_cache_is_not_taken_for_ours(server, wrap):
 )
 def test_a_name_outranks_only_an_architecture_that_families_share(architecture, model, family):
     client = Client("ollama", model, OLLAMA, True)
-    assert profile_of(client, Findings(architecture=architecture)).family.name == family
+    assert capabilities_of(client, {"architecture": architecture}).family.name == family
 
 
 @pytest.mark.parametrize(
@@ -331,3 +330,23 @@ def test_a_made_up_tool_whose_marker_was_stripped(server, wrap, model, request_t
     server.script(made_up, "I have no such tool.")
     answer = wrap(inner={"model": model}).ask(TOOLS, request_text)
     assert answer.text == ("I have no such tool." if retried else made_up)
+
+
+@pytest.mark.parametrize(
+    ("name", "family"),
+    [
+        ("smollm:360m", "smollm"),
+        ("SmolLM-360M-Instruct", "smollm"),
+        ("smollm3:3b", "smollm3"),
+        ("qwen:32b", "qwen"),
+        ("qwen:2b", "qwen"),
+        ("Qwen3-32B", "qwen3"),
+        ("qwen3.5:4b", "qwen3-coder"),
+        ("granite:4b", "granite"),
+        ("gemma:4b", "gemma"),
+        ("gemma4:e4b", "gemma4"),
+        ("llama-7b", "llama"),
+    ],
+)
+def test_a_size_is_not_taken_for_a_version(name, family):
+    assert by_name(name).name == family

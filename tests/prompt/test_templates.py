@@ -251,3 +251,12 @@ def test_a_value_that_is_copied_from_such_a_prompt_is_the_original(server, wrap,
 def test_other_text_is_not_escaped():
     text = "<b>a</b> <br> x <| y |> z [INFO] [1] a[e] <span> <T> List<|> </section> ]~ a<b|c>d"
     assert inert(text) == text
+
+
+@pytest.mark.parametrize("answered", [0, 1])
+def test_a_batch_told_one_call_at_a_time_keeps_what_has_no_result(server, wrap, answered):
+    server.script("Where to?")
+    history = [USER, ("calls", CALLS, "Looking."), *RESULTS[2 - answered :], ("user", "Well?")]
+    wrap(family="gpt-oss").ask(TOOLS, history)
+    sent = json.dumps(server.requests[0]["messages"])
+    assert [part for part in ("Looking.", "ZX81", "QL84") if part not in sent] == []

@@ -3,8 +3,7 @@
 import pytest
 from llama_index.llms.ollama import Ollama
 
-from lenient_core.models.findings import Findings
-from lenient_core.models.profile import is_tiny
+from lenient_core.models.sources import is_tiny
 from lenient_core.prompt.call_formats import PLAIN, TINY
 from llamaindex_lenient import LenientLLM
 from tests.clients import Wrapper, function_tool
@@ -102,7 +101,7 @@ def test_an_answer_may_begin_as_the_correction_does(server, wrap):
     ],
 )
 def test_a_tiny_model_is_known_by_its_name(name, tiny):
-    assert is_tiny(Findings(), name) == tiny
+    assert is_tiny({}, name) == tiny
 
 
 def test_a_tiny_model_is_taught_by_example_until_it_has_a_result(server, client):

@@ -16,7 +16,6 @@ from tests.helpers import (
     report_asks,
     same_json,
     sentinel,
-    some,
     tool,
 )
 from tests.proxy.harness import ADD, ADDED, TLS, TOOLS, Sdk, body, frames, new_model, proxy_to
@@ -31,7 +30,7 @@ def test_every_case_gives_what_a_wrapper_gives(server, proxy_url):
     wrapper = Wrapper("langchain-ollama", server.url, max_retries=0)
     ways = [*product([Sdk("openai", proxy_url), Sdk("ollama", proxy_url)], [False, True])]
     model = new_model("once")
-    for number, case in enumerate(some(ALL_CASES)):
+    for number, case in enumerate(ALL_CASES):
         calls = [(call["name"], call["args"]) for call in case.get("native_calls", [])]
         server.script(Say(case["text"], calls), chunk=23)
         wanted = wrapper.ask(case["tools"])

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from tests.clients import CLIENTS, WAYS, Wrapper
-from tests.helpers import CASES, assert_case_holds, cases, report_asks, sentinel, some, tool
+from tests.clients import CLIENTS, WAYS, Wrapper, inner_model
+from tests.helpers import CASES, assert_case_holds, cases, report_asks, sentinel, tool
 from tests.server import NO_TOOLS, Say
 
 DATA = Path(__file__).parents[1] / "data"
@@ -21,6 +21,25 @@ CONVERSATIONS = {
     "two dice": [Say(calls=[("roll", {}), ("roll", {})])],
     "emptied": ["", ADD],
     "failure": [sentinel("add", a="one", b=2)],
+    "question": ["Let me add them.", ADD],
+    "question about a call": [ADD * 2, ADD],
+}
+SUM = {"title": "Sum", "type": "object", "properties": {"sum": {"type": "integer"}}}
+SUM["required"] = ["sum"]
+FORMAT = {"type": "json_schema", "json_schema": {"name": "Sum", "schema": SUM}}
+OF_LANGCHAIN = {
+    "structured": (
+        ["It is 3.", '{"sum": "three"}', '{"sum": 3}'],
+        lambda llm: llm.with_structured_output(SUM, method="json_schema"),
+    ),
+    "structured as a call": (
+        [sentinel("Sum"), sentinel("Sum", sum=3)],
+        lambda llm: llm.with_structured_output(SUM, method="function_calling"),
+    ),
+    "structured after tools": (
+        ["It is 3.", '{"sum": 3}'],
+        lambda llm: llm.bind_tools(TOOLS, response_format=FORMAT),
+    ),
 }
 
 
@@ -50,10 +69,12 @@ def test_reported_case(server, case):
 
 @pytest.mark.parametrize("name", ["doubtful", "families"])
 def test_hard_cases_with_every_retry_allowed(server, wrap, name):
-    for case in some(cases(name)):
+    for case in cases(name):
         say = Say(case["text"], [(c["name"], c["args"]) for c in case.get("native_calls", [])])
         for way in ("whole", "stream"):
-            server.script(say, chunk=7)
+            # A native call that looks damaged stands if it is sent again, so this model does not.
+            is_damaged = say.calls and not case["expect"]["calls"]
+            server.script(say, "That call was garbled." if is_damaged else say, chunk=7)
             answer = wrap().ask(case["tools"], way=way)
             assert_case_holds(case, answer.calls, answer.text, len(server.requests) > 1)
 
@@ -72,6 +93,26 @@ def test_the_requests_are_as_recorded(server, client, name):
     """After a change that is meant, run with LENIENT_SNAPSHOTS=write and read the diff."""
     server.script(*CONVERSATIONS[name])
     Wrapper(client, server.url).ask(TOOLS)
+    assert_as_recorded(server, client, name)
+
+
+@pytest.mark.parametrize("client", CLIENTS[:2])
+@pytest.mark.parametrize("name", OF_LANGCHAIN)
+def test_the_requests_for_a_structured_answer_are_as_recorded(server, client, name):
+    replies, bound = OF_LANGCHAIN[name]
+    server.script(*replies)
+    bound(Wrapper(client, server.url).llm).invoke("Add 1 and 2.")
+    assert_as_recorded(server, client, name)
+
+
+def test_the_requests_to_a_fallback_are_as_recorded(server, client):
+    server.script(sentinel("subtract"), sentinel("subtract"), ADD)
+    fallback = inner_model(client, server.url, "qwen3")
+    Wrapper(client, server.url, max_retries=1, fallback=fallback).ask(TOOLS)
+    assert_as_recorded(server, client, "fallback")
+
+
+def assert_as_recorded(server, client, name):
     sent = "\n".join(line for request in server.requests for line in written_out(request))
     path = DATA / "requests" / f"{name.replace(' ', '_')}.{client.partition('-')[2]}.txt"
     if os.environ.get("LENIENT_SNAPSHOTS") == "write":

@@ -3,11 +3,13 @@
 import re
 
 from lenient_core.guards.conversation import Conversation
+from lenient_core.guards.traits import Traits
 from lenient_core.language import speech
 from lenient_core.language.words import split, stem
 from lenient_core.reply.reading import Reply
 
 
+@Traits(may_replace_prose=True)
 def claims(reply: Reply, conversation: Conversation) -> str | None:
     for sentence in () if reply.calls else speech.sentences(reply.text):
         claim = speech.HAS_DONE.search(sentence)

@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 
 from lenient_core.guards.conversation import Conversation
+from lenient_core.guards.traits import Traits
 from lenient_core.guards.values import advice, is_given, short_values, tools_before
 from lenient_core.language import roles, words
 from lenient_core.reply.reading import Reply
@@ -14,6 +15,7 @@ _LABEL = re.compile(
 )
 
 
+@Traits(puts_off=True)
 def depends(reply: Reply, conversation: Conversation) -> str | None:
     calls = reply.calls
     for position, call in enumerate(calls):

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from lenient_core.guards.conversation import Conversation
+from lenient_core.guards.traits import Traits
 from lenient_core.language import speech
 from lenient_core.reply.reading import Reply
 
@@ -14,6 +15,7 @@ _MOST_FAILURES = 3
 @dataclass(frozen=True)
 class OnlyAfter:
     __name__ = "only_after"
+    traits = Traits(puts_off=True, when_forced=True)
     tool: str
     first: str
     force: bool
@@ -31,6 +33,7 @@ class OnlyAfter:
 @dataclass(frozen=True)
 class DoNotStopBefore:
     __name__ = "do_not_stop_before"
+    traits = Traits(wants_a_call=True)
     tool: str
     force: bool
 
@@ -49,12 +52,12 @@ class DoNotStopBefore:
         return self.force and may_yet and not succeeded
 
 
-Rule = OnlyAfter | DoNotStopBefore
+DeclaredRule = OnlyAfter | DoNotStopBefore
 
 
 def progress_for(guards: Sequence[object], conversation: Conversation) -> dict[str, Any]:
     """Return what the rules among the guards have to remember, for the report to carry."""
-    rules = [guard for guard in guards if isinstance(guard, Rule)]
+    rules = [guard for guard in guards if isinstance(guard, DeclaredRule)]
     awaited = [rule.first if isinstance(rule, OnlyAfter) else rule.tool for rule in rules]
     known = {name: conversation.progress(name) for name in awaited}
     return {name: each._asdict() for name, each in known.items() if each.tries}

@@ -7,6 +7,7 @@ from itertools import accumulate, takewhile
 
 from lenient_core.events import Call
 from lenient_core.guards.conversation import Conversation
+from lenient_core.guards.traits import Overruled, Traits
 from lenient_core.language import roles
 from lenient_core.reply.reading import Reply
 from lenient_core.tools.results import ToolResult
@@ -16,11 +17,8 @@ LOOP = 2  # equal results of one call
 _SORTED = json.JSONEncoder(sort_keys=True, default=str)
 
 
-class OnlyReported(str):
-    """A doubt that the model has been asked about before, and has overruled."""
-
-
-def repeats(reply: Reply, conversation: Conversation) -> str | None:
+@Traits(when_forced=True)
+def repeats(reply: Reply, conversation: Conversation) -> str | Overruled | None:
     if not reply.calls:
         return None
     names, overruled = {call.name for call in reply.calls}, None
@@ -33,14 +31,14 @@ def repeats(reply: Reply, conversation: Conversation) -> str | None:
         # Two calls with no arguments are more likely two dice than a slip.
         if (count := _copies(places, reply.calls, conversation)) > (1 if call.args else 2):
             doubt = conversation.wording.copies.format(name=call.name, count=count)
-            return OnlyReported(doubt) if just_run[identity] > 1 else doubt
+            return Overruled(doubt) if just_run[identity] > 1 else doubt
         # Going by the count, the question is asked once, and nothing has to be remembered.
         done = _times_just_done(call, conversation)
         beyond = done - 1 if done else loops[identity] - LOOP
         if beyond == 0:
             return _advice(call, conversation)
         if beyond > 0:
-            overruled = OnlyReported(_advice(call, conversation))
+            overruled = Overruled(_advice(call, conversation))
     return overruled
 
 

@@ -1,10 +1,12 @@
 """A reply whose last sentence announces a step of its own, with no condition, offer or question."""
 
 from lenient_core.guards.conversation import Conversation
+from lenient_core.guards.traits import Traits
 from lenient_core.language import speech, words
 from lenient_core.reply.reading import Reply
 
 
+@Traits(wants_a_call=True)
 def stops_early(reply: Reply, conversation: Conversation) -> str | None:
     ending = speech.sentences(reply.text[-1000:])[-3:]
     if reply.calls or not ending or speech.NOT_NOW.search(" ".join(ending[-2:])):

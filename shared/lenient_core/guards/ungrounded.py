@@ -4,6 +4,7 @@ import re
 
 from lenient_core.events import Call
 from lenient_core.guards.conversation import Conversation
+from lenient_core.guards.traits import Traits
 from lenient_core.guards.values import advice, is_given, short_values
 from lenient_core.language import roles
 from lenient_core.reply.reading import Reply
@@ -14,6 +15,7 @@ _ID = re.compile(r"(?!\d\d?$|\d{4}-\d\d-\d\d\b)(?=.*\d)[ -\[\]-~¡-\uffff]+", re
 _NUMBER = re.compile(r"\d\d+|(?<![a-z])\d", re.ASCII | re.IGNORECASE)
 
 
+@Traits(puts_off=True)
 def ungrounded(reply: Reply, conversation: Conversation) -> str | None:
     for position, call in enumerate(reply.calls):
         if key := _made_up_key(call, conversation):

@@ -1,9 +1,11 @@
 """A key that the schema neither declares nor forbids. The tool would ignore a `dry_run`."""
 
 from lenient_core.guards.conversation import Conversation
+from lenient_core.guards.traits import Traits
 from lenient_core.reply.reading import Reply
 
 
+@Traits()
 def unknown_key(reply: Reply, conversation: Conversation) -> str | None:
     for call in reply.calls:
         tool = conversation.tools[call.name]

@@ -37,18 +37,13 @@ NOT_NOW = _phrases(  # a condition, an offer, a question, a denial, or some othe
     |next time|back to you|not|never|si|cuando|quand|dès que|se|quando|wenn|sobald|nicht)\b"""
 )
 
-# For the guards that are chosen by name.
+# For `do_not_stop_before` and `claims`.
 REFUSES = _phrases(
     r"""\b(?:won't|will not|refuse|decline|shouldn't|should not|not going to|unsafe|harm|illegal
     |(?:can ?not|can't) (?:help|assist|comply)|privacy|polic(?:y|ies)|permission)"""
 )
 ASKS = _phrases(r"[?？؟]|\b(?:let me know|(?:if|once|when) you|confirm|please (?:provide|tell))")
 CALLS_OFF = _phrases(r"\b(?:never ?mind|forget (?:it|that)|changed my mind|cancel (?:it|that)\b)")
-HOLDS_BACK = _phrases(  # "Don't send it to Bob" forbids only one way of sending.
-    r"""\b(?:don't|do not|without|hold off(?: on)?) (?:actually |yet )?(?P<verb>\w+)
-    (?:(?: it| them| this| that| anything)?\s*(?:[.!,;]|$)
-    |[^.!?,;\n]{0,40}?\b(?:yet|for now|(?:until|before|unless) I)\b)"""
-)
 HAS_DONE = _phrases(
     r"""(?:\bI(?:'ve| have)?|\b(?:has|have) been|\b(?P<passive>was|were))
     \s(?:(?:just|now|already|successfully) )*(?P<verb>\w{2,}ed|sent|set|ran|wrote|written|paid)\b
@@ -56,19 +51,6 @@ HAS_DONE = _phrases(
 )
 PRESENT = {"sent": "send", "ran": "run", "wrote": "write", "written": "write", "paid": "pay"}
 HEDGES = _phrases(r"\b(?:not|no|never|if|once|when|after|would|could|should|will)\b|n't|`")
-DENIES = _phrases(
-    r"""\b(?:(?:do not|don't) have|have no|lack) (?:\w+[ -]){0,3}
-    (?:access|ability|tools?\b|real-time)
-    |\b(?:can ?not|can't|unable to|not able to) (?:directly )?(?:access|browse|read|open|check|look)
-    |\bno tengo acceso|\bpas accès|\bkeinen Zugriff|\bnão tenho acesso|нет доступа|无法访问"""
-)
-ADMITS = _phrases(
-    r"""\b(?:no|not|none|nothing|never|zero|0|pas|non|не|нет)\b|n't|没|未|失败|错误|ません|없
-    |\b(?:fail|err(?:or|eur|o)|exception|unable|cannot|unfortunate|sorry|issue|problem|empty|invalid
-    |unavailable|missing|denied|wrong|nicht|kein|fehl|aucun|não|ошибк)"""
-)
-WILL_PASS = _phrases(r"time[d ]*out|try again|retry|temporar|rate.?limit|unavailable|busy")
-VETOED = _phrases(r"\b(?:user|human|reviewer)\b.{0,20}\b(?:rejected|declined|denied|cancel)")
 
 
 def is_settled(reply: str, request: str) -> bool:

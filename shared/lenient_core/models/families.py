@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import KW_ONLY, dataclass, replace
 
 from lenient_core.prompt import call_formats as formats
 from lenient_core.prompt.call_formats import CallFormat
@@ -18,6 +18,7 @@ class Family:
     call_format: CallFormat = formats.PLAIN
     listing: Listing = "signatures"
     wording: Wording = Wording()  # noqa: RUF009 (it is frozen)
+    _: KW_ONLY
     hint: bool = False  # it misnames native tools, so the names are repeated
     leads: bool = False  # after a result, it is told which tool takes an id in it
 
@@ -28,17 +29,15 @@ class Family:
     user_after_tool: bool = True
     parallel_history: bool = True  # one message may hold several calls
     text_beside_calls: bool = True
+    late_system: bool = True  # a system message need not be the first
+    tools_after_results: bool = True  # False: they show only in a last message of the user's
+    system_is_free: bool = True  # False: a system message would displace a default one
     id_length: int | None = None  # a call's id is exactly this many letters and digits
+    id_form: str = ""  # a call's id tells its `name` and its `number` in the conversation
 
     # How it is recognised: a pattern for its names, and text that only its template holds.
     names: str = ""
     marks: Sequence[str] = ()
-
-    # More of its template. They stand last, since fields may be given by position.
-    id_form: str = ""  # a call's id tells its `name` and its `number` in the conversation
-    late_system: bool = True  # a system message need not be the first
-    tools_after_results: bool = True  # False: they show only in a last message of the user's
-    system_is_free: bool = True  # False: a system message would displace a default one
 
     @staticmethod
     def named(name: str) -> "Family":
@@ -49,6 +48,9 @@ class Family:
         known = ", ".join(sorted({family.name for family in (*FAMILIES, DEFAULT)}))
         raise ValueError(f"There is no family {name!r}. Give a Family, or one of: {known}.")
 
+
+# It is no version: `qwen:32b` is not Qwen3.
+_SIZE = re.compile(r"(?<![a-z\d.])\d+(?:\.\d+)?[bm](?![a-z])", re.IGNORECASE)
 
 DEFAULT = Family("default")
 _QWEN = Family("qwen", formats.HERMES, "json", hint=True, names="qwen|qwq|hermes")
@@ -148,13 +150,14 @@ FAMILIES = (
         "json",
         hint=True,
         parallel_history=False,
-        names=r"(?<!o)llama.?\d",  # Alone, the word names an architecture or a server.
+        names=r"(?<!o)llama.?(?:\d|_size)",  # Alone, the word names an architecture or a server.
         marks=["<|start_header_id|>", "<|header_start|>"],
     ),
 )
 
 
 def by_name(name: str) -> Family | None:
+    name = _SIZE.sub("_size", name)
     return next((f for f in FAMILIES if re.search(f.names, name, re.IGNORECASE)), None)
 
 

@@ -3,45 +3,48 @@
 import json
 import re
 from collections.abc import Callable, Generator, Mapping
-from dataclasses import replace
 from typing import Any
 from urllib.parse import quote, urlencode, urlsplit
 
 from lenient_core.models import protocols, rendering, servers, template_source
-from lenient_core.models.findings import Asking, Findings, Page, Probe, page_at, value_at
+from lenient_core.models.pages import Asking, Found, Page, Probe, page_at, value_at
 from lenient_core.models.protocols import Client
 
 
 def ask(client: Client) -> Asking:
     """Find out what can be. A page of an unexpected shape counts as no page."""
     if not client.url or servers.hosted_at(urlsplit(client.url).hostname or ""):
-        return Findings()
-    base = client.url.rstrip("/")
+        return {}
+    found = yield from _asked_at(client.url.rstrip("/"), client)
+    return {name: value for name, value in found.items() if value is not None}
+
+
+def _asked_at(base: str, client: Client) -> Asking:
     if client.protocol is protocols.OLLAMA:
-        return (yield from _ollama(base, client, Findings()))
+        return (yield from _ollama(base, client, {}))
     listing = yield from page_at(f"{base}/models")
     found = _card(listing, client.model)
     if listing is None or not base.endswith("/v1"):
         return found
     # Behind a proxy or in an old version, a server may not sign its list of models.
-    for server in [found.server] if found.server else [servers.LLAMA_CPP, servers.OLLAMA]:
+    for server in [found["server"]] if found["server"] else [servers.LLAMA_CPP, servers.OLLAMA]:
         if more := _OWN_PAGES.get(server.name):
             found = yield from more(base.removesuffix("/v1"), client, found)
-        if found.server:
+        if found["server"]:
             break
     return found
 
 
-def _context_in_use(root: str, model: str, found: Findings) -> Asking:
+def _context_in_use(root: str, model: str, found: Found) -> Asking:
     """Ollama chooses the size by the machine, and tells it only while the model is loaded."""
     running = yield from page_at(f"{root}/api/ps")
     if value_at(running, list, "models") is None:
         return found
     entry = _entry(running, "models", "name", model, f"{model}:latest")
-    return replace(found, context_size=value_at(entry, int, "context_length"), loaded=bool(entry))
+    return found | {"context_size": value_at(entry, int, "context_length"), "unloaded": not entry}
 
 
-def _card(listing: Page | None, model: str) -> Findings:
+def _card(listing: Page | None, model: str) -> Found:
     cards = value_at(listing, list, "data") or []
     card = _entry(listing, "data", "id", model, f"{model}:latest")
     # A server of one model takes any name. mlx-lm signs no card, and lists what it has cached.
@@ -49,15 +52,16 @@ def _card(listing: Page | None, model: str) -> Findings:
         card = cards[0]
     owner, name = value_at(card, str, "owned_by"), value_at(card, str, "id")
     server = next((each for each in servers.SERVERS if owner in each.owners), None)
-    return Findings(
-        server or (servers.TGI if owner and owner == name else None),
-        model=value_at(card, str, "root") or name or "",
-        parameters=value_at(card, int, "meta", "n_params"),
-        context_size=value_at(card, int, "max_model_len") or value_at(card, int, "meta", "n_ctx"),
-    )
+    return {
+        "server": server or (servers.TGI if owner and owner == name else None),
+        "model": value_at(card, str, "root") or name,
+        "parameters": value_at(card, int, "meta", "n_params"),
+        "context_size": value_at(card, int, "max_model_len")
+        or value_at(card, int, "meta", "n_ctx"),
+    }
 
 
-def _ollama(root: str, client: Client, found: Findings) -> Asking:
+def _ollama(root: str, client: Client, found: Found) -> Asking:
     shown = yield from page_at(f"{root}/api/show", {"model": client.model})
     if not shown or not shown.keys() & {"modelfile", "template", "capabilities"}:
         return found
@@ -65,27 +69,30 @@ def _ollama(root: str, client: Client, found: Findings) -> Asking:
     if shown.get("remote_host") or servers.is_cloud_tag(client.model):
         about = value_at(shown, Mapping, "model_info") or {}
         lengths = (value_at(about, int, key) for key in about if key.endswith(".context_length"))
-        return replace(found, remote=True, context_size=next(lengths, None))
+        return found | {"remote": True, "context_size": next(lengths, None)}
     if not _setting(shown, "modelfile", "RENDERER"):  # With one, the template is not used.
         found = template_source.read(found)
-    return found if found.context_size else (yield from _context_in_use(root, client.model, found))
+    return (
+        found if found["context_size"] else (yield from _context_in_use(root, client.model, found))
+    )
 
 
-def _shown_by_ollama(shown: Page) -> Findings:
+def _shown_by_ollama(shown: Page) -> Found:
     parser, size = _setting(shown, "modelfile", "PARSER"), _setting(shown, "parameters", "num_ctx")
     capabilities = value_at(shown, list, "capabilities")
-    return Findings(
-        servers.OLLAMA,
-        model=parser or value_at(shown, str, "model_info", "general.basename") or "",
-        architecture=value_at(shown, str, "details", "family") or "",
-        parameters=value_at(shown, int, "model_info", "general.parameter_count"),
-        template=value_at(shown, str, "template") or "",
-        shows_tools=None if capabilities is None else "tools" in capabilities,
-        own_parser=bool(parser),
-        system_prompt=value_at(shown, str, "system") or None,
-        own_penalty=bool(_setting(shown, "parameters", "repeat_(?:penalty|last_n)")),
-        context_size=int(size) if size.isdecimal() else None,
-    )
+    return {
+        "server": servers.OLLAMA,
+        "model": parser or value_at(shown, str, "model_info", "general.basename"),
+        "architecture": value_at(shown, str, "details", "family"),
+        "parameters": value_at(shown, int, "model_info", "general.parameter_count"),
+        "template": value_at(shown, str, "template"),
+        "shows_tools": None if capabilities is None else "tools" in capabilities,
+        "own_form": not parser,
+        "may_swallow": False,
+        "system_prompt": value_at(shown, str, "system") or None,
+        "own_penalty": bool(_setting(shown, "parameters", "repeat_(?:penalty|last_n)")),
+        "context_size": int(size) if size.isdecimal() else None,
+    }
 
 
 def _setting(shown: Page, text: str, name: str) -> str:
@@ -94,15 +101,15 @@ def _setting(shown: Page, text: str, name: str) -> str:
     return line[1] if line else ""
 
 
-def _llama_cpp(root: str, client: Client, found: Findings) -> Asking:
-    model, swapped = client.model, found.server is servers.LLAMA_SWAP
+def _llama_cpp(root: str, client: Client, found: Found) -> Asking:
+    model, swapped = client.model, found["server"] is servers.LLAMA_SWAP
     props = {} if swapped else (yield from page_at(f"{root}/props"))
-    routed = found.server is not None and props is not None and not _has_template(props)
+    routed = found["server"] is not None and props is not None and not _has_template(props)
     if routed:  # Asked this way, llama.cpp's router does not load the model; llama-swap does.
         query = urlencode({"model": model, "autoload": "false"})
         props = yield from page_at(f"{root}/props?{query}")
     if not props or not _has_template(props):
-        return replace(found, loaded=not routed)
+        return found | {"unloaded": routed or None}
     url = f"{root}/upstream/{quote(model)}/apply-template" if swapped else f"{root}/apply-template"
 
     def render(request: Page) -> Generator[Probe, None, str | None]:
@@ -111,27 +118,27 @@ def _llama_cpp(root: str, client: Client, found: Findings) -> Asking:
     return (yield from rendering.seen(render, template_source.read(_with_props(found, props))))
 
 
-def _with_props(found: Findings, props: Page) -> Findings:
+def _with_props(found: Found, props: Page) -> Found:
     for_tools = value_at(props, str, "chat_template_tool_use")
     caps = None if for_tools else props.get("chat_template_caps")  # They describe the other one.
     size = value_at(props, int, "default_generation_settings", "n_ctx")
-    return replace(
-        found,
-        server=servers.LLAMA_CPP,
-        model=re.split(r"[/\\]", value_at(props, str, "model_path") or found.model)[-1],
-        template=for_tools or value_at(props, str, "chat_template") or "",
-        shows_tools=value_at(caps, bool, "supports_tools"),
-        shows_calls=value_at(caps, bool, "supports_tool_calls"),
-        system_role=value_at(caps, bool, "supports_system_role"),
-        context_size=size or found.context_size,
-    )
+    path = value_at(props, str, "model_path") or found["model"] or ""
+    return found | {
+        "server": servers.LLAMA_CPP,
+        "model": re.split(r"[/\\]", path)[-1],
+        "template": for_tools or value_at(props, str, "chat_template"),
+        "shows_tools": value_at(caps, bool, "supports_tools"),
+        "shows_calls": value_at(caps, bool, "supports_tool_calls"),
+        "system_role": value_at(caps, bool, "supports_system_role"),
+        "context_size": size or found["context_size"],
+    }
 
 
 def _has_template(props: Page) -> bool:
     return bool(props.get("chat_template")) or "chat_template_caps" in props
 
 
-def _vllm(root: str, client: Client, found: Findings) -> Asking:
+def _vllm(root: str, client: Client, found: Found) -> Asking:
     def render(request: Page) -> Generator[Probe, None, str | None]:
         page = yield from page_at(f"{root}/tokenize", _as_sent(request, client), refusable=True)
         if tokens := value_at(page, list, "tokens"):
@@ -153,29 +160,28 @@ def _prompt_in(page: Page | None) -> str | None:
     return None if page is None else value_at(page, str, "prompt") or ""
 
 
-def _sglang(root: str, client: Client, found: Findings) -> Asking:
+def _sglang(root: str, client: Client, found: Found) -> Asking:
     about = yield from page_at(f"{root}/model_info")
-    return replace(found, model=value_at(about, str, "model_path") or found.model)
+    return found | {"model": value_at(about, str, "model_path") or found["model"]}
 
 
-def _lm_studio(root: str, client: Client, found: Findings) -> Asking:
+def _lm_studio(root: str, client: Client, found: Found) -> Asking:
     about = _entry((yield from page_at(f"{root}/api/v1/models")), "models", "key", client.model)
     loaded = next(iter(value_at(about, list, "loaded_instances") or ()), None)
-    return replace(
-        found,
-        architecture=value_at(about, str, "architecture") or "",
-        context_size=value_at(loaded, int, "config", "context_length"),
-    )
+    return found | {
+        "architecture": value_at(about, str, "architecture"),
+        "context_size": value_at(loaded, int, "config", "context_length"),
+    }
 
 
-def _tgi(root: str, client: Client, found: Findings) -> Asking:
+def _tgi(root: str, client: Client, found: Found) -> Asking:
     about = yield from page_at(f"{root}/info")
     if name := value_at(about, str, "model_id"):
-        return replace(found, model=name, context_size=value_at(about, int, "max_input_tokens"))
-    return replace(found, server=None)
+        return found | {"model": name, "context_size": value_at(about, int, "max_input_tokens")}
+    return found | {"server": None}
 
 
-_OWN_PAGES: Mapping[str, Callable[[str, Client, Findings], Asking]] = {
+_OWN_PAGES: Mapping[str, Callable[[str, Client, Found], Asking]] = {
     servers.OLLAMA.name: _ollama,
     servers.LLAMA_CPP.name: _llama_cpp,
     servers.LLAMA_SWAP.name: _llama_cpp,

@@ -1,10 +1,9 @@
 """Has a server render sample conversations, to see what its chat template shows the model."""
 
 from collections.abc import Callable, Generator
-from dataclasses import replace
 from typing import Any
 
-from lenient_core.models.findings import Asking, Findings, Page, Probe
+from lenient_core.models.pages import Asking, Found, Page, Probe
 
 # A request -> its prompt: empty if the template refuses it, None if the server has failed.
 Render = Callable[[Page], Generator[Probe, None, str | None]]
@@ -39,7 +38,7 @@ _VARIANTS = (
 )
 
 
-def seen(render: Render, found: Findings) -> Asking:
+def seen(render: Render, found: Found) -> Asking:
     """What is seen overrides what the server has said of its template."""
     offer: Page = {"tools": [{"type": "function", "function": _FUNCTION}]}
 
@@ -59,9 +58,9 @@ def seen(render: Render, found: Findings) -> Asking:
     if first is None or second is None or late is None:
         return found
     found = _compared(found, bare, first, second, late)
-    for flag, rest, calls in _VARIANTS if found.shows_tools else ():
+    for flag, rest, calls in _VARIANTS if found["shows_tools"] else ():
         if _shows_fewer((yield from prompt(*opening, *rest)), second, calls):
-            found = replace(found, lacks=(*found.lacks, flag))
+            found[flag] = False
     return found
 
 
@@ -70,7 +69,7 @@ def _shows_fewer(prompt: str | None, of_one_call: str, calls: int) -> bool:
     return prompt is not None and any(prompt.count(p) < calls * of_one_call.count(p) for p in parts)
 
 
-def _compared(found: Findings, bare: str, first: str, second: str, late: str) -> Findings:
+def _compared(found: Found, bare: str, first: str, second: str, late: str) -> Found:
     """The prompts: with no system message, with one, after a result, and with a later one."""
     default = _default_system_prompt(bare, first)
     shows_tools = _TOOL in (first or bare) and _RESULT in second
@@ -79,15 +78,14 @@ def _compared(found: Findings, bare: str, first: str, second: str, late: str) ->
         "late_system": _LATE in late and all(p in late for p in (_SYSTEM, _TOOL) if p in first),
         "system_is_free": default is not None,
     }
-    return replace(
-        found,
-        template=found.template or second or bare,
-        shows_tools=shows_tools,
-        shows_calls=_ARGUMENT in second,
-        system_role=_SYSTEM in (second if shows_tools else first),
-        system_prompt=default,
-        lacks=tuple(flag for flag, held in holds.items() if not held),
-    )
+    return found | {
+        "template": found.get("template") or second or bare,
+        "shows_tools": shows_tools,
+        "shows_calls": _ARGUMENT in second,
+        "system_role": _SYSTEM in (second if shows_tools else first),
+        "system_prompt": default,
+        **{flag: None if held else False for flag, held in holds.items()},  # It only switches off.
+    }
 
 
 def _default_system_prompt(bare: str, given: str) -> str | None:

@@ -1,9 +1,8 @@
 """Reads a chat template's source. Ollama cannot render a prompt without loading the model."""
 
 import re
-from dataclasses import replace
 
-from lenient_core.models.findings import Findings
+from lenient_core.models.pages import Found
 
 _TAG = re.compile(r"\{[{%]-?\s*(.*?)\s*-?[}%]\}", re.DOTALL)
 _STRING = re.compile(r"""'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*\"""", re.DOTALL)
@@ -11,13 +10,13 @@ _ONLY_MENTIONS = re.compile(r"(?m)^(?:(?:el)?if\b.*|set tools = none)$")
 _NEAR_THE_END = re.compile(r"\$last\b|len \(slice")
 
 
-def read(found: Findings) -> Findings:
+def read(found: Found) -> Found:
     """Only what is missing counts: to mention the tools is not to show them."""
-    template = found.template
+    template = found.get("template") or ""
     if "{%" in template:
         code = "\n".join(_STRING.sub("", tag) for tag in _TAG.findall(template))
         has_tools = re.search(r"(?<![\w.])tools\b", _ONLY_MENTIONS.sub("", code))
-        calls = found.shows_calls if "tool_calls" in template else False
+        calls = found.get("shows_calls") if "tool_calls" in template else False
         lacks = {"late_system": re.search(r"raise_exception\(.System message must", template)}
     elif ".Messages" in template:
         has_tools, calls = re.search(r"\.Tools\b", template), ".ToolCalls" in template
@@ -28,8 +27,8 @@ def read(found: Findings) -> Findings:
     else:
         return found
     if not has_tools:
-        return replace(found, shows_tools=False)
-    return replace(found, shows_calls=calls, lacks=tuple(flag for flag in lacks if lacks[flag]))
+        return found | {"shows_tools": False}
+    return found | {"shows_calls": calls} | {flag: False for flag in lacks if lacks[flag]}
 
 
 def _tools_only_near_the_end(template: str) -> re.Match[str] | None:

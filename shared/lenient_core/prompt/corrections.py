@@ -63,6 +63,11 @@ class Corrector:
         lines += self._request(rejections, several=len(verdicts) > 1, repeated=repeated)
         return "\n".join(dict.fromkeys(lines))
 
+    def question(self, doubts: Sequence[str], *, of_calls: bool) -> str:
+        question = self.wording.question_of_calls if of_calls else self.wording.question
+        asked = question.format(doubts="\n".join(doubts))
+        return f"{asked}\n{self.demand()}" if self.forced else asked
+
     def demand(self) -> str:
         if len(self.names) > 1 and self.goal and self.goal in self.names:
             return self.wording.demand_goal.format(name=self.names[self.goal])

@@ -89,13 +89,15 @@ def one_call_at_a_time(messages: Sequence[Message]) -> list[Message]:
     told: list[Message] = []
     waiting: list[Message] = []
     for message in messages:
+        if message.role != "tool":
+            told += waiting  # These have no result.
+            waiting = []
+        elif asking := next((m for m in waiting if m.calls[0].id == message.call_id), None):
+            waiting.remove(asking)
+            told.append(asking)
         if len(message.calls) > 1:
             waiting = [Message("assistant", calls=[call]) for call in message.calls]
             waiting[0] = replace(message, calls=message.calls[:1], source=None)
-            continue
-        if message.role == "tool":
-            asking = [each for each in waiting if each.calls[0].id == message.call_id][:1]
-            waiting = [each for each in waiting if not asking or each is not asking[0]]
-            told += asking
-        told.append(message)
-    return told
+        else:
+            told.append(message)
+    return told + waiting

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, fields
 from string import Formatter
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Wording:
     """Each field is a template for `str.format`, with at most the placeholders of its default."""
 
@@ -40,15 +40,28 @@ class Wording:
     answer_as_object: str = (
         "Put your answer into a JSON object of these fields, and reply with only that.\n{listing}"
     )
+    final_object: str = (
+        "Call the tools that you need first. Give your final answer as only a JSON object of "
+        "these fields, or say in plain words that you have none.\n{listing}"
+    )
+    no_data: str = (
+        "Where nothing was found, a list is empty and a count is 0. Only if you refuse to answer, "
+        'or would have to make values up, reply with {{"cannot_answer": "the reason"}}.'
+    )
     call_or_answer: str = (
         'Reply with only JSON: a call with "name" and "arguments", or else your words as "answer".'
     )
     demand_tool: str = "You must call the tool {name} now."
     demand_any: str = "You must call a tool now."
+    demand_goal: str = "You must call a tool now. The task ends with a call to {name}."
+    # For a template that says how to call only in the default which a system message displaces.
+    how_to_call: str = ""
 
     # After results. Left with bare ones, a small model often makes its call again.
     go_on: str = "If that settles my request, tell me the answer in your own words. If not, go on."
-    go_on_after_act: str = ""  # if given, it replaces `go_on` after an act or a fruitless look
+    go_on_after_act: str = (
+        ""  # if given, it replaces `go_on`, unless a reading tool has found something
+    )
     lead: str = (
         "That result gives a {key}, not what it stands for. If you need that, call {name} with it."
     )
@@ -56,6 +69,8 @@ class Wording:
         "You have not seen what each {key} above stands for. If you need another, call {name} "
         "with it."
     )
+    left_out: str = "Your call to {name} was not run. {message}"
+    due: str = "If my request still needs {name}, call it now."
     no_inventing: str = (
         "Never write a tool's result yourself. Results come only from real tool calls, "
         "and are sent to you."
@@ -91,7 +106,7 @@ class Wording:
     call_as_json: str = 'Reply with only {calls}, as JSON with "name" and "arguments".'
     or_answer: str = "Or answer without a tool."
 
-    # Doubts. Each says what looks wrong and names the ways on, of which one is to stand firm.
+    # Doubts. Each says what looks wrong and what the model can do, which includes insisting.
     question: str = "{doubts}"
     question_of_calls: str = "Your last reply was not carried out. {doubts}"
     unclear: str = (
@@ -111,14 +126,6 @@ class Wording:
         "`{key}` in your call to {name} needs the result of {first}, which you do not have yet. "
         "Send only the call to {first} now, and call {name} once you have its result."
     )
-    conditional: str = (  # No guard sends this or `not_an_address`; a family may still set them.
-        "One step at a time: whether I want {name} depends on the result of {first}. "
-        "Reply with only the call to {first}."
-    )
-    held_back: str = (
-        "Do not call {name} now, unless I asked for it. "
-        "Reply in plain words with what you have prepared."
-    )
     placeholder: str = (
         "`{key}` in your call to {name} is a placeholder. Send the call with the real value. "
         "If you do not have it, look it up with a tool, or ask me."
@@ -130,10 +137,6 @@ class Wording:
     look_up: str = (
         "`{key}` in your call to {name} may have to be looked up. If so, reply with only a call "
         "to {first}. If you are sure of it, send the call again."
-    )
-    not_an_address: str = (
-        "`{key}` in your call to {name} is no email address. Call {name} with the address that "
-        "the result gives, or ask me which."
     )
     unknown_key: str = (
         "{name} has no argument {key}, and would ignore it. If the call is still right without "
@@ -148,39 +151,14 @@ class Wording:
         "Your reply says that this was done, but {name} has not run. If I asked for it, "
         "call {name} now. Otherwise tell me that it was not done."
     )
-    denies_its_tools: str = (
-        "You do have the tool {name}. If it helps with my request, call it. If not, tell me so."
-    )
     silent: str = "Your reply was empty. Give me your answer, or call a tool if one is needed."
     failed_again: str = (
         "This call to {name} has just failed. Change its arguments, use another tool, or tell me "
         "that it failed. Send it unchanged only if the fault will pass."
     )
-    ignored_error: str = (
-        "{name} failed or found nothing, and your reply does not say so. Try other arguments or "
-        "another tool, or tell me plainly what went wrong. Do not make up a result."
-    )
-    ignored_failure: str = (
-        "{name} failed, and your reply does not say so. Tell me plainly what was not done."
-    )
     only_after: str = (
         "{name} may be called only after {first} has given its result. Call {first} first."
     )
-
-    # New fields go last, since a `Wording` may be given its fields by position.
-    left_out: str = "Your call to {name} was not run. {message}"
-    due: str = "If my request still needs {name}, call it now."
-    demand_goal: str = "You must call a tool now. The task ends with a call to {name}."
-    final_object: str = (
-        "Call the tools that you need first. Give your final answer as only a JSON object of "
-        "these fields, or say in plain words that you have none.\n{listing}"
-    )
-    no_data: str = (
-        "Where nothing was found, a list is empty and a count is 0. Only if you refuse to answer, "
-        'or would have to make values up, reply with {{"cannot_answer": "the reason"}}.'
-    )
-    # For a template that says how to call only in the default which a system message displaces.
-    how_to_call: str = ""
 
     def __post_init__(self) -> None:
         for each in fields(self):

@@ -1,21 +1,19 @@
 """Judges a reply that has ended."""
 
 from collections.abc import Generator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cache, partial
 from typing import Any
 
 from lenient_core.events import Call, Doubt, Event, Reason, Rejection, Text
-from lenient_core.guards import ASKED_WHEN_FORCED, Guard, doubts_about
-from lenient_core.guards.conversation import Conversation
+from lenient_core.guards import doubts_about
 from lenient_core.guards.order import OnlyAfter
-from lenient_core.guards.repeats import OnlyReported
+from lenient_core.guards.traits import traits_of
+from lenient_core.guards.unclear import unclear
 from lenient_core.messages import NativeCall, Transcript
 from lenient_core.models.failures import Failure, failure_of
-from lenient_core.models.profile import Profile
 from lenient_core.models.protocols import FILTERED, FINISHED, TOKEN_LIMIT, finish_reason
 from lenient_core.models.servers import Cause
-from lenient_core.options import Options
 from lenient_core.prompt import corrections, wording
 from lenient_core.prompt.escaping import restored
 from lenient_core.reply.reading import DRAFTED, Context, Reading, Verdict, parse
@@ -25,25 +23,17 @@ from lenient_core.tools.catalog import tools_of
 from lenient_core.tools.check import Precedent, new_id
 from lenient_core.turn.answers import BARE, answer_in
 from lenient_core.turn.attempt import Attempt
-from lenient_core.turn.choice import Choice
 from lenient_core.turn.constraints import ANSWER, NO_DATA
-from lenient_core.turn.judgement import UNCLEAR, Judgement
-from lenient_core.turn.phases import Phases
-from lenient_core.turn.policy import State
-from lenient_core.turn.task import Request, Task
+from lenient_core.turn.judgement import Judgement
+from lenient_core.turn.state import State
+from lenient_core.turn.task import Request
 
 
-@dataclass(frozen=True, slots=True)
 class Judge:
-    """All that bears on one reply, beside the reply."""
-
-    task: Task
-    options: Options
-    profile: Profile
-    conversation: Conversation
-    phases: Phases
-    state: State
-    guards: Sequence[Guard]
+    def __init__(self, state: State) -> None:
+        self.state, self.task, self.options, self.can = state, state.task, state.options, state.can
+        self.conversation, self.phases = state.conversation, state.phases
+        self._choice = state.phases.accepted
 
     def reading(self, request: Request) -> Reading:
         constrained, callers_format = bool(request.constraint), request.callers_format
@@ -51,7 +41,7 @@ class Judge:
         if constrained:
             options = options.model_copy(update={"unmarked": True, "starts_in_reasoning": False})
         elif (self.task.response_format and callers_format) or (
-            options.unmarked == "auto" and self.profile.frontier
+            options.unmarked == "auto" and self.can.calls_natively
         ):
             options = options.model_copy(update={"unmarked": False})
         doubts = state.doubted.doubts if state.doubted else ()
@@ -60,7 +50,7 @@ class Judge:
             frozenset(result.name for result in conversation.recent),
             conversation.request,
             confirming=self._was_told("quoted", "no_call")
-            or any(doubt.guard == UNCLEAR for doubt in doubts),
+            or any(doubt.source is unclear for doubt in doubts),
             constrained=constrained,
             only_tool=(self.phases.answer or self.phases.work).only_tool,
             precedent=Precedent(
@@ -68,7 +58,7 @@ class Judge:
                 state.rejected.rejections if state.rejected else (),
                 partial(self._restored, request),
             ),
-            family=self.profile.family.name,
+            family=self.can.family.name,
         )
         return Reading(self.task.catalog, options, context)
 
@@ -76,7 +66,7 @@ class Judge:
         """Yield what is left to show of the reply, and return the judgement."""
         failure = yield from self._recover(attempt)
         reason = finish_reason(attempt.ending.finish_reason)
-        signal_due = self.profile.client.protocol.signals_finish and not attempt.hung_up
+        signal_due = self.can.client.protocol.signals_finish and not attempt.hung_up
         cut = reason not in FINISHED if reason else signal_due and not attempt.error
         last_events = attempt.reading.finish(truncated=cut or bool(failure))
         yield from () if failure else attempt.visible(last_events)
@@ -106,7 +96,7 @@ class Judge:
             return replace(judged, reply=reply, verdicts=lost * (failure.cause is Cause.REPLY))
         if judged.settled and not judged.verdicts:
             return judged
-        if self.state.draft is not None and (why := _only_field(transcript.text, NO_DATA)):
+        if self.phases.formatting and (why := _only_field(transcript.text, NO_DATA)):
             return judged.saying(why).without_answer()
         if self._only_reasoned(judged):
             return replace(judged.rejected("cut_off", wording.ONLY_REASONED), only_reasoned=True)
@@ -115,12 +105,8 @@ class Judge:
         judged = self._as_asked(judged.saying(corrections.without_echoes(judged.reply.text, note)))
         return self._with_doubts(self._after_announcement(judged))
 
-    @property
-    def _choice(self) -> Choice:
-        return self.phases.choice(answering=self.state.draft is not None)
-
     def _only_reasoned(self, judged: Judgement) -> bool:
-        reasoned = judged.reply.reasoning or self.profile.frontier  # These keep it to themselves.
+        reasoned = judged.reply.reasoning or self.can.hides_reasoning
         only_drafts = all(
             isinstance(v, Rejection) and v.reason == "drafted" for v in judged.verdicts
         )
@@ -191,7 +177,7 @@ class Judge:
 
     def _of_other_json(self, judged: Judgement) -> Judgement:
         """A constrained reply that is no call holds the model's words, or else is broken."""
-        may_talk = self.state.shape.json_only and not self._choice.forced
+        may_talk = self.can.json_only and not self._choice.forced
         if may_talk and (said := _only_field(judged.reply.text, ANSWER)):
             return judged.saying(said)
         if judged.cut:
@@ -204,20 +190,21 @@ class Judge:
         if drafts := self._drafted(judged):
             return replace(judged, verdicts=drafts)
         judged = replace(judged, empty=True)
-        lost = self.state.call_expected or (judged.cut and not judged.request.native_tools)
+        is_expected = any(followup.expects_call for followup in self.state.followups)
+        lost = is_expected or (judged.cut and not judged.request.native_tools)
         return (
             judged.rejected("no_call", wording.NO_CALL) if self._choice.forced or lost else judged
         )
 
     def _writes_calls_as_a_list(self, request: Request) -> bool:
         """Then `[]` is a list of no calls, whose marker the server has left out."""
-        taught = request.native_tools and self.profile.family.wording.how_to_call
+        taught = request.native_tools and self.can.family.wording.how_to_call
         return bool(taught) and not self.task.response_format
 
     def _marker_was_stripped(self, text: str, unbound: Sequence[Rejection]) -> bool:
         """Then a call to a made-up tool would pass for an answer, unless the user asked for it."""
         asked_for = any(str(each.name) in self.conversation.request for each in unbound)
-        return self.profile.family.call_format.strippable and text.startswith("[") and not asked_for
+        return self.can.family.call_format.strippable and text.startswith("[") and not asked_for
 
     def _drafted(self, judged: Judgement) -> Sequence[Verdict]:
         """A call in the reasoning field is a draft, unless the model ends on it a second time.
@@ -275,7 +262,7 @@ class Judge:
             return False
         choice, conversation = self._choice, self.conversation
         is_free = choice.spelling == "mode" and not (self.phases.goal or self.task.answer_tools)
-        rules = [each for each in self.guards if isinstance(each, OnlyAfter)]
+        rules = [each for each in self.state.guards if isinstance(each, OnlyAfter)]
         is_early = any(r.tool == call.name and not conversation.succeeded(r.first) for r in rules)
         return (is_free or call.name in choice.allowed) and not is_early
 
@@ -296,34 +283,32 @@ class Judge:
     def _after_announcement(self, judged: Judgement) -> Judgement:
         """A call that had to be asked for follows the prose of the reply that lacked it."""
         first = self.state.doubted
-        asked = first and not first.calls and first.wants_a_call and self.state.draft is None
-        if not (first and asked and judged.calls) or first.questions[0].guard == UNCLEAR:
+        asked = first and not first.calls and first.wants_a_call
+        if not (first and asked and judged.calls) or first.questions[0].source is unclear:
             return judged
         return judged.saying(first.reply.text)
 
     def _with_doubts(self, judged: Judgement) -> Judgement:
         answers = any(call.name in self.task.answer_tools for call in judged.calls)
-        if judged.rejections or answers or self.state.draft is not None:
+        if judged.rejections or answers or self.phases.formatting:
             return judged
         doubts = self._unclear(judged) or self._guarded(judged)
         return replace(judged, doubts=doubts, questions=[*filter(self._is_asked, doubts)])
 
     def _unclear(self, judged: Judgement) -> list[Doubt]:
-        names = [each.name for each in judged.reply.suspects if each.reason == UNCLEAR]
-        if not names or judged.calls or self.profile.frontier or self.state.doubted:
-            return []
-        return [Doubt(UNCLEAR, self.conversation.wording.unclear.format(name=names[0]))]
+        is_open = not (judged.calls or self.can.calls_natively or self.state.doubted)
+        return doubts_about(judged.reply, self.conversation, [unclear] if is_open else [])
 
     def _guarded(self, judged: Judgement) -> list[Doubt]:
         calls = [call for call in judged.calls if call.name not in self.options.unguarded]
         if not calls and (judged.calls or judged.cut):
             return []
         reply = replace(judged.reply, calls=calls, rejected=[])
-        return doubts_about(reply, self.conversation, self.guards)
+        return doubts_about(reply, self.conversation, self.state.guards)
 
     def _is_asked(self, doubt: Doubt) -> bool:
-        can_be_answered = doubt.guard in ASKED_WHEN_FORCED or not self.phases.work.forced
-        return can_be_answered and not isinstance(doubt.message, OnlyReported)
+        can_be_answered = traits_of(doubt.source).when_forced or not self.phases.work.forced
+        return can_be_answered and not doubt.overruled
 
 
 def _is_named(judged: Judgement) -> bool:

@@ -5,15 +5,14 @@ from dataclasses import dataclass, field, replace
 from itertools import takewhile
 
 from lenient_core.events import Call, Doubt, Reason, Rejection
-from lenient_core.guards import WANT_A_CALL
+from lenient_core.guards.traits import traits_of
 from lenient_core.messages import Transcript
 from lenient_core.models.failures import Failure
+from lenient_core.models.servers import Cause
 from lenient_core.prompt.wording import NO_ANSWER
 from lenient_core.reply.reading import Reply, Verdict
 from lenient_core.syntax.call_objects import guess_names
 from lenient_core.turn.task import Request
-
-UNCLEAR = "unclear"  # the doubt about a reply that may or may not have made its call
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,6 +33,11 @@ class Judgement:
     live: bool = False  # its prose has been shown
     settled: bool = False  # it was refused or filtered, or holds media, so no text is missing
     filtered: bool = False  # a content filter has ended it
+
+    @property
+    def cause(self) -> Cause | None:
+        """Why no reply has arrived, if none has."""
+        return self.failure.cause if self.failure else Cause.EMPTY if self.empty else None
 
     @property
     def rejections(self) -> list[Rejection]:
@@ -61,7 +65,7 @@ class Judgement:
     @property
     def wants_a_call(self) -> bool:
         """Whether its questions only ask for a call, so that it stands if none follows."""
-        return all(each.guard in (UNCLEAR, *WANT_A_CALL) for each in self.questions)
+        return all(traits_of(each.source).wants_a_call for each in self.questions)
 
     @property
     def may_pass(self) -> bool:

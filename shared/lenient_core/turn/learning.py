@@ -9,14 +9,16 @@ from collections.abc import Generator, Sequence, Set
 from typing import Literal, NamedTuple
 
 from lenient_core.models import probes
+from lenient_core.models.capabilities import Patch
 from lenient_core.models.failures import Failure
 from lenient_core.models.families import Family
-from lenient_core.models.findings import Findings, Probe
-from lenient_core.models.profile import profile_of
+from lenient_core.models.pages import Probe
 from lenient_core.models.protocols import Client
 from lenient_core.models.servers import Cause
+from lenient_core.models.sources import capabilities_of
 from lenient_core.turn.probe_round import ProbeRound
-from lenient_core.turn.step_down import STEPS, Leeway, Step
+from lenient_core.turn.state import Followup, State
+from lenient_core.turn.steps import STEPS, Step
 from lenient_core.turn.task import Request, Task
 
 PROBE_SECONDS, FACTS_LAST, STEPS_LAST = 3, 60, 600
@@ -30,9 +32,10 @@ class Fact(NamedTuple):
     scope: str  # where it holds: everywhere, for some tools, or for one opening with those tools
 
 
-class Known:
+class Learner:
     def __init__(self, client: Client, family: Family | None) -> None:
-        self.profile = profile_of(client, Findings(), family)
+        self.capabilities = capabilities_of(client, {}, family)
+        self._found: Patch = {}  # by the probes
         self._family = family
         self._lock = threading.Lock()
         self._due = float("-inf")  # the time of the next probes
@@ -52,7 +55,7 @@ class Known:
             if is_due := now >= self._due and not (latest and latest.is_under_way):
                 self._due = now + FACTS_LAST
                 latest = self._probing = ProbeRound(self._probe(), self._patience, fallback)
-        if latest and latest.is_under_way and (is_due or self.profile.found == Findings()):
+        if latest and latest.is_under_way and (is_due or not self._found):
             yield latest
 
     def facts(self) -> set[Fact]:
@@ -67,34 +70,29 @@ class Known:
         return [step for step in STEPS if step.name in needed]
 
     def replied(
-        self,
-        task: Task,
-        request: Request,
-        leeway: Leeway,
-        taken: Sequence[tuple[Step, Failure]],
-        earlier: Set[Fact],
+        self, state: State, request: Request, refused: Sequence[Followup], earlier: Set[Fact]
     ) -> None:
         """Take note of a request that has worked, and of the refusals that led to it.
 
         `earlier` is what was known as the turn began, so that one bad moment counts once.
         """
         with self._lock:
-            now, tools = time.monotonic(), task.catalog.fingerprint
-            if (
-                self._unsettled == 1 and self._is_prompt()
-            ):  # The server is up now, and its model is loaded.
-                self._due = float("-inf")
+            now, task = time.monotonic(), state.task
+            if self._unsettled == 1 and self._is_prompt():
+                self._due = float("-inf")  # The server is up now, and its model is loaded.
             self._until = {key: until for key, until in self._until.items() if until > now}
-            for step, failure in taken:
-                if fact := self._evidence(step.name, failure, task, earlier):
+            for step, failure in ((s, each.after.failure) for each in refused for s in each.steps):
+                if fact := failure and self._evidence(step.name, failure, task, earlier):
                     self._until[fact] = now + STEPS_LAST
             for step in STEPS:
-                if step.helps(request, Cause.UNKNOWN, leeway):  # It has what the step would drop.
-                    self._until[Fact("accepted", step.name, tools)] = now + STEPS_LAST
+                if step.helps(request, Cause.UNKNOWN, state.can):  # It has what the step drops.
+                    self._until[Fact("accepted", step.name, task.catalog.fingerprint)] = (
+                        now + STEPS_LAST
+                    )
 
     def failed(self, failure: Failure) -> None:
         """After an outage, another model may be running."""
-        if self._is_prompt() and (failure.outage or self.profile.found == Findings()):
+        if self._is_prompt() and (failure.outage or not self._found):
             self._due = float("-inf")
 
     def _evidence(self, step: str, failure: Failure, task: Task, earlier: Set[Fact]) -> Fact | None:
@@ -118,7 +116,7 @@ class Known:
         return self._patience > 0 and not (self._probing and self._probing.is_under_way)
 
     def _probe(self) -> Generator[Probe, None, None]:
-        client, old, start = self.profile.client, self.profile.found, time.monotonic()
+        client, old, start = self.capabilities.client, self._found, time.monotonic()
         asking, failed = probes.ask(client), None
         try:
             while True:
@@ -127,18 +125,18 @@ class Known:
                     yield probe
                     failed = probe if probe.page is None else None
         except StopIteration as end:
-            found: Findings = end.value
-        is_lost = old != Findings() and (failed or (found == Findings() and not self._unsettled))
+            found: Patch = end.value
+        is_lost = old and (failed or not (found or self._unsettled))
         # A server that is slow to answer is not waited for, or asked again before that is due.
         is_slow = time.monotonic() - start >= PROBE_SECONDS or (failed and failed.timed_out)
         self._patience = 0 if is_slow else PROBE_SECONDS
-        is_open = failed or is_lost or not found.loaded
+        is_open = failed or is_lost or found.get("unloaded")
         self._unsettled = self._unsettled + 1 if is_open else 0
         if is_lost:
             return
-        if old != Findings() and _identity(old) != _identity(found):
+        if old and _identity(old) != _identity(found):
             self._until = {}
-        self.profile = profile_of(client, found, self._family)
+        self._found, self.capabilities = found, capabilities_of(client, found, self._family)
 
 
 def _is_minimal(task: Task) -> bool:
@@ -151,5 +149,5 @@ def _opening(task: Task) -> str:
     return f"{task.catalog.fingerprint} {hash(first)}"
 
 
-def _identity(found: Findings) -> object:
-    return found.server, found.model, found.template, found.shows_tools
+def _identity(found: Patch) -> object:
+    return [*map(found.get, ("server", "model", "template", "shows_tools"))]

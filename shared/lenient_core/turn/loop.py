@@ -1,47 +1,33 @@
 """One turn, as a generator with no I/O.
 
-It yields each probe and `Attempt` for a driver to carry out, the events that the user may see, and
-last the `Outcome`. For each model it goes round: compose, send, judge, decide.
+It yields each `ProbeRound` and `Attempt` for a driver to carry out, the events that the user may
+see, and last the `Outcome`. For each model it goes round: compose, send, judge, decide.
 """
 
 from collections.abc import Callable, Generator, Sequence
 from dataclasses import replace
-from typing import NamedTuple
 
-from lenient_core import guards
 from lenient_core.events import Discard, Event
-from lenient_core.guards.conversation import Conversation
-from lenient_core.models.failures import Failure, failure_of
-from lenient_core.models.profile import Profile
+from lenient_core.guards.traits import traits_of
+from lenient_core.models.failures import failure_of
 from lenient_core.models.protocols import Client
 from lenient_core.options import Options
-from lenient_core.prompt import history
-from lenient_core.tools.catalog import tools_of
 from lenient_core.turn.attempt import Attempt
 from lenient_core.turn.judge import Judge
 from lenient_core.turn.judgement import Judgement
-from lenient_core.turn.learning import Known
+from lenient_core.turn.learning import Learner
 from lenient_core.turn.memory import Memory
-from lenient_core.turn.outcome import Account
+from lenient_core.turn.outcome import Reporter
 from lenient_core.turn.phases import Phases
-from lenient_core.turn.policy import Again, Raise, Rules, Stand, State, decide
+from lenient_core.turn.policy import what_follows
 from lenient_core.turn.probe_round import ProbeRound
 from lenient_core.turn.requests import Composer
-from lenient_core.turn.step_down import Leeway, Shape, Step
+from lenient_core.turn.state import Followup, State
 from lenient_core.turn.task import Outcome, Request, Task
 from lenient_core.turn.typos import warn_of_typos
 
 Work = ProbeRound | Attempt | Event | Outcome
-
-
-class _Basis(NamedTuple):
-    """What stays the same over a turn's requests to one model."""
-
-    task: Task
-    options: Options
-    profile: Profile
-    conversation: Conversation
-    phases: Phases
+Asking = Generator[Work, None, tuple[Judgement | Exception, State]]
 
 
 class Turn:
@@ -64,8 +50,8 @@ class Turn:
         self._clients = clients
         self._memory = memory
         self._streaming = streaming
-        self._account = Account(task, options, trace, streaming=streaming)
-        self._first = memory.known(clients[0](), options.family)
+        self._reporter = Reporter(task, options, trace, streaming=streaming)
+        self._first = memory.learner(clients[0](), options.family)
 
     def probes(self) -> Generator[ProbeRound, None, None]:
         """Yield the probes alone, for an adapter that wants them before `plain_request`."""
@@ -73,133 +59,79 @@ class Turn:
 
     def plain_request(self) -> Request | None:
         """Return the request to pass straight through, if no tool may be called."""
-        profile = self._first.profile
-        if Phases.of(self._task, frontier=profile.frontier).work.allowed:
+        if Phases.of(self._task, self._first.capabilities).work.allowed:
             return None
-        state = self._start(profile, self._first.steps(self._task))
-        composer = Composer(*self._basis(profile), state, self._memory)
+        composer = Composer(self._start(self._first), self._memory)
         return replace(composer.plain(), streamed=self._streaming)
 
     def __iter__(self) -> Generator[Work, None, None]:
         options, catalog = self._options, self._task.catalog
         if self._memory.is_new((warn_of_typos, catalog.fingerprint, id(options))):
             warn_of_typos(options, catalog)
-        yield from self.probes()
-        basis = self._basis(self._first.profile)
-        judged = yield from self._ask(self._first, basis, fallback=False)
-        if isinstance(judged, Raise):
-            raise judged.error
+        judged, state = yield from self._ask(self._first, fallback=False)
+        if isinstance(judged, Exception):
+            raise judged
         if judged.rejections and self._clients[1:] and not judged.filtered:
-            judged, basis = (yield from self._fall_back()) or (judged, basis)
-        yield from self._account.conclude(judged.passed_on(), basis.profile, basis.phases)
+            judged, state = (yield from self._fall_back()) or (judged, state)
+        yield from self._reporter.conclude(judged.passed_on(), state)
 
-    def _fall_back(self) -> Generator[Work, None, tuple[Judgement, _Basis] | None]:
+    def _fall_back(self) -> Generator[Work, None, tuple[Judgement, State] | None]:
         """Give the turn to the second model. If that is down, the first one's reply stands."""
-        self._account.retry("fallback")
+        self._reporter.retry("fallback")
         try:
-            known = self._memory.known(self._clients[1](), self._options.family)
+            learner = self._memory.learner(self._clients[1](), self._options.family)
         except Exception as error:  # A client may ask its server in order to describe itself.
-            self._account.failed("fallback", failure_of(error, constrained=False))
-            return None
-        yield from known.learn(fallback=True) if self._options.probe else ()
-        basis = self._basis(known.profile)
-        judged = yield from self._ask(known, basis, fallback=True)
-        if isinstance(judged, Raise):
-            self._account.failed("fallback", failure_of(judged.error, constrained=False))
-            return None
-        return judged, basis
+            judged: Judgement | Exception = error
+        else:
+            judged, state = yield from self._ask(learner, fallback=True)
+        if isinstance(judged, Judgement):
+            return judged, state
+        self._reporter.failed("fallback", failure_of(judged, constrained=False))
+        return None
 
-    def _ask(
-        self, known: Known, basis: _Basis, *, fallback: bool
-    ) -> Generator[Work, None, Judgement | Raise]:
-        """Ask one model until a reply stands."""
-        account, remembered, facts = self._account, known.steps(self._task), known.facts()
-        state, rules = self._start(basis.profile, remembered), self._rules(basis)
-        taken: list[tuple[Step, Failure]] = []  # since the last request that worked
-        account.begin(basis.conversation, [step.name for step in remembered])
+    def _ask(self, learner: Learner, *, fallback: bool) -> Asking:
+        """Ask one model until a reply stands. To format an answer is a second run of this loop."""
+        yield from learner.learn(fallback=fallback) if self._options.probe else ()
+        state, reporter, facts = self._start(learner), self._reporter, learner.facts()
+        reporter.begin(state, learner.steps(self._task))
+        refused: list[Followup] = []  # since the last request that worked
         while True:
-            composer = Composer(*basis, state, self._memory, account.has_just_invented)
-            judge = Judge(*basis, state, self._guards(basis.profile))
+            composer = Composer(state, self._memory, reporter.has_just_invented)
+            judge = Judge(state)
             attempt = self._attempt(composer, judge, fallback=fallback)
             yield attempt
             judged = yield from judge.judge(attempt, composer.note)
-            account.add(judged, basis.profile)
+            reporter.add(judged, state)
             if not judged.failure:
-                known.replied(self._task, attempt.request, rules.leeway, taken, facts)
-                taken = []
-            decision = decide(state, judged, rules)
-            runs_as_shown = decision == Stand(judged) and not (judged.rejections or judged.ignored)
+                learner.replied(state, attempt.request, refused, facts)
+                refused = []
+            decision = what_follows(state, judged)
+            runs_as_shown = decision is judged and not (judged.rejections or judged.ignored)
             if attempt.reading.previewed and not runs_as_shown:
                 yield from attempt.visible([Discard()])
-            account.decided(state, judged, decision)
-            if not isinstance(decision, Again):
+            reporter.decided(state, judged, decision)
+            if not isinstance(decision, Followup):
                 if judged.failure:
-                    known.failed(judged.failure)
-                return decision if isinstance(decision, Raise) else decision.judgement
-            state = decision.state
-            taken += [(step, judged.failure) for step in decision.steps if judged.failure]
+                    learner.failed(judged.failure)
+                return decision, state
+            state = state.after(decision)
+            refused.append(decision)
+
+    def _start(self, learner: Learner) -> State:
+        can = learner.capabilities.patched(*(step.patch for step in learner.steps(self._task)))
+        return State.first(self._task, self._options, can)
 
     def _attempt(self, composer: Composer, judge: Judge, *, fallback: bool) -> Attempt:
-        account, state, phases = self._account, composer.state, composer.phases
+        reporter, state = self._reporter, composer.state
         streamed = self._streaming or self._options.previews
         request = replace(composer.request(), fallback=fallback, streamed=streamed)
-        account.check_size(request, composer.instructions, composer.profile)
+        reporter.check_size(request, composer.instructions, state.can)
         # A stream cannot take prose back. So a reply is held if it may not be prose, may give way
         # to another, may echo us, or may repeat what has been shown.
-        no_prose = phases.work.forced or phases.answer or request.constraint
-        may_give_way = not guards.KEEP_THE_ANSWER.issuperset(map(guards.name_of, judge.guards))
-        is_second = state.rejected or state.doubted or account.has_shown
+        no_prose = state.phases.work.forced or state.phases.answer or request.constraint
+        may_give_way = any(traits_of(guard).may_replace_prose for guard in state.guards)
+        is_second = state.asked or reporter.has_shown
         held = self._options.hold_text or no_prose or may_give_way or is_second
         reading = judge.reading(request)
         live = self._streaming and not held
-        return Attempt(request, reading, account.notify, live=live, streaming=self._streaming)
-
-    def _guards(self, profile: Profile) -> list[guards.Guard]:
-        return guards.chosen(self._options.guards, () if profile.frontier else guards.DEFAULT)
-
-    def _basis(self, profile: Profile) -> _Basis:
-        task, wording = self._task, profile.family.wording
-        phases = Phases.of(task, frontier=profile.frontier)
-        tools = {name: tools_of(task.catalog)[name] for name in phases.work.allowed}
-        messages = history.cleaned(task.messages, task.catalog, wording)
-        conversation = Conversation(messages, tools, wording)
-        phases = phases.under(self._guards(profile), conversation, task)
-        return _Basis(task, self._options, profile, conversation, phases)
-
-    def _start(self, profile: Profile, remembered: Sequence[Step]) -> State:
-        mode, task = self._options.tool_mode, self._task
-        if mode == "native" and not profile.client.takes_tools:
-            raise ValueError(
-                f"tool_mode is 'native', but {profile.client.model} has no tool support. "
-                "Use 'auto' or 'prompt'."
-            )
-        supported = profile.client.takes_tools and profile.shows_tools
-        shape = Shape(
-            native=mode == "native" or (mode == "auto" and supported),
-            own_form=not profile.own_parser,
-            system_role=profile.system_role,
-        )
-        ours_to_set = not task.response_format or (task.output.as_text and not profile.frontier)
-        return State(
-            shape.after(remembered),
-            may_constrain=self._options.constrain and ours_to_set,
-            # The framework's own request quotes the answer, which may be a refusal.
-            draft="" if task.output.may_decline and not profile.frontier else None,
-        )
-
-    def _rules(self, basis: _Basis) -> Rules:
-        task, options, profile, _, phases = basis
-        chooses = (
-            bool(task.choice.forced or task.choice.spelling != "mode" or phases.goal)
-            or not task.parallel
-        )
-        leeway = Leeway(
-            leave_native=options.tool_mode == "auto",
-            has_choice=chooses and profile.client.protocol.takes_choice,
-            own_parsers=profile.server.own_parsers and profile.found.own_parser is None,
-            grammar=options.constrain and bool(profile.constraint({"anyOf": []})),
-        )
-        answer_tools = () if profile.frontier or phases.goal else task.answer_tools
-        return Rules(
-            options.max_retries, profile.frontier, answer_tools, bool(phases.answer), leeway
-        )
+        return Attempt(request, reading, reporter.notify, live=live, streaming=self._streaming)

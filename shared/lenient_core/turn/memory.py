@@ -10,7 +10,7 @@ from cachetools import LRUCache
 from lenient_core.models.families import Family
 from lenient_core.models.protocols import Client
 from lenient_core.tools.catalog import Binding, Catalog
-from lenient_core.turn.learning import Known
+from lenient_core.turn.learning import Learner
 
 T = TypeVar("T")
 
@@ -19,7 +19,7 @@ class Memory:
     def __init__(self) -> None:
         self._kept: LRUCache[Hashable, Any] = LRUCache(64)
         self._tools: LRUCache[Hashable, Any] = LRUCache(2048)
-        self._known: LRUCache[Hashable, Known] = LRUCache(1024)  # No catalog can push it out.
+        self._learners: LRUCache[Hashable, Learner] = LRUCache(1024)  # No catalog can push it out.
         self._lock = threading.RLock()
 
     def __reduce__(self) -> tuple[type["Memory"], tuple[()]]:
@@ -28,8 +28,8 @@ class Memory:
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Memory)
 
-    def known(self, client: Client, family: Family | None) -> Known:
-        return self._recent(self._known, (client, id(family)), lambda: Known(client, family))
+    def learner(self, client: Client, family: Family | None) -> Learner:
+        return self._recent(self._learners, (client, id(family)), lambda: Learner(client, family))
 
     def catalog(self, tools: Sequence[Mapping[str, Any] | Binding]) -> Catalog:
         """Compile tools that are given as dicts."""

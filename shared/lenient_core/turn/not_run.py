@@ -5,12 +5,12 @@ from collections.abc import Collection, Sequence
 from typing import Any
 
 from lenient_core.events import Call, Rejection
-from lenient_core.guards import PUT_OFF
+from lenient_core.guards.traits import traits_of
 from lenient_core.prompt.wording import HAD_TO_WAIT, LACKED, LEFT_OUT, NOT_PLAINLY_MADE
 from lenient_core.reply.reading import Verdict
 from lenient_core.report.record import bounded, without_values
 from lenient_core.tools.names import clean
-from lenient_core.turn.judgement import UNCLEAR, Judgement, one_for_each_call
+from lenient_core.turn.judgement import Judgement, one_for_each_call
 
 
 def not_run(
@@ -49,7 +49,7 @@ def _of_lost(verdict: Verdict, replies: Sequence[Judgement], last: Judgement) ->
     if isinstance(verdict, Rejection):
         return _entry(verdict.name, without_values(verdict))
     reply = next(each for each in reversed(replies) if verdict in each.verdicts)
-    if reply.questions and all(question.guard in PUT_OFF for question in reply.questions):
+    if reply.questions and all(traits_of(question.source).puts_off for question in reply.questions):
         # Its arguments are not given: shown a made-up value, a model copies it.
         return _entry(verdict.name, HAD_TO_WAIT if last.calls else LACKED, due=bool(last.calls))
     args = {key: v if len(str(v)) <= 60 else "..." for key, v in bounded(verdict.args).items()}
@@ -59,7 +59,7 @@ def _of_lost(verdict: Verdict, replies: Sequence[Judgement], last: Judgement) ->
 
 def _of_suspects(standing: Judgement) -> list[dict[str, Any]]:
     """Beside calls that run, one that is too close to call is not asked about."""
-    unclear = [each.name for each in standing.reply.suspects if each.reason == UNCLEAR]
+    unclear = [each.name for each in standing.reply.suspects if each.reason == "unclear"]
     return [_entry(name, NOT_PLAINLY_MADE) for name in unclear if standing.calls]
 
 

@@ -1,14 +1,13 @@
-"""Keeps the account of a turn, and makes the outcome from the reply that stands."""
+"""Writes the report of a turn, and makes the outcome from the reply that stands."""
 
 import json
 from collections.abc import Callable, Generator, Iterator, Sequence
 from typing import Any
 
 from lenient_core.events import Call, Event, Reasoning, Rejection, Retry, Text
-from lenient_core.guards.conversation import Conversation
 from lenient_core.guards.order import progress_for
+from lenient_core.models.capabilities import Capabilities
 from lenient_core.models.failures import Failure
-from lenient_core.models.profile import Profile
 from lenient_core.models.servers import Cause
 from lenient_core.options import Options
 from lenient_core.prompt import corrections, history
@@ -22,15 +21,16 @@ from lenient_core.turn.answers import as_json
 from lenient_core.turn.judgement import Judgement
 from lenient_core.turn.not_run import not_run
 from lenient_core.turn.overflow import Overflow
-from lenient_core.turn.phases import Phases
-from lenient_core.turn.policy import Again, Decision, Raise, State
+from lenient_core.turn.policy import Decision
+from lenient_core.turn.state import Followup, State
+from lenient_core.turn.steps import Step
 from lenient_core.turn.task import InvalidCall, Outcome, Request, Task
 
 _WARNINGS_IN_A_ROW = 2
 _BREAK = "\n\n"
 
 
-class Account:
+class Reporter:
     def __init__(
         self,
         task: Task,
@@ -61,21 +61,21 @@ class Account:
         """Whether a stream has shown any of an earlier reply."""
         return any(each.live and (each.reply.text or each.reply.reasoning) for each in self._judged)
 
-    def begin(self, conversation: Conversation, remembered: Sequence[str]) -> None:
-        self._after_results = bool(conversation.recent)
-        self._progress = progress_for(self._options.guards, conversation)
-        for name in remembered:
-            self._record.step(name, "it was needed in an earlier turn")
+    def begin(self, state: State, remembered: Sequence[Step]) -> None:
+        self._after_results = bool(state.conversation.recent)
+        self._progress = progress_for(state.guards, state.conversation)
+        for step in remembered:
+            self._record.step(step.name, "it was needed in an earlier turn")
 
-    def check_size(self, request: Request, instructions: str, profile: Profile) -> None:
-        self._overflow.before(request, instructions, profile)
+    def check_size(self, request: Request, instructions: str, can: Capabilities) -> None:
+        self._overflow.before(request, instructions, can)
 
-    def add(self, judged: Judgement, profile: Profile) -> None:
+    def add(self, judged: Judgement, state: State) -> None:
         self._judged.append(judged)
         if judged.failure and judged.failure.cause is not Cause.REPLY:
             return  # The model has not replied.
         said, reply = judged.transcript, judged.reply
-        self._overflow.after(said.ending.usage, profile)
+        self._overflow.after(said.ending.usage, state.can)
         invented = said.invented_from is not None
         self._invention_streak = self._invention_streak + 1 if invented else 0
         self._record.add(said, judged.mode, bool(judged.request.constraint), reply.fabricated)
@@ -85,14 +85,14 @@ class Account:
 
     def decided(self, state: State, judged: Judgement, decision: Decision) -> None:
         """Record the reply's doubts, and why another request follows or an earlier reply stands."""
-        steps, failure = decision.steps if isinstance(decision, Again) else (), judged.failure
+        steps, failure = decision.steps if isinstance(decision, Followup) else (), judged.failure
         for step in steps:
             self._record.step(step.name, (failure.cause if failure else Cause.EMPTY).value)
         for doubt in () if steps else judged.doubts:
             self._record.doubt(doubt, [call.name for call in judged.calls])
-        if failure and not steps and not isinstance(decision, Raise):
+        if failure and not steps and not isinstance(decision, Exception):
             self.failed("doubt" if state.doubted else "retry", failure)
-        if isinstance(decision, Again):
+        if isinstance(decision, Followup):
             self.retry(decision.reason)
 
     def failed(self, request: str, failure: Failure) -> None:
@@ -101,15 +101,13 @@ class Account:
     def retry(self, reason: str) -> None:
         self.notify(Retry(len(self._record.replies), reason))
 
-    def conclude(
-        self, judged: Judgement, profile: Profile, phases: Phases
-    ) -> Iterator[Event | Outcome]:
+    def conclude(self, judged: Judgement, state: State) -> Iterator[Event | Outcome]:
         # Beside other tools, an answer that no schema can hold is handed on, as it is unwrapped.
-        in_words = bool(phases.answer) and judged.reasons == ["no_answer"]
+        in_words = bool(state.phases.answer) and judged.reasons == ["no_answer"]
         raising = bool(judged.rejections) and self._raises(in_words=in_words)
         calls = [] if raising else judged.leading_calls
         left = [_withheld(verdict) for verdict in judged.verdicts[len(calls) :]]
-        report = self._close(judged, calls, left, profile)
+        report = self._close(judged, calls, left, state.can)
         prose = judged.reply.text
         if in_words and not raising:
             prose = self._words
@@ -182,7 +180,7 @@ class Account:
         raise ToolCallError(message, report, self._record.replies, self._record.spent)
 
     def _close(
-        self, judged: Judgement, calls: Sequence[Call], left: Sequence[Rejection], profile: Profile
+        self, judged: Judgement, calls: Sequence[Call], left: Sequence[Rejection], can: Capabilities
     ) -> dict[str, Any]:
         for rejection in left:
             if not any(rejection is each for seen in self._judged for each in seen.verdicts):
@@ -203,11 +201,11 @@ class Account:
             store=self._options.store_transcript,
             mode=judged.mode,
             outcome="failed" if left else "ok",
-            provider=profile.client.provider,
-            model=profile.client.model,
+            provider=can.client.provider,
+            model=can.client.model,
             catalog=self._task.catalog.fingerprint,
             invention_streak=self._invention_streak,
-            learnt={fact: dict(entry) for fact, entry in profile.learnt.items()},
+            learnt={fact: dict(entry) for fact, entry in can.learnt.items()},
             **self._overflow.entry,
         )
 

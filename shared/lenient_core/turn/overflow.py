@@ -4,7 +4,7 @@ import warnings
 from collections.abc import Mapping
 from typing import Any
 
-from lenient_core.models.profile import Profile
+from lenient_core.models.capabilities import Capabilities
 from lenient_core.tools.catalog import Catalog, tools_of
 from lenient_core.turn.task import Request
 
@@ -19,8 +19,8 @@ class Overflow:
         self._estimate = 0
         self._warned = False
 
-    def before(self, request: Request, instructions: str, profile: Profile) -> None:
-        size = profile.context_size or profile.assumed_size
+    def before(self, request: Request, instructions: str, can: Capabilities) -> None:
+        size = _size(can)
         if not size:
             return
         tools = [tools_of(self._catalog)[name] for name in request.tools or ()]
@@ -28,28 +28,28 @@ class Overflow:
         texts += [repr(call.args) for message in request.messages for call in message.calls]
         texts += [tool.as_json for tool in tools]
         self._estimate = _tokens("".join(texts))
-        if profile.context_size and self._estimate > size:
-            self._note(profile, self._estimate, size, "estimate")
+        if can.context_size and self._estimate > size:
+            self._note(can, self._estimate, size, "estimate")
         elif (tokens := _tokens(instructions)) > 0.75 * size:
             self._warned = True
             warnings.warn(
-                f"The tools alone take about {tokens} tokens of {profile.client.model}'s context "
+                f"The tools alone take about {tokens} tokens of {can.client.model}'s context "
                 f"of {size}, and a server may drop what does not fit without a word. "
                 f"Bind fewer tools, or {_ADVICE}",
                 stacklevel=2,
             )
 
-    def after(self, usage: Mapping[str, Any], profile: Profile) -> None:
+    def after(self, usage: Mapping[str, Any], can: Capabilities) -> None:
         """A server that trims without a word gives itself away by the tokens that it counts."""
-        size = profile.context_size or profile.assumed_size
+        size = _size(can)
         read = usage.get("input_tokens") or usage.get("prompt_tokens")
-        if not (profile.server.trims_silently and size and read):
+        if not (can.server.trims_silently and size and read):
             return
         far_fewer = self._estimate > size / 2 and read < self._estimate / 2
         if far_fewer or size - 1 <= read <= size:
-            self._note(profile, max(self._estimate, read), profile.context_size, "token count")
+            self._note(can, max(self._estimate, read), can.context_size, "token count")
 
-    def _note(self, profile: Profile, tokens: int, size: int | None, source: str) -> None:
+    def _note(self, can: Capabilities, tokens: int, size: int | None, source: str) -> None:
         found = {"tokens": tokens, "context_size": size, "source": source}
         self.entry = self.entry or {"overflow": found}
         if self._warned:
@@ -57,10 +57,14 @@ class Overflow:
         self._warned = True
         warnings.warn(
             f"The conversation takes about {tokens} tokens, and overflows "
-            f"{profile.client.model}'s context{f' of {size}' if size else ''}. The server may drop "
+            f"{can.client.model}'s context{f' of {size}' if size else ''}. The server may drop "
             f"its oldest messages without a word. Shorten it, or {_ADVICE}",
             stacklevel=3,
         )
+
+
+def _size(can: Capabilities) -> int | None:
+    return can.context_size or (None if can.remote else can.server.default_context)
 
 
 def _tokens(text: str) -> int:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Generator
 from concurrent.futures import Future
 from dataclasses import dataclass, field
 
-from lenient_core.models.findings import Probe
+from lenient_core.models.pages import Probe
 
 
 @dataclass(slots=True)

@@ -1,14 +1,10 @@
-"""Composes a request: from the task, the model's profile, and the state of the turn."""
+"""Composes the next request from the state of the turn."""
 
-from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Literal
 
 from lenient_core.events import Rejection
-from lenient_core.guards.conversation import Conversation
 from lenient_core.messages import Message
-from lenient_core.models.profile import Profile
-from lenient_core.options import Options
 from lenient_core.prompt import call_formats, history, instructions, templates
 from lenient_core.prompt.call_formats import Called, CallFormat
 from lenient_core.prompt.corrections import Corrector
@@ -19,78 +15,73 @@ from lenient_core.tools.catalog import tools_of
 from lenient_core.tools.check import TEXT_ID
 from lenient_core.tools.schema import Json
 from lenient_core.turn import fitting
-from lenient_core.turn.choice import Choice
 from lenient_core.turn.constraints import call_or_answer_schema, call_schema, data_or_none_schema
 from lenient_core.turn.judgement import Judgement
 from lenient_core.turn.memory import Memory
-from lenient_core.turn.phases import Phases
-from lenient_core.turn.policy import State
-from lenient_core.turn.task import Request, Task
-
-_FAULTS_OF_FORM = {"syntax", "invalid_arguments", "definition_echo"}
+from lenient_core.turn.state import State
+from lenient_core.turn.task import Request
 
 
-@dataclass(frozen=True)
 class Composer:
-    task: Task
-    options: Options
-    profile: Profile
-    conversation: Conversation
-    phases: Phases
-    state: State
-    memory: Memory
-    warn_of_invention: bool = False
+    def __init__(self, state: State, memory: Memory, warn_of_invention: bool = False) -> None:
+        self.state, self.task, self.options, self.can = state, state.task, state.options, state.can
+        self.conversation, self.phases = state.conversation, state.phases
+        self._memory = memory
+        self._warn_of_invention = warn_of_invention
+        self._words = state.can.family.wording
+        # The schema of an answer in text is no tool to offer.
+        self._choice = self.phases.work if self.task.output.as_text else self.phases.accepted
 
     def plain(self) -> Request:
         """Return the request of a turn in which no tool may be called."""
-        messages = self._history([], native=self.state.shape.native)
+        messages = self._history([], native=self.can.shows_tools)
         offered = self.task.server_tools and not len(self.task.catalog)
         return Request(messages, tools=() if offered else None)
 
     def request(self) -> Request:
-        profile, state = self.profile, self.state
+        can, task = self.can, self.task
         messages = self._history(self._said(), native=self._native)
-        messages = fitting.with_system_text(messages, self.instructions, profile, state.shape)
+        messages = fitting.with_system_text(messages, self.instructions, can)
         if self.note:
-            after_tool = profile.family.user_after_tool and not self._keeps_reasoning
-            note = inert(
-                sendable(self.note), but=self._form.form
-            )  # It may quote the model's values.
+            note = inert(sendable(self.note), but=self._form.form)  # It may quote the model.
+            after_tool = can.user_after_tool and not self._keeps_reasoning
             messages = history.with_user_note(messages, note, after_tool=after_tool)
-        worded_by_us = not (self._native or self._as_asked) or bool(state.rejected or state.doubted)
-        may_set_penalty = profile.client.protocol.sets_penalty and not profile.found.own_penalty
+        worded_by_us = not (self._native or self._as_asked) or bool(self.state.asked)
         tools, choice = self._offer() if self._native else (None, None)
+        narrows = task.choice.forced or task.choice.spelling != "mode" or self.phases.goal
         return Request(
             messages,
             tools=tools,
             choice=choice,
+            narrows_choice=bool(narrows or not task.parallel) and can.client.protocol.takes_choice,
             constraint=self._constraint,
-            callers_format=self._server_holds_format or not self.task.output.as_text,
-            unpenalised=worded_by_us and may_set_penalty,
+            callers_format=(can.holds_format and bool(task.output.fields))
+            or not task.output.as_text,
+            unpenalised=worded_by_us and can.client.protocol.sets_penalty and not can.own_penalty,
         )
 
     @cached_property
     def instructions(self) -> str:
         """What is added to the system message."""
         about_tools, answer = self._about_tools(), self.phases.answer
-        if not (answer and self.task.output.as_text and self.state.draft is None):
+        if not (answer and self.task.output.as_text) or self.phases.formatting:
             return about_tools
         # As a constraint, the caller's format would keep the model from calling its tools.
         fields = self._fields(answer.allowed[0])
-        final = self.profile.family.wording.final_object.format(listing=fields)
+        final = self._words.final_object.format(listing=fields)
         return f"{about_tools}\n\n{final}".strip()
 
     def _about_tools(self) -> str:
-        catalog, family = self.task.catalog, self.profile.family
+        catalog, family = self.task.catalog, self.can.family
         if self._native:
             return self._about_native_tools()
         if self._object:
-            fields, is_told = self._fields(self._object), self.state.draft or self._as_asked
+            fields, is_told = self._fields(self._object), self.phases.draft or self._as_asked
             return "" if is_told else family.wording.object.format(listing=fields)
         # The examples ask for a call, so they do not follow a result.
-        by_example = self.profile.tiny and not self.conversation.latest
-        listing = "signatures" if self.profile.tiny and family.listing == "json" else family.listing
-        listed = self.memory.kept(
+        by_example = self.can.tiny and not self.conversation.latest
+        listing = "signatures" if self.can.tiny and family.listing == "json" else family.listing
+        listed = self._memory.kept(
             (catalog, listing, *self._names.items()),
             lambda: "\n".join(
                 instructions.listed(tools_of(catalog)[name], shown, listing)
@@ -102,47 +93,39 @@ class Composer:
         return teach(listed, form, family.wording)
 
     def _about_native_tools(self) -> str:
-        family, messages = self.profile.family, self.conversation.messages
+        family, messages = self.can.family, self.conversation.messages
         if not (hint := self.options.hint):
             return ""
         displaced = messages and messages[0].role == "system"
         lines = [family.wording.how_to_call.format()] if displaced else []
         if hint is True or family.hint:
-            catalog, stripped = self.task.catalog, self.profile.client.protocol.strips_schemas
+            catalog, stripped = self.task.catalog, self.can.client.protocol.strips_schemas
             allowed = self._choice.allowed
             hinted = partial(instructions.hint, catalog, allowed, family.wording, stripped=stripped)
-            lines.append(self.memory.kept((catalog, allowed, family.wording, stripped), hinted))
+            lines.append(self._memory.kept((catalog, allowed, family.wording, stripped), hinted))
         return "\n".join(lines).strip()
 
     @cached_property
     def note(self) -> str:
         """What is added at the end of the conversation, in the user's voice."""
-        state, words = self.state, self.profile.family.wording
-        notes = [words.no_inventing.format()] if self.warn_of_invention else []
+        words = self._words
+        notes = [words.no_inventing.format()] if self._warn_of_invention else []
         notes += [words.left_out.format(**entry) for entry in self.conversation.not_run]
         notes += self._on_the_last_reply() or self._on_the_next_step()
-        if state.shape.json_only and self._constraint and not self._choice.forced:
+        if self.can.json_only and self._constraint and not self._choice.forced:
             notes.append(words.call_or_answer.format())
         return "\n".join(notes)
 
     def _on_the_last_reply(self) -> list[str]:
-        state, words = self.state, self.profile.family.wording
-        if state.draft is not None and self._object:
-            faults = state.rejected.rejections if state.rejected else ()
+        asked = self.state.asked
+        if self.phases.formatting and self._object:
+            faults = asked.after.rejections if asked else ()
             return [
                 *(each.message for each in faults if each.reason != "no_call"),
-                words.answer_as_object.format(listing=self._fields(self._object)),
-                words.no_data.format(),
+                self._words.answer_as_object.format(listing=self._fields(self._object)),
+                self._words.no_data.format(),
             ]
-        if state.rejected:
-            verdicts, truncated = state.rejected.verdicts, state.rejected.truncated
-            repeated = state.retries > 1
-            return [self._corrector.correction(verdicts, truncated=truncated, repeated=repeated)]
-        if state.doubted and state.draft is None:
-            question = words.question_of_calls if state.doubted.calls else words.question
-            asked = question.format(doubts="\n".join(d.message for d in state.doubted.questions))
-            return [asked, self._corrector.demand()] if self._choice.forced else [asked]
-        return []
+        return [asked.note(self._corrector)] if asked and asked.note else []
 
     def _on_the_next_step(self) -> list[str]:
         if self._choice.forced and not self._server_forces:
@@ -152,92 +135,69 @@ class Composer:
     # What is asked for.
 
     @cached_property
-    def _choice(self) -> Choice:
-        answering = self.state.draft is not None
-        as_text = self.task.output.as_text and not answering  # Its schema is no tool to offer.
-        return self.phases.work if as_text else self.phases.choice(answering=answering)
-
-    @cached_property
     def _object(self) -> str | None:
         """The answer tool whose bare arguments are asked for, and not a call to it."""
         task, name = self.task, self._choice.only_tool
-        wanted = task.output.as_text or self.state.draft is not None
+        wanted = task.output.as_text or self.phases.formatting
         return name if wanted and name in task.answer_tools else None
 
     @property
     def _as_asked(self) -> bool:
         """Whether the request is the bare client's own, for an answer with no tools beside it."""
-        state, server = self.state, self.profile.server
-        is_first = state.draft is None and not state.rejected and state.shape.constraints
-        return bool(self._object and self.task.output.fields and is_first and not server.constraint)
-
-    @property
-    def _server_holds_format(self) -> bool:
-        return self.profile.frontier and bool(self.task.output.fields)
+        is_first = not (self.phases.formatting or self.state.rejected)
+        is_taken = self.can.constraints and not self.can.server.constraint
+        return bool(self._object and self.task.output.fields and is_first and is_taken)
 
     def _fields(self, name: str) -> str:
         return describe(tools_of(self.task.catalog)[name], name)
 
     @cached_property
     def _constraint(self) -> Json:
-        state = self.state
+        task = self.task
         if self._as_asked:
-            return dict(self.task.output.fields)
-        schema = self._schema() if state.may_constrain and state.shape.constraints else None
-        return self.profile.constraint(schema) if schema else {}
+            return dict(task.output.fields)
+        is_callers = task.response_format and (self.can.holds_format or not task.output.as_text)
+        is_freed = any(followup.frees for followup in self.state.followups)
+        schema = None if is_callers or is_freed else self._schema()
+        return self.can.constraint(schema) if schema else {}
 
     def _schema(self) -> Json | None:
         """Return what to hold the reply to, in the few cases where that is safe."""
-        catalog, state, names = self.task.catalog, self.state, self._shown_names
+        catalog, can, names = self.task.catalog, self.can, self._shown_names
+        asked, formatting = self.state.asked, self.phases.formatting
         if self._object:
             schema = tools_of(catalog)[self._object].schema.node
-            return schema if state.draft is None else data_or_none_schema(schema)
+            return data_or_none_schema(schema) if formatting else schema
         names = {name: names[name] for name in names if name not in self.phases.blocked} or names
-        if self._choice.forced and self._forces_by_grammar:
-            several = self.task.parallel and state.draft is None
+        by_grammar = asked or formatting or can.json_only or can.client.protocol.forces_by_grammar
+        if self._choice.forced and by_grammar:
+            several = self.task.parallel and not formatting
             return call_schema(catalog, names, count=None if several else 1)
-        if state.shape.json_only:
+        if can.json_only:
             return call_or_answer_schema(catalog, names)
-        return self._schema_of_retry(names)
-
-    @property
-    def _forces_by_grammar(self) -> bool:
-        state = self.state
-        at_once = self.profile.client.protocol.forces_by_grammar or state.shape.json_only
-        return bool(at_once or state.rejected or state.doubted or state.draft is not None)
-
-    def _schema_of_retry(self, names: dict[str, str]) -> Json | None:
-        """The model has plainly chosen one tool, and only the form of its calls was wrong."""
-        failed = self.state.rejected
-        if failed is None or failed.truncated or not failed.exact_names:
+        name, count = asked.calls if asked and asked.calls else ("", 0)
+        # A constrained request is all text, so it would lose the reasoning.
+        is_too_soon = name and self._keeps_reasoning and self.state.count("retry") == 1
+        if name not in names or is_too_soon:
             return None
-        if self._keeps_reasoning and self.state.retries == 1:  # A constrained request is all text.
-            return None
-        attempted = failed.attempted
-        name, *others = {verdict.name for verdict in attempted}
-        only_form = {each.reason for each in failed.rejections} <= _FAULTS_OF_FORM
-        if not name or others or name not in names or not only_form:
-            return None
-        return call_schema(self.task.catalog, {name: names[name]}, count=len(attempted))
+        return call_schema(catalog, {name: names[name]}, count=count)
 
     # How it is asked.
 
     @cached_property
     def _native(self) -> bool:
         # Servers cannot both constrain a reply and parse its calls.
-        unbound = self._object and (self.task.output.as_text or self.state.draft is not None)
-        if not self.state.shape.native or self._constraint or unbound:
+        if not self.can.shows_tools or self._constraint or self._object:
             return False
         # Some templates show the tools only in a last user message, under a demand for a call.
         is_later = self.conversation.latest or self.state.doubted
-        is_free = self.options.tool_mode == "auto"
-        return self.profile.family.tools_after_results or not (is_later and is_free)
+        return self.can.tools_after_results or self.can.stays_native or not is_later
 
     def _offer(self) -> tuple[tuple[str, ...], Literal["given", "required"] | None]:
         """Return the tools and the choice to send. A server that cannot narrow them gets fewer."""
-        choice, profile, task = self._choice, self.profile, self.task
-        understood = {"mode": True, "name": profile.server.named_choice, "list": profile.frontier}
-        if not self.state.shape.tool_choice:
+        choice, can, task = self._choice, self.can, self.task
+        understood = {"mode": True, "name": can.server.named_choice, "list": can.listed_choice}
+        if not self.can.tool_choice:
             return choice.allowed, None
         if understood[choice.spelling] and not (self.phases.answer or self.phases.goal):
             unbound = task.answer_tools if task.output.as_text else ()
@@ -246,7 +206,7 @@ class Composer:
 
     @property
     def _server_forces(self) -> bool:
-        takes_choice = self.profile.client.protocol.takes_choice and self.state.shape.tool_choice
+        takes_choice = self.can.client.protocol.takes_choice and self.can.tool_choice
         return self._native and takes_choice
 
     @cached_property
@@ -264,8 +224,8 @@ class Composer:
 
     @property
     def _form_for_all_sizes(self) -> CallFormat:
-        form = self.profile.family.call_format
-        if not self.state.shape.own_form:
+        form = self.can.family.call_format
+        if not self.can.own_form:
             return call_formats.NEUTRAL
         needs_marker = self.options.unmarked is False or self.options.exact
         return call_formats.PLAIN if form.strippable and needs_marker else form
@@ -273,14 +233,14 @@ class Composer:
     @property
     def _form(self) -> CallFormat:
         form = self._form_for_all_sizes
-        return call_formats.TINY if self.profile.tiny and form is call_formats.PLAIN else form
+        return call_formats.TINY if self.can.tiny and form is call_formats.PLAIN else form
 
     @property
     def _corrector(self) -> Corrector:
         # Asked again in the same words, a model fails in the same way.
-        natively = self._native and (self.profile.frontier or self.state.retries < 2)
+        natively = self._native and (self.can.calls_natively or self.state.count("retry") < 2)
         return Corrector(
-            self.profile.family.wording,
+            self._words,
             self.task.catalog,
             self._names,
             forced=self._choice.forced,
@@ -291,7 +251,7 @@ class Composer:
         )
 
     def _after_results(self) -> list[str]:
-        family, conversation = self.profile.family, self.conversation
+        family, conversation = self.can.family, self.conversation
         words, last = family.wording, conversation.latest[-1]
         if (due := conversation.due) and due in self._names:
             return [words.due.format(name=self._names[due])]
@@ -307,8 +267,8 @@ class Composer:
     @cached_property
     def _keeps_reasoning(self) -> bool:
         """Whether a tool loop has reasoning, which most templates drop once a user speaks."""
-        earlier, messages = self.state.rejected or self.state.doubted, self.conversation.messages
-        if not (self.state.shape.native and fitting.carries_reasoning(self.profile)):
+        earlier, messages = self.state.asked and self.state.asked.after, self.conversation.messages
+        if not (self.can.shows_tools and fitting.carries_reasoning(self.can)):
             return False
         is_new = earlier and earlier.verdicts and earlier.reply.reasoning
         return bool(is_new) or any(m.reasoning and m.calls for m in templates.tool_loop(messages))
@@ -323,20 +283,19 @@ class Composer:
             messages = history.as_text(
                 messages, self._form, {}, lambda call: str(call.id).startswith(TEXT_ID)
             )
-        return fitting.native_calls(messages, self.profile)
+        return fitting.native_calls(messages, self.can)
 
     def _said(self) -> list[Message]:
         """Show the model the reply that the note is about, so that it need not write it anew."""
-        state, earlier = self.state, self.state.rejected or self.state.doubted
-        if state.draft is not None:
-            return [Message("assistant", sendable(state.draft))] if state.draft else []
-        return self._replayed(earlier) if earlier else []
+        if self.phases.formatting:
+            return [Message("assistant", sendable(self.phases.draft))] if self.phases.draft else []
+        return self._replayed(self.state.asked.after) if self.state.asked else []
 
     def _replayed(self, earlier: Judgement) -> list[Message]:
         calls, unread = _attempted(earlier, self._names)
         prose = "" if earlier.truncated else sendable(earlier.reply.text.strip())
         if self._native and self._keeps_reasoning and calls and not unread:
-            wording = self.profile.family.wording
+            wording = self._words
             return history.as_step(prose, sendable(earlier.reply.reasoning), calls, wording)
         count = sum(len(message.calls) for message in self.conversation.messages)
         written = self._form.write([(name, inert(args)) for name, args in calls], count)

@@ -46,6 +46,7 @@ class Request:
     tools: tuple[str, ...] | None = None  # those to hand to the server; None in prompt mode
     # The caller's `tool_choice` and one-call-only, a plain demand for a call, or neither.
     choice: Literal["given", "required"] | None = "given"
+    narrows_choice: bool = False  # so the client sends a `tool_choice`, or one-call-only
     constraint: Mapping[str, Any] = field(default_factory=dict)  # more fields for the body
     callers_format: bool = True  # the caller's own `response_format` goes with it
     streamed: bool = False

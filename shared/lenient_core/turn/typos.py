@@ -4,7 +4,7 @@ import warnings
 from collections.abc import Collection, Mapping
 from difflib import get_close_matches
 
-from lenient_core.guards.order import Rule
+from lenient_core.guards.order import DeclaredRule
 from lenient_core.language.words import split
 from lenient_core.options import Options
 from lenient_core.tools.catalog import Catalog
@@ -12,7 +12,7 @@ from lenient_core.tools.catalog import Catalog
 
 def warn_of_typos(options: Options, catalog: Catalog) -> None:
     """A name that is like no tool's is left alone: one wrapper may serve several agents."""
-    rules = [each for each in options.guards if isinstance(each, Rule)]
+    rules = [each for each in options.guards if isinstance(each, DeclaredRule)]
     given = {
         "exact": () if isinstance(options.exact, bool) else options.exact,
         "coercers": options.coercers,
