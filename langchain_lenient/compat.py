@@ -58,13 +58,17 @@ def name_of(model: BaseChatModel) -> str:
 def described(model: BaseChatModel, settings: dict[str, Any]) -> Client:
     """`settings` are the keywords of the call, which outrank the model's own."""
     fields = vars(model) | settings
+    sizes: dict[str, Any] = {"context_size": context_size(model)}
+    if protocol_of(model) is protocols.OLLAMA:  # Its `options` replace all that the model has.
+        options = settings.get("options")
+        sizes = wire.of_ollama(vars(model) if options is None else dict(options))
     return Client(
         provider=trace_params(model).get("ls_provider") or llm_type(model),
         model=settings.get("model") or name_of(model),
         protocol=protocol_of(model),
         takes_tools=type(model).bind_tools is not BaseChatModel.bind_tools,
         url=wire.url_of(sdk_of(model, asynchronous=False) or sdk_of(model, asynchronous=True)),
-        context_size=context_size(model),
+        **sizes,
         template_settings=wire.template_settings(fields.get("extra_body")),
         tenant=wire.tenant_of(
             fields,

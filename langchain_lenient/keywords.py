@@ -38,7 +38,7 @@ def prepared(
     kwargs |= request.constraint
     if compat.protocol_of(model) is protocols.OPENAI and (request.constraint or names is not None):
         _keep_from_the_sdks_parser(model, kwargs)
-    return _without_penalty(model, kwargs) if request.unpenalised else (model, kwargs)
+    return _with_options(model, kwargs, request)
 
 
 def _for_bind_tools(model: BaseChatModel, request: Request, settings: Keywords) -> Keywords:
@@ -72,8 +72,12 @@ def _as_format(kind: Any) -> Keywords:
     return {"type": "json_schema", "json_schema": named}
 
 
-def _without_penalty(model: BaseChatModel, kwargs: Keywords) -> tuple[BaseChatModel, Keywords]:
+def _with_options(
+    model: BaseChatModel, kwargs: Keywords, request: Request
+) -> tuple[BaseChatModel, Keywords]:
+    if not (request.unpenalised or request.context_size):
+        return model, kwargs
     if (options := kwargs.get("options")) is None:
-        return model.model_copy(update=wire.no_repeat_penalty(vars(model))), kwargs
+        return model.model_copy(update=wire.ollama_options(request, vars(model))), kwargs
     # These replace all the options that are set on the model.
-    return model, kwargs | {"options": dict(options) | wire.no_repeat_penalty(dict(options))}
+    return model, kwargs | {"options": dict(options) | wire.ollama_options(request, dict(options))}

@@ -80,7 +80,8 @@ def to_core(message: BaseMessage) -> Message:
     role: Literal["system", "assistant", "user"] = "user"
     if said in ("system", "developer", "assistant"):
         role = "assistant" if said == "assistant" else "system"
-    return Message(role, text, media, name=message.name, source=message)
+    as_developer = "developer" in (said, message.additional_kwargs.get("__openai_role__"))
+    return Message(role, text, media, name=message.name, source=message, as_developer=as_developer)
 
 
 def from_core(message: Message) -> BaseMessage:

@@ -27,7 +27,7 @@ from langchain_lenient.messages import (
 from langchain_lenient.tools import PREVIEWS, TOOLSET, Toolset
 from langchain_lenient.tracing import trace
 from lenient_clients import wire
-from lenient_clients.drivers import adrive, drive
+from lenient_clients.drivers import adrive, aplain_request, drive, plain_request
 from lenient_clients.probing import Route, over_sdk
 from lenient_core.api import (
     Discard,
@@ -90,12 +90,12 @@ class Run:
         self._requests = count()
 
     def generations(self) -> Generator[Any, None, None]:
-        request = self._turn.plain_request()
+        request = plain_request(self._turn, self)
         with as_parser_error():
             yield from self._passed_through(request) if request else drive(self._turn, self)
 
     async def agenerations(self) -> AsyncGenerator[Any, None]:
-        request = self._turn.plain_request()
+        request = await aplain_request(self._turn, self)
         steps = self._apassed_through(request) if request else adrive(self._turn, self)
         with as_parser_error():
             async with aclosing(steps):

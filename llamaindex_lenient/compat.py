@@ -42,18 +42,20 @@ def described(llm: LLM, kwargs: dict[str, Any]) -> Client:
     about, protocol = llm.metadata, protocol_of(llm)
     known = protocol is not protocols.OTHER
     calls = isinstance(llm, FunctionCallingLLM) and about.is_function_calling_model
-    # The Ollama client sets the size. Any other has a default that says nothing of the model.
-    has_size = protocol is protocols.OLLAMA or about.context_window != DEFAULT_CONTEXT_WINDOW
     ollama = protocol is protocols.OLLAMA
     url = wire.url_of(sdk_of(llm, asynchronous=False)) if ollama else vars(llm).get("api_base")
     settings = vars(llm).get("additional_kwargs")
+    # Any client but Ollama's, which sends the size, has a default that says nothing of the model.
+    size = about.context_window
+    sizes: dict[str, Any] = {"context_size": size if size != DEFAULT_CONTEXT_WINDOW else None}
+    sizes = wire.of_ollama({"num_ctx": size} | (settings or {})) if ollama else sizes
     return Client(
         provider=("ollama" if ollama else "openai") if known else llm.class_name(),
         model=(not ollama and kwargs.get("model")) or about.model_name,
         protocol=protocol,
         takes_tools=calls and (about.is_chat_model or not known),
         url=url if known else None,
-        context_size=about.context_window if has_size else None,
+        **sizes,
         template_settings=wire.template_settings(wire.part(settings, "extra_body")),
         tenant=wire.tenant_of(
             vars(llm),
@@ -93,7 +95,7 @@ def set_up_for(request: Request, llm: Any) -> Any:
         )
     if request.unpenalised:
         options = llm.additional_kwargs
-        copy.additional_kwargs = options | wire.no_repeat_penalty(options)
+        copy.additional_kwargs = options | wire.ollama_options(request, options)
     return copy
 
 

@@ -117,7 +117,7 @@ class LenientLLM(FunctionCallingLLM):
 
     async def achat(self, messages: Sequence[ChatMessage], **kwargs: Any) -> ChatResponse:
         run = self._run(messages, kwargs, streaming=False)
-        if plain := run.plain():
+        if plain := await run.aplain():
             return await plain[0].achat(**plain[1])
         (response,) = [response async for response in run.aresponses()]
         return response
@@ -131,7 +131,7 @@ class LenientLLM(FunctionCallingLLM):
         self, messages: Sequence[ChatMessage], **kwargs: Any
     ) -> ChatResponseAsyncGen:
         run = self._run(messages, kwargs, streaming=True)
-        plain = run.plain()
+        plain = await run.aplain()
         return await plain[0].astream_chat(**plain[1]) if plain else run.aresponses()
 
     def complete(self, prompt: str, formatted: bool = False, **kwargs: Any) -> CompletionResponse:

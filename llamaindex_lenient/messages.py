@@ -79,6 +79,7 @@ def to_core(message: ChatMessage) -> Message:
         report=extra.get(KEY),
         source=_to_send(message),
         reasoning="".join(block.content or "" for block in thoughts),
+        as_developer=message.role.value == "developer",
         extra=_signed(message),
     )
 

@@ -10,7 +10,7 @@ from llama_index.core.llms import LLM
 from llama_index.core.llms.function_calling import FunctionCallingLLM
 
 from lenient_clients import wire
-from lenient_clients.drivers import adrive, drive
+from lenient_clients.drivers import adrive, aplain_request, drive, plain_request
 from lenient_clients.probing import Route, over_sdk
 from lenient_core.api import (
     Discard,
@@ -72,7 +72,11 @@ class Run:
 
     def plain(self) -> tuple[LLM, dict[str, Any]] | None:
         """Return the model to call and its arguments, if its reply is to pass straight through."""
-        request = self._turn.plain_request()
+        request = plain_request(self._turn, self)
+        return self._prepare(request) if request else None
+
+    async def aplain(self) -> tuple[LLM, dict[str, Any]] | None:
+        request = await aplain_request(self._turn, self)
         return self._prepare(request) if request else None
 
     def responses(self) -> Generator[ChatResponse, None, None]:

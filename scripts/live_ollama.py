@@ -3,7 +3,8 @@
     python scripts/live_ollama.py                      serve until Ctrl-C
     python scripts/live_ollama.py -- pytest -m live    serve while a command runs
 
-The command finds the server in LENIENT_OLLAMA_URL. Each size gives two models:
+The command finds the server in LENIENT_OLLAMA_URL, and a second one, whose default context is only
+1,024 tokens, in LENIENT_SMALL_OLLAMA_URL. Each size gives two models:
 `smollm2-1.7b` has no tool support, and `smollm2-1.7b-tools` has a tool template, so that
 Ollama parses calls itself. Downloads are kept in ~/.cache/lenient-tool-calls.
 """
@@ -13,6 +14,7 @@ import os
 import subprocess
 import sys
 import tempfile
+from contextlib import AbstractContextManager
 from pathlib import Path
 
 from serving import CACHE, clean_up_when_terminated, find_program, free_port, run_or_wait, running
@@ -61,14 +63,19 @@ The function returned: {{ .Content }}<|im_end|>
 class Ollama:
     """The `ollama` command, pointed at our own port and model folder."""
 
-    def __init__(self) -> None:
+    def __init__(self, **settings: str) -> None:
         self.program = find_program("ollama", "ollama=*=cpu*")
         self.host = f"127.0.0.1:{free_port()}"
+        self.url = f"http://{self.host}"
         self.env = os.environ | {
             "OLLAMA_HOST": self.host,
             "OLLAMA_MODELS": str(CACHE / "models"),
             "OLLAMA_NO_CLOUD": "1",
+            **settings,
         }
+
+    def serving(self, log: str) -> AbstractContextManager[object]:
+        return running([self.program, "serve"], self.url, CACHE / log, self.env)
 
     def run(self, *args: str) -> subprocess.CompletedProcess[str]:
         return subprocess.run([self.program, *args], env=self.env, capture_output=True, text=True)
@@ -105,12 +112,12 @@ def main() -> int:
 
     clean_up_when_terminated()
     CACHE.mkdir(parents=True, exist_ok=True)
-    ollama = Ollama()
-    url = f"http://{ollama.host}"
-    with running([ollama.program, "serve"], url, CACHE / "ollama.log", ollama.env):
+    ollama, small = Ollama(), Ollama(OLLAMA_CONTEXT_LENGTH="1024")
+    with ollama.serving("ollama.log"), small.serving("small-ollama.log"):
         for size in args.size or ["1.7b"]:
             ollama.install(size)
-        return run_or_wait(args.command, {"LENIENT_OLLAMA_URL": url})
+        urls = {"LENIENT_OLLAMA_URL": ollama.url, "LENIENT_SMALL_OLLAMA_URL": small.url}
+        return run_or_wait(args.command, urls)
 
 
 if __name__ == "__main__":

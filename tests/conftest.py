@@ -5,6 +5,7 @@ import threading
 import pytest
 from hypothesis import HealthCheck, settings
 
+from lenient_core.turn.context.room import room_of
 from tests.clients import CLIENTS, WAYS, Wrapper
 from tests.server import ScriptedServer
 
@@ -29,6 +30,7 @@ def _running_server():
 @pytest.fixture
 def server(_running_server):
     _running_server.script()
+    room_of.cache_clear()  # Each test has a new server, at the old address.
     return _running_server
 
 

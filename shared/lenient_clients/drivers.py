@@ -3,12 +3,11 @@
 from collections.abc import AsyncGenerator, Generator
 from contextlib import aclosing, closing
 from functools import partial
-from typing import Protocol, TypeVar
+from typing import Any, Protocol, TypeVar
 
 from lenient_clients import probing
-from lenient_core.api import Attempt, Event, Outcome, Piece, ProbeRound, Request, Turn, Work
+from lenient_core.api import Attempt, Event, Outcome, Piece, ProbeRound, Request, Turn
 
-Drivable = Turn | Generator[Work, None, None]
 T_co = TypeVar("T_co", covariant=True)
 
 
@@ -28,7 +27,24 @@ class AsyncAdapter(_Adapter[T_co], Protocol):
     def asend(self, request: Request) -> AsyncGenerator[Piece, None]: ...
 
 
-def drive(turn: Drivable, adapter: SyncAdapter[T_co]) -> Generator[T_co, None, None]:
+def plain_request(turn: Turn, adapter: _Adapter[Any]) -> Request | None:
+    """Return the request to pass straight through, if no tool may be called."""
+    for step in turn.plain() if turn.is_plain else ():
+        if isinstance(step, Request):
+            return step
+        probing.wait(step, partial(adapter.route, fallback=False, asynchronous=False))
+    return None
+
+
+async def aplain_request(turn: Turn, adapter: _Adapter[Any], probe: bool = False) -> Request | None:
+    for step in turn.plain(probe=probe) if turn.is_plain else ():
+        if isinstance(step, Request):
+            return step
+        await probing.async_wait(step, partial(adapter.route, fallback=False, asynchronous=True))
+    return None
+
+
+def drive(turn: Turn, adapter: SyncAdapter[T_co]) -> Generator[T_co, None, None]:
     convert = adapter.convert
     with closing(turn.__iter__()) as steps:
         for step in steps:
@@ -47,7 +63,7 @@ def drive(turn: Drivable, adapter: SyncAdapter[T_co]) -> Generator[T_co, None, N
                 yield convert(step)
 
 
-async def adrive(turn: Drivable, adapter: AsyncAdapter[T_co]) -> AsyncGenerator[T_co, None]:
+async def adrive(turn: Turn, adapter: AsyncAdapter[T_co]) -> AsyncGenerator[T_co, None]:
     convert = adapter.convert
     with closing(turn.__iter__()) as steps:
         for step in steps:

@@ -15,9 +15,6 @@ from typing import Any, NamedTuple
 from lenient_core.api import Probe, ProbeRound, Protocol, protocols
 
 _OUTAGES = (408, 429, 502, 503, 504)
-_SECONDS_A_PAGE = 10
-# A redirect would lead to an address that the user did not give.
-_LIMITS = {"timeout": _SECONDS_A_PAGE, "follow_redirects": False}
 _starting = threading.Lock()
 
 
@@ -28,7 +25,9 @@ class Route(NamedTuple):
 
 def over_httpx(http: Any) -> Route:
     def send(probe: Probe) -> Any:
-        return http.request("POST" if probe.body else "GET", probe.url, json=probe.body, **_LIMITS)
+        return http.request(
+            "POST" if probe.body else "GET", probe.url, json=probe.body, **_limits(probe)
+        )
 
     return Route(send, http.timeout)
 
@@ -39,12 +38,17 @@ def over_sdk(sdk: Any, protocol: Protocol) -> Route:
         return over_httpx(sdk._client)
 
     def send(probe: Probe) -> Any:
-        given = {"cast_to": object, "options": _LIMITS | {"max_retries": 0}}
+        given = {"cast_to": object, "options": _limits(probe) | {"max_retries": 0}}
         if probe.body:
             return sdk.post(probe.url, body=probe.body, **given)
         return sdk.get(probe.url, **given)
 
     return Route(send, sdk.timeout or sdk._client.timeout)
+
+
+def _limits(probe: Probe) -> dict[str, Any]:
+    """A redirect would lead to an address that the user did not give."""
+    return {"timeout": probe.seconds, "follow_redirects": False}
 
 
 def wait(probing: ProbeRound, find: Callable[[], Route]) -> None:
@@ -90,7 +94,7 @@ async def _arun(probing: ProbeRound, route: Route) -> None:
     try:
         for probe in probing.probes:
             try:
-                async with asyncio.timeout(_SECONDS_A_PAGE):
+                async with asyncio.timeout(probe.seconds):
                     _take(probe, await route.send(probe))
             except Exception as error:
                 _take(probe, error)

@@ -17,6 +17,7 @@ from lenient_core.api import (
     Message,
     NativeCall,
     Output,
+    Request,
     Task,
     answers_of,
     descendants,
@@ -24,6 +25,7 @@ from lenient_core.api import (
     regular,
 )
 
+_LOAD_OPTIONS = ("num_batch", "num_gpu", "main_gpu", "use_mmap", "num_thread")
 _FORMATS = ("response_format", "format", "json_mode")
 SECRET_NAME = re.compile("auth|key|token|secret|passw|cookie|credential", re.IGNORECASE)
 _ROUTING_NAME = re.compile("organi[sz]ation|project|tenant|team|provider|route|^models$", re.I)
@@ -148,14 +150,26 @@ def _tells_the_tenant(name: str) -> bool:
     return bool(tells) and not _OF_ONE_REQUEST.search(name)
 
 
-def no_repeat_penalty(options: Mapping[str, Any]) -> dict[str, float]:
-    """Return the option that switches Ollama's penalty off, unless the caller's `options` tune it.
+def ollama_options(request: Request, options: Mapping[str, Any]) -> dict[str, Any]:
+    """Return what to add to the caller's `options`.
 
-    A call repeats the question's values and the tool's names. The default of 1.1, which Ollama
-    0.24 still has, steers the model off them: 30 can become 29.
+    A call repeats the question's values and the tool's names. The repeat penalty of 1.1, which
+    Ollama 0.24 still has, steers the model off them: 30 can become 29.
     """
     tuned = any(options.get(key) is not None for key in ("repeat_penalty", "repeat_last_n"))
-    return {} if tuned else {"repeat_penalty": 1.0}
+    penalty = {"repeat_penalty": 1.0} if request.unpenalised and not tuned else {}
+    return penalty | ({"num_ctx": request.context_size} if request.context_size else {})
+
+
+def of_ollama(options: Mapping[str, Any]) -> dict[str, Any]:
+    """Return the fields of a `Client` that Ollama's `options` tell."""
+    size, reply = (options.get(key) for key in ("num_ctx", "num_predict"))
+    loading = {key: options[key] for key in _LOAD_OPTIONS if options.get(key) is not None}
+    return {
+        "context_size": size if isinstance(size, int) and size > 0 else None,
+        "reply_tokens": reply if isinstance(reply, int) and reply > 0 else None,
+        "load_options": json.dumps(loading, default=str),
+    }
 
 
 def without_credentials(text: str) -> str:

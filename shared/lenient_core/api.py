@@ -20,7 +20,7 @@ from lenient_core.tools.validator import Validator
 from lenient_core.turn.attempt import Attempt
 from lenient_core.turn.choice import Choice
 from lenient_core.turn.fragments import Fragments
-from lenient_core.turn.loop import Turn, Work
+from lenient_core.turn.loop import Turn
 from lenient_core.turn.memory import Memory
 from lenient_core.turn.probe_round import ProbeRound
 from lenient_core.turn.task import Outcome, Output, Piece, Request, Task

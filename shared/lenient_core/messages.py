@@ -31,6 +31,7 @@ class Message:
     failed: bool = False  # the framework marks this tool result as an error
     reasoning: str = ""  # that led to an assistant's message
     fields: Mapping[str, str] = field(default_factory=dict)  # to add on the wire: no client does
+    as_developer: bool = False  # a system message that goes under OpenAI's role for it
     extra: Any = None  # whatever the adapter wants back, also when the message is rebuilt
 
     def with_fields(self, **fields: str) -> "Message":

@@ -67,6 +67,7 @@ def _read(given: Json, protocol: ChatProtocol) -> Message:
         name,
         source=given,
         reasoning=protocol.reasoning_of(given),
+        as_developer=given["role"].lower() == "developer",
         extra=without(given, *_WRITTEN),
     )
 

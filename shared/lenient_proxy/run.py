@@ -7,7 +7,7 @@ from functools import partial
 from starlette.datastructures import Headers, QueryParams
 
 from lenient_clients import wire
-from lenient_clients.drivers import adrive
+from lenient_clients.drivers import adrive, aplain_request
 from lenient_clients.probing import Route, over_httpx
 from lenient_core.api import (
     Client,
@@ -55,10 +55,8 @@ class Run:
 
     async def plain_body(self) -> bytes | None:
         """If no tool may be called, return the body of a request whose reply passes through."""
-        if self._has_called:  # How earlier calls are written depends on what the server says.
-            async for _ in adrive(self._turn.probes(), self):
-                pass
-        request = self._turn.plain_request()
+        # How earlier calls are written depends on what the server says.
+        request = await aplain_request(self._turn, self, probe=self._has_called)
         return self._written(request) if request else None
 
     async def respond(self) -> None:

@@ -7,6 +7,7 @@ import pytest
 from lenient_core import explain
 from lenient_core.guards import BUILT_IN
 from tests.agents import run_agent
+from tests.clients import CLIENTS
 from tests.guards.scenes import DONE, FIND, REQUEST, TOOLS, after, doubts, send
 from tests.helpers import sentinel, tool
 from tests.server import Fail, Say
@@ -25,6 +26,7 @@ SLIPS = {
 }
 
 
+@pytest.mark.parametrize("client", CLIENTS)
 @pytest.mark.parametrize("slip", SLIPS)
 def test_a_model_that_slips_once_finishes(server, client, way, office, slip):
     is_oldest = client.startswith("llamaindex") and version("llama-index-core") == "0.14.5"

@@ -92,21 +92,6 @@ def test_the_openai_route_refuses_tools_and_takes_a_constraint(ollama_url):
     assert_is_ada(result["parsed"])
 
 
-@pytest.mark.parametrize("route", ["native", "openai"])
-def test_a_conversation_that_overflows_is_reported(chat, ollama_url, route):
-    # The client sets no size, and Ollama drops the long message without a word.
-    inner = chat(PLAIN)
-    if route == "openai":
-        inner = ChatOpenAI(model=PLAIN, base_url=f"{ollama_url}/v1", api_key="none", temperature=0)
-    llm = ChatLenient(inner).bind_tools([get_temperature])
-    assert "overflow" not in llm.invoke(QUESTION).response_metadata["lenient"]
-    diary = [("user", "It rained again today. " * 2000), ("assistant", "I see.")]
-    with pytest.warns(UserWarning, match="overflows"):
-        reply = llm.invoke([*diary, ("user", QUESTION)])
-    overflow = reply.response_metadata["lenient"]["overflow"]
-    assert overflow["tokens"] > overflow["context_size"] > reply.usage_metadata["input_tokens"]
-
-
 def test_with_structured_output(chat):
     assert_is_ada(ChatLenient(chat(PLAIN)).with_structured_output(Person).invoke(SENTENCE))
 

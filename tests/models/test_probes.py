@@ -304,7 +304,7 @@ def test_a_short_list_leads_on_until_all_of_it_is_opened(server, wrap, hits, led
 def test_an_overflow_is_told_before_the_request_where_the_size_is_known(server, wrap):
     server.script("Hi.", pages=ollama())
     with pytest.warns(UserWarning, match="overflows weak's context of 4096"):
-        answer = wrap().ask(TOOLS, "word " * 4000)
+        answer = wrap(overflow="warn").ask(TOOLS, "word " * 4000)
     assert answer.report["overflow"]["source"] == "estimate"
     assert server.said(0) == "word " * 4000
 

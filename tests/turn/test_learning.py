@@ -79,11 +79,11 @@ async def test_nor_do_two_at_the_same_moment(server, wrap):
     assert first_mode(server, wrapper, "Three.") == "native"
 
 
-def test_an_opening_that_is_refused_again_counts_only_for_itself(server, wrap):
-    server.script(refusing(Fail(400, "E77")))
+def test_a_wording_that_is_only_quoted_from_the_request_teaches_nothing(server, wrap):
+    said = "My model does not support tools."
+    server.script(Fail(400, f"Bad input: {said}"), ADD)
     wrapper = wrap()
-    modes = [first_mode(server, wrapper, text) for text in ("Odd.", "Odd.", "Odd.", "A.", "B.")]
-    assert modes == ["native", "native", "prompt", "native", "prompt"]
+    assert [first_mode(server, wrapper, text) for text in (said, "Go.")] == ["native"] * 2
 
 
 def test_a_misplaced_system_message_costs_no_other_conversation_its_own(server, wrap):
@@ -106,7 +106,8 @@ def test_one_users_odd_history_changes_nothing(server, wrap, message):
     ("fault", "modes", "with_other_tools"),
     [
         (NO_TOOLS, ["native", "prompt", "prompt"], "prompt"),
-        (Fail(400, "E77"), ["native", "native", "prompt"], "native"),
+        (Fail(400, "E77"), ["native", "native", "native"], "native"),
+        (Fail(400, "invalid JSON schema"), ["native", "prompt", "prompt"], "native"),
         (Fail(500, "E77"), ["native", "native", "native"], "native"),
     ],
 )

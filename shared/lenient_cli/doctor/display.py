@@ -23,6 +23,7 @@ _FACTS = {
 def show(findings: Findings) -> None:
     for name, label in _FACTS.items():
         print(printable(f"{label + ':':<30}{_worded(findings['learnt'].get(name))}"))
+    print(f"{'A longer conversation:':<30}{findings['context']}")
     for heading, rows in (("Single call", findings["probes"]), ("Task", findings["tasks"])):
         if rows:
             Console().print(_table(heading, rows))

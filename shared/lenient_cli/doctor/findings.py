@@ -7,6 +7,7 @@ from typing import Any
 from lenient_cli.connection import Connection
 from lenient_cli.doctor.asking import Result
 from lenient_cli.doctor.trials import Trial
+from lenient_core import Options
 
 Findings = dict[str, Any]
 ARMS = ("without", "with")
@@ -29,9 +30,11 @@ def findings_of(
     prompted = sum(report["mode"] == "prompt" for report in reports) > len(reports) / 2
     lines = connection.lines(prompted=prompted) if verdict == "helps" else {}
     errors = {f"{r.error} ({arm} the wrapper)" for arm in ARMS for r in results[arm] if r.error}
+    learnt = dict(ChainMap(*(report.get("learnt", {}) for report in reversed(reports))))
     return {
         "model": connection.model,
-        "learnt": dict(ChainMap(*(report.get("learnt", {}) for report in reversed(reports)))),
+        "learnt": learnt,
+        "context": _about_context({fact: entry["value"] for fact, entry in learnt.items()}),
         "probes": singles,
         "passed": passed(singles),
         "tasks": tasks,
@@ -44,6 +47,17 @@ def findings_of(
         "recommended_llamaindex": lines.get("llamaindex"),
         "recommended_proxy": lines.get("proxy"),
     }
+
+
+def _about_context(facts: Mapping[str, Any]) -> str:
+    """Say what the wrapper does, by default, with a conversation that does not fit."""
+    if not facts.get("trims_silently", facts.get("server") == "Ollama"):
+        return "gets the server's own error"
+    if not facts.get("size_is_ours"):
+        return "has its oldest tool results left out"
+    most = Options().max_context
+    most = min(most, facts.get("trained_size", most))
+    return f"gets a context of up to {most}, and then has its oldest tool results left out"
 
 
 def passed(rows: Sequence[Findings]) -> dict[str, int]:

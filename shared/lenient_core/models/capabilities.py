@@ -43,13 +43,18 @@ class Capabilities:
     json_only: bool = False  # its parser fails on any reply that is not held to JSON
     clear_errors: bool = False  # an error of unknown wording is never about our request's shape
     own_penalty: bool = False  # the model comes with a repeat penalty of its own
-    remote: bool = False  # it runs in Ollama's cloud, at its full length
+    trims_silently: bool = False  # it drops what does not fit the context
     context_size: int | None = None
+    size_is_ours: bool = False  # the user has set no size, and a request can
+    most_tokens: int | None = None  # in the messages, after a request was refused as too long
 
     # The model.
     tiny: bool = False  # it has under a billion parameters, and follows examples but not rules
     calls_natively: bool = False  # it never writes a call as text, and needs no guard
     hides_reasoning: bool = False
+    trained_size: int | None = None
+    hints: bool = True  # the context has room for our hint
+    signatures: bool = False  # it has room for the tools only as signatures
 
     # The user.
     stays_native: bool = False  # a refusal does not lead to prompt mode

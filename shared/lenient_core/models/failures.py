@@ -15,21 +15,28 @@ _WORDINGS = [
 ]
 _REFUSING = (400, 422, 500, 501)
 _NEVER_OURS = (401, 402, 403, 408, 413, 429, 503, 504)
+_OVERFLOW = re.compile(
+    r"""(?<![a-z])(?:context|n_ctx)(?![a-z=]) | token.{0,60}(?:limit|exceed)
+    | max(?:imum)?.(?:model|seq\w*|prompt|input).len | reduce.the.length | max_new_tokens
+    | (?:prompt|input|request|conversation|messages?|payload|sequence)\b.{0,40}
+      (?:too.(?:long|large)|longer.than|exceed|\blength\b|over.the.limit)
+    | \d\W{0,2}tokens\b""",
+    re.IGNORECASE | re.VERBOSE,
+)
 _SOMETHING_ELSE = re.compile(
     r"""api.?key | authenticat | unauthori[sz]ed | credential | permission.denied
     | rate.?limit | too.many.requests | quota | billing | credits | overloaded | server.is.busy
-    | \bmemory\b | outofmemory | \boom\b | cuda | \ballocate\b
-    | (?<![a-z])(?:context|tokens|n_ctx)(?![a-z=]) | kv.?cache | token.{0,60}(?:limit|exceed)
-    | max(?:imum)?.(?:model|seq\w*|prompt|input).len | reduce.the.length
-    | (?:prompt|input|request|conversation|messages?|payload|sequence)\b.{0,40}
-      (?:too.(?:long|large)|longer.than|exceed|\blength\b|over.the.limit)
+    | \bmemory\b | outofmemory | \boom\b | cuda | \ballocate\b | kv.?cache | context.canceled
     | model\b.{0,200}(?:not.found|does.not.exist|not.loaded|decommissioned) | no.models?.loaded
     | (?:unknown|invalid|no.such|not.a.valid|load(?:ing)?(?:.the)?).model | model_not_found
     | crash | terminated | unexpectedly.stopped | timed.out | connection.(?:re|error|closed|abort)
-    | (?:service|server|temporarily|currently).unavailable
+    | (?:service|server|temporarily|currently).unavailable | context.deadline
     | content.(?:filter|policy|management)""",
     re.IGNORECASE | re.VERBOSE,
 )
+_ABOUT_TOKENS = re.compile(r"(?<![a-z])tokens(?![a-z=])", re.IGNORECASE)  # such as `max_tokens`
+# Under a 400, Ollama's words for a reply that it cannot parse are about the request.
+_ABOUT_THE_REQUEST = re.compile("json: cannot unmarshal|invalid tool call arguments")
 _ABOUT_CONSTRAINT = re.compile(r"(?<![a-z])(?:format|schema|grammar|guided|structured)", re.I)
 
 
@@ -46,7 +53,8 @@ class Failure:
         return self.status is None or self.status >= 500
 
 
-def failure_of(error: Exception, *, constrained: bool) -> Failure:
+def failure_of(error: Exception, *, constrained: bool, sent: str = "") -> Failure:
+    """`sent` is the text of the request. Words that an error only quotes from it tell nothing."""
     if isinstance(error, NotImplementedError):
         return Failure(error, Cause.TOOLS, 400)
     details = _details(error)
@@ -55,12 +63,19 @@ def failure_of(error: Exception, *, constrained: bool) -> Failure:
         return Failure(error, Cause.OTHER, status)
     if isinstance(reply := details.get("failed_generation"), str):
         return Failure(error, Cause.REPLY, status, reply)
+    if status == 400 and _ABOUT_THE_REQUEST.search(message):
+        return Failure(error, Cause.HISTORY, status)
     for pattern, cause in _WORDINGS:
-        if match := pattern.search(message):
+        if (match := pattern.search(message)) and match[0] not in sent:
             return Failure(error, cause, status, match.groupdict().get("reply", ""))
     # mlx-lm gives a 404 with a bare text for any fault of the request.
     refuses = status in _REFUSING or (status == 404 and _is_bare_text(error, message))
-    if not refuses or _SOMETHING_ELSE.search(f"{message} {details.get('code')}"):
+    said = f"{message} {details.get('code')}"
+    if not refuses or _SOMETHING_ELSE.search(said):
+        return Failure(error, Cause.OTHER, status)
+    if _OVERFLOW.search(said):
+        return Failure(error, Cause.OVERFLOW, status)
+    if _ABOUT_TOKENS.search(said):
         return Failure(error, Cause.OTHER, status)
     about_constraint = constrained and _ABOUT_CONSTRAINT.search(message)
     return Failure(error, Cause.CONSTRAINT if about_constraint else Cause.UNKNOWN, status)

@@ -90,7 +90,7 @@ FAMILIES = (
         _QWEN,
         name="qwen3-coder",
         call_format=formats.QWEN_XML,
-        names=r"qwen.?3(?:.?coder|[._][5-9](?!b)|[5-9](?:moe)?$|.?next.?coder)",
+        names=r"qwen.?3(?:.?coder|[._][5-9](?!b)|[5-9](?:moe)?$|.?next.?coder)|ornith|nemotron.?3",
         marks=["<parameter="],
         late_system=False,
         system_is_free=False,

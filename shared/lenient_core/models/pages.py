@@ -15,6 +15,7 @@ class Probe:
     body: Page | None = None  # with one, it is a POST
     page: Page | None = None
     refusable: bool = False  # a template may refuse it, so a 500 is an answer too
+    seconds: float = 10  # that its answer may take
     timed_out: bool = False
 
 

@@ -3,12 +3,15 @@
 import json
 import re
 from collections.abc import Callable, Generator, Mapping
-from typing import Any
+from typing import Any, NamedTuple
 from urllib.parse import quote, urlencode, urlsplit
 
 from lenient_core.models import protocols, rendering, servers, template_source
 from lenient_core.models.pages import Asking, Found, Page, Probe, page_at, value_at
 from lenient_core.models.protocols import Client
+
+LOAD_SECONDS = 300  # Ollama gives up then too.
+_TRAINED_SIZE = r"[^.]+\.context_length"
 
 
 def ask(client: Client) -> Asking:
@@ -40,8 +43,39 @@ def _context_in_use(root: str, model: str, found: Found) -> Asking:
     running = yield from page_at(f"{root}/api/ps")
     if value_at(running, list, "models") is None:
         return found
-    entry = _entry(running, "models", "name", model, f"{model}:latest")
+    entry = _running(running, model)
     return found | {"context_size": value_at(entry, int, "context_length"), "unloaded": not entry}
+
+
+class Loaded(NamedTuple):
+    size: int | None
+    on_gpu: bool  # all of it
+
+
+def load(client: Client, size: int | None) -> Generator[Probe, None, Loaded | None]:
+    """Have Ollama load the model, at `size` or else at its default. Return None if that fails."""
+    root, options = (client.url or "").rstrip("/"), json.loads(client.load_options)
+    options |= {"num_ctx": size} if size else {}
+    body = {"model": client.model, "messages": [], "stream": False, "options": options}
+    yield (loading := Probe(f"{root}/api/chat", body, seconds=LOAD_SECONDS))
+    if not loading.page or "error" in loading.page:
+        return None
+    running = yield from page_at(f"{root}/api/ps")
+    # Ollama lists the same weights under the name that first loaded them. They expire last now.
+    models = value_at(running, list, "models") or [None]
+    entry = _running(running, client.model) or max(models, key=_expiry)
+    held, on_gpu = value_at(entry, int, "size"), value_at(entry, int, "size_vram")
+    return Loaded(value_at(entry, int, "context_length"), bool(held and on_gpu and on_gpu >= held))
+
+
+def _running(page: Page | None, model: str) -> Any:
+    names = (model.lower(), f"{model.lower()}:latest")
+    entries = value_at(page, list, "models") or ()
+    return next((e for e in entries if (value_at(e, str, "name") or "").lower() in names), None)
+
+
+def _expiry(entry: Any) -> str:
+    return value_at(entry, str, "expires_at") or ""
 
 
 def _card(listing: Page | None, model: str) -> Found:
@@ -66,20 +100,22 @@ def _ollama(root: str, client: Client, found: Found) -> Asking:
     if not shown or not shown.keys() & {"modelfile", "template", "capabilities"}:
         return found
     found = _shown_by_ollama(shown)
-    if shown.get("remote_host") or servers.is_cloud_tag(client.model):
-        about = value_at(shown, Mapping, "model_info") or {}
-        lengths = (value_at(about, int, key) for key in about if key.endswith(".context_length"))
-        return found | {"remote": True, "context_size": next(lengths, None)}
-    if not _setting(shown, "modelfile", "RENDERER"):  # With one, the template is not used.
+    in_cloud = shown.get("remote_host") or servers.is_cloud(client.model, client.url)
+    if not (in_cloud or _setting(shown, "modelfile", "RENDERER")):  # Else the template is unused.
         found = template_source.read(found)
-    return (
-        found if found["context_size"] else (yield from _context_in_use(root, client.model, found))
-    )
+    if in_cloud or value_at(shown, str, "details", "format") == "safetensors":  # That is MLX.
+        return found | {"trims_silently": False, "context_size": found["trained_size"]}
+    if found["context_size"]:
+        return found
+    found["size_is_ours"] = client.protocol is protocols.OLLAMA and not client.context_size
+    return (yield from _context_in_use(root, client.model, found))
 
 
 def _shown_by_ollama(shown: Page) -> Found:
     parser, size = _setting(shown, "modelfile", "PARSER"), _setting(shown, "parameters", "num_ctx")
     capabilities = value_at(shown, list, "capabilities")
+    about = value_at(shown, Mapping, "model_info") or {}
+    lengths = (value_at(about, int, key) for key in about if re.fullmatch(_TRAINED_SIZE, key))
     return {
         "server": servers.OLLAMA,
         "model": parser or value_at(shown, str, "model_info", "general.basename"),
@@ -91,6 +127,7 @@ def _shown_by_ollama(shown: Page) -> Found:
         "may_swallow": False,
         "system_prompt": value_at(shown, str, "system") or None,
         "own_penalty": bool(_setting(shown, "parameters", "repeat_(?:penalty|last_n)")),
+        "trained_size": next(lengths, None),
         "context_size": int(size) if size.isdecimal() else None,
     }
 

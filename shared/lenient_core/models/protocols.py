@@ -75,5 +75,7 @@ class Client:
     takes_tools: bool
     url: str | None = None
     context_size: int | None = None  # only if the user or the provider has said so
+    reply_tokens: int | None = None  # the most that a reply may take, if the user has said so
+    load_options: str = "{}"  # those of Ollama's options that bear on loading the model, as JSON
     template_settings: str = "{}"  # the `chat_template_kwargs` of its requests, as JSON
     tenant: str = ""  # stands for its credentials and routing fields

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from enum import Enum
 from fnmatch import fnmatch
 from typing import Any
+from urllib.parse import urlsplit
 
 from lenient_core.models.protocols import Constraint
 
@@ -22,6 +23,8 @@ class Cause(Enum):
     HISTORY = "it cannot read an earlier call"
     REPLY = "its parser failed on the reply"
     EMPTY = "nothing of the reply arrived"
+    OVERFLOW = "the conversation does not fit its context"
+    CRASH = "it could not run the model"
     UNKNOWN = "it refused the request"
     OTHER = "the fault is not in the request"
 
@@ -61,6 +64,11 @@ OLLAMA = Server(
     owners=["library", "ollama"],
     errors={
         "does not support tools": Cause.TOOLS,
+        "no user query found in messages": Cause.OVERFLOW,  # Ollama has dropped the question.
+        "(?:server|runner) process (?:has terminated|no longer running)": Cause.CRASH,
+        "while running the model|runner has unexpectedly stopped": Cause.CRASH,
+        "requires more (?:system|gpu) memory|timed out waiting for llama": Cause.CRASH,
+        "(?:empty|undeclared) Glimmer function|parse Glimmer call|Glimmer recipient": Cause.REPLY,
         "error parsing tool call: raw='(?P<reply>.*)', err=": Cause.REPLY,
         "failed to parse (?:JSON|XML|Laguna)|empty function name|XML syntax error": Cause.REPLY,
         r"^(?:unexpected )?EOF$|^invalid character |^json: cannot unmarshal": Cause.REPLY,
@@ -82,7 +90,7 @@ LLAMA_CPP = Server(
         r"Failed to parse input at pos \d+: (?P<reply>.*)": Cause.REPLY,
         "does not match the expected peg": Cause.REPLY,
         "Failed to parse tool call arguments as JSON": Cause.HISTORY,
-        "schema conversion failed|failed to parse grammar": Cause.SCHEMA,
+        "schema conversion failed|failed to parse grammar|JSON schema error at": Cause.SCHEMA,
     },
     named_choice=False,
     reasoning_field="reasoning_content",
@@ -151,6 +159,6 @@ def hosted_at(host: str) -> Server | None:
     return next((s for s in SERVERS for h in s.hosts if fnmatch(f".{host}", f"*.{h}")), None)
 
 
-def is_cloud_tag(model: str) -> bool:
-    """Whether Ollama runs a model of this name in its cloud."""
-    return model.endswith((":cloud", "-cloud"))
+def is_cloud(model: str, url: str | None) -> bool:
+    """Whether Ollama runs the model in its cloud."""
+    return model.endswith((":cloud", "-cloud")) or urlsplit(url or "").hostname == "ollama.com"

@@ -14,7 +14,15 @@ _FRONTIER_NAME = re.compile(r"(?:^|[/.])(?:gpt-[3-9]|chatgpt|o[1-9](?:$|-)|claud
 _CLIENTS_DEFAULT = "gpt-3.5-turbo"  # the name that goes to a server which needs none
 _UNDER_A_BILLION = re.compile(r"(?<![a-z0-9.])(?:\d{3}m|0[._]\d+b)(?![a-z0-9])")
 _SHARED_ARCHITECTURES = ("deepseek2", "granite")  # also of GLM-4.7, Kimi and Granite 4
-_REPORTED = ("context_size", "shows_tools", "shows_calls", "system_role")
+_REPORTED = (
+    "context_size",
+    "trained_size",
+    "size_is_ours",
+    "trims_silently",
+    "shows_tools",
+    "shows_calls",
+    "system_role",
+)
 _FIELDS = Capabilities.__dataclass_fields__.keys()
 _FRONTIER = dict.fromkeys(
     ("calls_natively", "holds_format", "listed_choice", "hides_reasoning", "clear_errors"), True
@@ -25,10 +33,10 @@ def capabilities_of(client: Client, found: Patch, chosen: Family | None = None) 
     """`found` is the probe's patch, with what the server has said to identify the model."""
     server, server_source = _server(client, found)
     family, source = _family(client, found, chosen)
-    remote = found.get("remote") or (
-        server is servers.OLLAMA and servers.is_cloud_tag(client.model)
-    )
-    size = None if remote else client.context_size
+    in_cloud = server is servers.OLLAMA and servers.is_cloud(client.model, client.url)
+    trims = found.get("trims_silently", server.trims_silently and not in_cloud)
+    size = client.context_size if trims or server is not servers.OLLAMA else None
+    size = size and min(size, found.get("trained_size", size))
     learnt = {
         "server": (server.name, server_source),
         "family": (family.name, source),
@@ -37,12 +45,12 @@ def capabilities_of(client: Client, found: Patch, chosen: Family | None = None) 
     }
     sourced = {fact: {"value": value, "source": by} for fact, (value, by) in learnt.items() if by}
     return Capabilities(client, server, family, sourced).patched(
-        {"remote": bool(remote), "tiny": is_tiny(found, client.model)},
+        {"trims_silently": trims, "tiny": is_tiny(found, client.model)},
         _of_family(family, server, trusted=server.own_template or source == "option"),
         _FRONTIER if not chosen and _is_frontier(client, found, server) else {},
         {name: found[name] for name in found.keys() & _FIELDS - {"server"}},
         {} if client.takes_tools and client.protocol.shows_tools else {"shows_tools": False},
-        {"context_size": size} if size else {},
+        {"context_size": size, "size_is_ours": False} if size else {},
         {} if _is_built_in(family) else {"own_form": True},  # No server knows a form of the user's.
     )
 

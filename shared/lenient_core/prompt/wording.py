@@ -78,6 +78,8 @@ class Wording:
 
     # In place of what was taken out of the history.
     not_run: str = "(No tool was run.)"
+    result_left_out: str = "(This result was left out, since the conversation has grown too long.)"
+    middle_left_out: str = "\n(The {count} characters here were left out, to fit the context.)\n"
     failed_call: str = "(My call to {name} was not run. {message})"
 
     # Corrections. `rejections` replaces the message of a rejection, by its reason.

@@ -94,8 +94,9 @@ def _known_rows(report: Mapping[str, Any]) -> Iterator[Row]:
         yield Row("changed to", f"{entry['step']}: {entry['why']}", "changed")
     if overflow := report.get("overflow"):
         size = f" of {overflow['context_size']}" if overflow["context_size"] else ""
+        done = "".join(f"; {step.replace('_', ' ')}" for step in overflow.get("done", ()))
         yield Row(
-            "overflow", f"about {overflow['tokens']} tokens overflow the context{size}", "bad"
+            "overflow", f"about {overflow['tokens']} tokens overflow the context{size}{done}", "bad"
         )
 
 

@@ -1,9 +1,10 @@
 """Fits a conversation to one model's chat template, so that all of it reaches the model."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from lenient_core.messages import Message
-from lenient_core.models import protocols
+from lenient_core.models import protocols, servers
 from lenient_core.models.capabilities import Capabilities
 from lenient_core.prompt import history, templates
 
@@ -37,6 +38,8 @@ def with_system_text(
     messages: Sequence[Message], instructions: str, can: Capabilities
 ) -> list[Message]:
     """Add our instructions, and move what the system says to where the template shows it."""
+    if can.server is servers.OLLAMA:  # Its templates skip the role `developer`.
+        messages = [replace(m, source=None) if m.as_developer else m for m in messages]
     if not can.system_role:
         said, rest = templates.system_text(messages)
         text = _joined(*said, instructions)

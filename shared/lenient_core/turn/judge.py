@@ -123,7 +123,12 @@ class Judge:
         """
         if attempt.error is None:
             return None
-        failure = failure_of(attempt.error, constrained=bool(attempt.request.constraint))
+        request, tools = attempt.request, tools_of(self.task.catalog).values()
+        sent = [f"{each.text} {each.calls}" for each in request.messages]
+        sent += [tool.as_json for tool in tools]
+        failure = failure_of(
+            attempt.error, constrained=bool(request.constraint), sent=" ".join(sent)
+        )
         attempt.written.append(failure.reply)
         quoted = parse(failure.reply, self.task.catalog, options=self.options)
         if not (quoted.calls or any(rejection.name for rejection in quoted.rejected)):

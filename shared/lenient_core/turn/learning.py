@@ -5,8 +5,7 @@ It lives for weeks, so one bad moment or one odd conversation must change nothin
 
 import threading
 import time
-from collections.abc import Generator, Sequence, Set
-from typing import Literal, NamedTuple
+from collections.abc import Generator, Sequence
 
 from lenient_core.models import probes
 from lenient_core.models.capabilities import Patch
@@ -17,19 +16,14 @@ from lenient_core.models.protocols import Client
 from lenient_core.models.servers import Cause
 from lenient_core.models.sources import capabilities_of
 from lenient_core.turn.probe_round import ProbeRound
-from lenient_core.turn.state import Followup, State
+from lenient_core.turn.state import Followup
 from lenient_core.turn.steps import STEPS, Step
-from lenient_core.turn.task import Request, Task
+from lenient_core.turn.task import Task
 
 PROBE_SECONDS, FACTS_LAST, STEPS_LAST = 3, 60, 600
 
 _EVERYWHERE = ""
-
-
-class Fact(NamedTuple):
-    kind: Literal["needed", "refused", "accepted"]
-    step: str
-    scope: str  # where it holds: everywhere, for some tools, or for one opening with those tools
+_OPENINGS = (["user"], ["system", "user"])  # Later, a system message may only be misplaced.
 
 
 class Learner:
@@ -42,7 +36,7 @@ class Learner:
         self._probing: ProbeRound | None = None  # the latest ones
         self._patience: float = PROBE_SECONDS  # how long turns may yet wait for them
         self._unsettled = 0  # how many times in a row the probes have left something open
-        self._until: dict[Fact, float] = {}
+        self._until: dict[tuple[str, str], float] = {}  # when a step expires, by name and scope
 
     def learn(self, *, fallback: bool) -> Generator[ProbeRound, None, None]:
         """Probe if that is due. Turns that begin meanwhile wait, unless they have earlier facts."""
@@ -58,58 +52,28 @@ class Learner:
         if latest and latest.is_under_way and (is_due or not self._found):
             yield latest
 
-    def facts(self) -> set[Fact]:
-        with self._lock:
-            now = time.monotonic()
-            return {fact for fact, until in self._until.items() if until > now}
-
     def steps(self, task: Task) -> list[Step]:
         """Return the steps down that the server is known to need for this task."""
-        scopes = (_EVERYWHERE, task.catalog.fingerprint, _opening(task))
-        needed = {f.step for f in self.facts() if f.kind == "needed" and f.scope in scopes}
+        now, scopes, until = time.monotonic(), (_EVERYWHERE, task.catalog.fingerprint), self._until
+        needed = {name for (name, scope), end in until.items() if end > now and scope in scopes}
         return [step for step in STEPS if step.name in needed]
 
-    def replied(
-        self, state: State, request: Request, refused: Sequence[Followup], earlier: Set[Fact]
-    ) -> None:
-        """Take note of a request that has worked, and of the refusals that led to it.
-
-        `earlier` is what was known as the turn began, so that one bad moment counts once.
-        """
+    def replied(self, task: Task, refused: Sequence[Followup]) -> None:
+        """Take note of a request that has worked, and of the refusals that led to it."""
         with self._lock:
-            now, task = time.monotonic(), state.task
+            now = time.monotonic()
             if self._unsettled == 1 and self._is_prompt():
                 self._due = float("-inf")  # The server is up now, and its model is loaded.
-            self._until = {key: until for key, until in self._until.items() if until > now}
-            for step, failure in ((s, each.after.failure) for each in refused for s in each.steps):
-                if fact := failure and self._evidence(step.name, failure, task, earlier):
-                    self._until[fact] = now + STEPS_LAST
-            for step in STEPS:
-                if step.helps(request, Cause.UNKNOWN, state.can):  # It has what the step drops.
-                    self._until[Fact("accepted", step.name, task.catalog.fingerprint)] = (
-                        now + STEPS_LAST
-                    )
+            until = {key: end for key, end in self._until.items() if end > now}
+            for followup in refused:
+                if (scope := _scope(followup.after.failure, task)) is not None:
+                    until |= {(step.name, scope): now + STEPS_LAST for step in followup.steps}
+            self._until = until
 
     def failed(self, failure: Failure) -> None:
         """After an outage, another model may be running."""
         if self._is_prompt() and (failure.outage or not self._found):
             self._due = float("-inf")
-
-    def _evidence(self, step: str, failure: Failure, task: Task, earlier: Set[Fact]) -> Fact | None:
-        """A refusal in unknown words counts if it comes again for a minimal conversation."""
-        cause, tools, opening = failure.cause, task.catalog.fingerprint, _opening(task)
-        if cause in (Cause.TOOLS, Cause.CHOICE) or (cause is Cause.SYSTEM and _is_minimal(task)):
-            return Fact("needed", step, _EVERYWHERE)
-        if failure.outage or cause is Cause.REPLY:
-            return None
-        if cause is Cause.CONSTRAINT:
-            return Fact("needed", step, tools)
-        if not _is_minimal(task) or Fact("accepted", step, tools) in self._until:
-            return None
-        refused = {f.scope for f in earlier if f[:2] == ("refused", step) and tools in f.scope}
-        if not refused:
-            return Fact("refused", step, opening)
-        return Fact("needed", step, opening if refused == {opening} else tools)
 
     def _is_prompt(self) -> bool:
         """A server whose pages hang is asked again only when that is due anyway."""
@@ -139,14 +103,14 @@ class Learner:
         self._found, self.capabilities = found, capabilities_of(client, found, self._family)
 
 
-def _is_minimal(task: Task) -> bool:
+def _scope(failure: Failure | None, task: Task) -> str | None:
+    """Return where a refusal holds: everywhere, or for these tools. Unknown words teach nothing."""
+    cause = failure and failure.cause
     roles = [message.role for message in task.messages]
-    return roles in (["user"], ["system", "user"]) and not task.messages[-1].media
-
-
-def _opening(task: Task) -> str:
-    first = next((message.text for message in task.messages if message.role == "user"), "")
-    return f"{task.catalog.fingerprint} {hash(first)}"
+    if cause in (Cause.TOOLS, Cause.CHOICE) or (cause is Cause.SYSTEM and roles in _OPENINGS):
+        return _EVERYWHERE
+    is_about_tools = failure and not failure.outage and cause in (Cause.CONSTRAINT, Cause.SCHEMA)
+    return task.catalog.fingerprint if is_about_tools else None
 
 
 def _identity(found: Patch) -> object:

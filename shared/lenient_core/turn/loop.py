@@ -13,6 +13,9 @@ from lenient_core.models.failures import failure_of
 from lenient_core.models.protocols import Client
 from lenient_core.options import Options
 from lenient_core.turn.attempt import Attempt
+from lenient_core.turn.context.estimate import tokens_of
+from lenient_core.turn.context.overflow import Overflow, may_shorten
+from lenient_core.turn.context.room import SMALLEST_DEFAULT
 from lenient_core.turn.judge import Judge
 from lenient_core.turn.judgement import Judgement
 from lenient_core.turn.learning import Learner
@@ -53,16 +56,24 @@ class Turn:
         self._reporter = Reporter(task, options, trace, streaming=streaming)
         self._first = memory.learner(clients[0](), options.family)
 
-    def probes(self) -> Generator[ProbeRound, None, None]:
-        """Yield the probes alone, for an adapter that wants them before `plain_request`."""
-        yield from self._first.learn(fallback=False) if self._options.probe else ()
+    @property
+    def is_plain(self) -> bool:
+        """Whether no tool may be called, so that the reply is to pass straight through."""
+        return not Phases.of(self._task, self._first.capabilities).work.allowed
 
-    def plain_request(self) -> Request | None:
-        """Return the request to pass straight through, if no tool may be called."""
-        if Phases.of(self._task, self._first.capabilities).work.allowed:
-            return None
-        composer = Composer(self._start(self._first), self._memory)
-        return replace(composer.plain(), streamed=self._streaming)
+    def plain(self, *, probe: bool = False) -> Generator[ProbeRound | Request, None, None]:
+        """Yield any probes, and last the request, of a turn that `is_plain`."""
+        state = self._start(self._first)
+        fits = may_shorten(state)
+        is_long = fits and sum(map(tokens_of, state.messages)) > SMALLEST_DEFAULT / 2
+        if self._options.probe and (probe or is_long):
+            yield from self._first.learn(fallback=False)
+            state = self._start(self._first)
+        composer, size = self._composer(state), None
+        if fits:
+            overflow = Overflow(self._composer, fallback=False)
+            composer, size = yield from overflow.fit(state)
+        yield replace(composer.plain(), streamed=self._streaming, context_size=size)
 
     def __iter__(self) -> Generator[Work, None, None]:
         options, catalog = self._options, self._task.catalog
@@ -92,18 +103,24 @@ class Turn:
     def _ask(self, learner: Learner, *, fallback: bool) -> Asking:
         """Ask one model until a reply stands. To format an answer is a second run of this loop."""
         yield from learner.learn(fallback=fallback) if self._options.probe else ()
-        state, reporter, facts = self._start(learner), self._reporter, learner.facts()
+        state, reporter = self._start(learner), self._reporter
         reporter.begin(state, learner.steps(self._task))
+        overflow = Overflow(self._composer, fallback=fallback)
         refused: list[Followup] = []  # since the last request that worked
         while True:
-            composer = Composer(state, self._memory, reporter.has_just_invented)
+            composer, size = yield from overflow.fit(state)
+            streamed = self._streaming or self._options.previews
+            request = replace(
+                composer.request(), fallback=fallback, streamed=streamed, context_size=size
+            )
             judge = Judge(state)
-            attempt = self._attempt(composer, judge, fallback=fallback)
-            yield attempt
+            yield (attempt := self._attempt(request, judge))
             judged = yield from judge.judge(attempt, composer.note)
-            reporter.add(judged, state)
+            reporter.add(judged)
+            overflow.after(judged, state)
+            reporter.overflow = overflow.entry
             if not judged.failure:
-                learner.replied(state, attempt.request, refused, facts)
+                learner.replied(self._task, refused)
                 refused = []
             decision = what_follows(state, judged)
             runs_as_shown = decision is judged and not (judged.rejections or judged.ignored)
@@ -121,11 +138,11 @@ class Turn:
         can = learner.capabilities.patched(*(step.patch for step in learner.steps(self._task)))
         return State.first(self._task, self._options, can)
 
-    def _attempt(self, composer: Composer, judge: Judge, *, fallback: bool) -> Attempt:
-        reporter, state = self._reporter, composer.state
-        streamed = self._streaming or self._options.previews
-        request = replace(composer.request(), fallback=fallback, streamed=streamed)
-        reporter.check_size(request, composer.instructions, state.can)
+    def _composer(self, state: State) -> Composer:
+        return Composer(state, self._memory, self._reporter.has_just_invented)
+
+    def _attempt(self, request: Request, judge: Judge) -> Attempt:
+        reporter, state = self._reporter, judge.state
         # A stream cannot take prose back. So a reply is held if it may not be prose, may give way
         # to another, may echo us, or may repeat what has been shown.
         no_prose = state.phases.work.forced or state.phases.answer or request.constraint

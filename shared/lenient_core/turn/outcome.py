@@ -20,11 +20,10 @@ from lenient_core.tools.names import clean
 from lenient_core.turn.answers import as_json
 from lenient_core.turn.judgement import Judgement
 from lenient_core.turn.not_run import not_run
-from lenient_core.turn.overflow import Overflow
 from lenient_core.turn.policy import Decision
 from lenient_core.turn.state import Followup, State
 from lenient_core.turn.steps import Step
-from lenient_core.turn.task import InvalidCall, Outcome, Request, Task
+from lenient_core.turn.task import InvalidCall, Outcome, Task
 
 _WARNINGS_IN_A_ROW = 2
 _BREAK = "\n\n"
@@ -43,8 +42,8 @@ class Reporter:
         self._options = options
         self._streaming = streaming
         self._record = Record([listener for listener in (options.on_event, trace) if listener])
-        self._overflow = Overflow(task.catalog)
         self._judged: list[Judgement] = []
+        self.overflow: dict[str, Any] = {}  # the entry of that name, if there is one
         self._after_results = False
         self._progress: dict[str, Any] = {}
         last = next((m for m in reversed(task.messages) if m.role == "assistant"), None)
@@ -67,15 +66,11 @@ class Reporter:
         for step in remembered:
             self._record.step(step.name, "it was needed in an earlier turn")
 
-    def check_size(self, request: Request, instructions: str, can: Capabilities) -> None:
-        self._overflow.before(request, instructions, can)
-
-    def add(self, judged: Judgement, state: State) -> None:
+    def add(self, judged: Judgement) -> None:
         self._judged.append(judged)
         if judged.failure and judged.failure.cause is not Cause.REPLY:
             return  # The model has not replied.
         said, reply = judged.transcript, judged.reply
-        self._overflow.after(said.ending.usage, state.can)
         invented = said.invented_from is not None
         self._invention_streak = self._invention_streak + 1 if invented else 0
         self._record.add(said, judged.mode, bool(judged.request.constraint), reply.fabricated)
@@ -206,7 +201,7 @@ class Reporter:
             catalog=self._task.catalog.fingerprint,
             invention_streak=self._invention_streak,
             learnt={fact: dict(entry) for fact, entry in can.learnt.items()},
-            **self._overflow.entry,
+            **self.overflow,
         )
 
 

@@ -9,6 +9,7 @@ from dataclasses import replace
 
 from lenient_core.models.servers import Cause
 from lenient_core.prompt.corrections import Corrector
+from lenient_core.turn.context.estimate import tokens_of
 from lenient_core.turn.judgement import Judgement
 from lenient_core.turn.state import Followup, State
 from lenient_core.turn.steps import Step, next_step, plainest
@@ -17,6 +18,7 @@ Decision = Followup | Judgement | Exception
 Rung = Callable[[State, Judgement], Decision | None]
 
 _MOST_QUESTIONS = _MOST_GUESSES = 2
+_MOST_HALVINGS = 3
 # A constraint would force the very call that was stopped for one of these reasons.
 _NEVER_FORCED = {"unknown_tool", "forbidden_key", "not_exact", "quoted", "withheld"}
 _FAULTS_OF_FORM = {"syntax", "invalid_arguments", "definition_echo"}
@@ -50,6 +52,25 @@ def _steps(state: State, judged: Judgement, cause: Cause) -> tuple[Step, ...]:
     return plainest(can, judged.request) if guesses == _MOST_GUESSES else ()
 
 
+def _fit_again(state: State, judged: Judgement) -> Decision | None:
+    """Go back from a context size of ours that has crashed, or halve a prompt that was too long."""
+    request = judged.request
+    if judged.cause is Cause.CRASH and request.context_size:
+        return Followup("step", "refused", judged, steps=(Step("smaller_context"),))
+    if judged.cause is not Cause.OVERFLOW or not judged.failure:
+        return None
+    overflow, sent = state.options.overflow, sum(map(tokens_of, request.messages))
+    # Ollama drops the question, and then the template misses it. No agent compacts on that error.
+    is_ours = overflow == "shorten" or (
+        overflow == "auto" and judged.failure.outage and state.can.trims_silently
+    )
+    tries = [each.after.request for each in state.followups if each.after.cause is Cause.OVERFLOW]
+    has_shrunk = not tries or sent < sum(map(tokens_of, tries[-1].messages))
+    if not (is_ours and has_shrunk and state.conversation.results) or len(tries) == _MOST_HALVINGS:
+        return None
+    return Followup("step", "refused", judged, steps=(Step("shorter", {"most_tokens": sent // 2}),))
+
+
 def _keep_first(state: State, judged: Judgement) -> Decision | None:
     """After a question, the first reply stands if the second is unusable, or only says no."""
     if (first := state.doubted) is None:
@@ -73,7 +94,7 @@ def _give_up(state: State, judged: Judgement) -> Decision | None:
         return None
     if state.rejected and state.rejected.leading_calls:
         return state.rejected
-    unrelated = judged.failure.cause is Cause.OTHER
+    unrelated = judged.failure.cause in (Cause.OTHER, Cause.CRASH, Cause.OVERFLOW)
     return judged.failure.error if unrelated else state.first_error or judged.failure.error
 
 
@@ -146,8 +167,9 @@ def _sent(judged: Judgement) -> list[object]:
     return [(each.name, each.args) for each in judged.rejections]
 
 
-WORK = (_accept_refusal, _step_down, _keep_first, _give_up, _question, _format, _retry)
-FORMATTING = (_accept_refusal, _step_down, _give_up, _retry)
+_REFUSALS = (_accept_refusal, _step_down, _fit_again)
+WORK = (*_REFUSALS, _keep_first, _give_up, _question, _format, _retry)
+FORMATTING = (*_REFUSALS, _give_up, _retry)
 
 
 def what_follows(state: State, judged: Judgement) -> Decision:

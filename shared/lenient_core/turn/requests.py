@@ -40,7 +40,7 @@ class Composer:
 
     def request(self) -> Request:
         can, task = self.can, self.task
-        messages = self._history(self._said(), native=self._native)
+        messages = self._history(self.said, native=self._native)
         messages = fitting.with_system_text(messages, self.instructions, can)
         if self.note:
             note = inert(sendable(self.note), but=self._form.form)  # It may quote the model.
@@ -63,6 +63,8 @@ class Composer:
     @cached_property
     def instructions(self) -> str:
         """What is added to the system message."""
+        if not self._choice.allowed:
+            return ""
         about_tools, answer = self._about_tools(), self.phases.answer
         if not (answer and self.task.output.as_text) or self.phases.formatting:
             return about_tools
@@ -80,7 +82,8 @@ class Composer:
             return "" if is_told else family.wording.object.format(listing=fields)
         # The examples ask for a call, so they do not follow a result.
         by_example = self.can.tiny and not self.conversation.latest
-        listing = "signatures" if self.can.tiny and family.listing == "json" else family.listing
+        is_short = self.can.signatures or (self.can.tiny and family.listing == "json")
+        listing = "signatures" if is_short else family.listing
         listed = self._memory.kept(
             (catalog, listing, *self._names.items()),
             lambda: "\n".join(
@@ -98,7 +101,7 @@ class Composer:
             return ""
         displaced = messages and messages[0].role == "system"
         lines = [family.wording.how_to_call.format()] if displaced else []
-        if hint is True or family.hint:
+        if (hint is True or family.hint) and self.can.hints:
             catalog, stripped = self.task.catalog, self.can.client.protocol.strips_schemas
             allowed = self._choice.allowed
             hinted = partial(instructions.hint, catalog, allowed, family.wording, stripped=stripped)
@@ -108,6 +111,8 @@ class Composer:
     @cached_property
     def note(self) -> str:
         """What is added at the end of the conversation, in the user's voice."""
+        if not self._choice.allowed:
+            return ""
         words = self._words
         notes = [words.no_inventing.format()] if self._warn_of_invention else []
         notes += [words.left_out.format(**entry) for entry in self.conversation.not_run]
@@ -193,6 +198,11 @@ class Composer:
         is_later = self.conversation.latest or self.state.doubted
         return self.can.tools_after_results or self.can.stays_native or not is_later
 
+    @property
+    def offered(self) -> tuple[str, ...]:
+        """The tools that are handed to the server."""
+        return self._offer()[0] if self._choice.allowed and self._native else ()
+
     def _offer(self) -> tuple[tuple[str, ...], Literal["given", "required"] | None]:
         """Return the tools and the choice to send. A server that cannot narrow them gets fewer."""
         choice, can, task = self._choice, self.can, self.task
@@ -274,7 +284,7 @@ class Composer:
         return bool(is_new) or any(m.reasoning and m.calls for m in templates.tool_loop(messages))
 
     def _history(self, said: list[Message], *, native: bool) -> list[Message]:
-        messages = [*self.conversation.messages, *said]
+        messages = [*self.state.messages, *said]
         if not self.conversation.results and not any(message.calls for message in messages):
             return messages
         if not native:
@@ -285,7 +295,8 @@ class Composer:
             )
         return fitting.native_calls(messages, self.can)
 
-    def _said(self) -> list[Message]:
+    @cached_property
+    def said(self) -> list[Message]:
         """Show the model the reply that the note is about, so that it need not write it anew."""
         if self.phases.formatting:
             return [Message("assistant", sendable(self.phases.draft))] if self.phases.draft else []

@@ -7,6 +7,7 @@ from typing import Literal
 
 from lenient_core import guards
 from lenient_core.guards import Conversation, Guard
+from lenient_core.messages import Message
 from lenient_core.models.capabilities import Capabilities, Patch
 from lenient_core.options import Options
 from lenient_core.prompt import history
@@ -47,6 +48,7 @@ class State:
     conversation: Conversation
     phases: Phases
     guards: Sequence[Guard]
+    messages: Sequence[Message]  # those of the conversation, as the model is to see them
     followups: tuple[Followup, ...] = ()
 
     @classmethod
@@ -57,9 +59,8 @@ class State:
         tools = {name: tools_of(task.catalog)[name] for name in phases.work.allowed}
         messages = history.cleaned(task.messages, task.catalog, wording)
         conversation = Conversation(messages, tools, wording)
-        return cls(
-            task, options, can, conversation, phases.under(chosen, conversation, task), chosen
-        )
+        phases = phases.under(chosen, conversation, task)
+        return cls(task, options, can, conversation, phases, chosen, messages)
 
     def after(self, followup: Followup) -> "State":
         can = self.can.patched(*(step.patch for step in followup.steps))

@@ -1,7 +1,7 @@
 """Ever plainer requests, for a server that refuses ours or chokes on the reply."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from lenient_core.messages import Message
 from lenient_core.models.capabilities import Capabilities, Patch
@@ -12,9 +12,9 @@ from lenient_core.turn.task import Request
 @dataclass(frozen=True)
 class Step:
     name: str
-    patch: Patch
-    causes: tuple[Cause, ...]  # that it may get round, beside an unknown one
-    helps: Callable[[Request, Cause, Capabilities], bool]
+    patch: Patch = field(default_factory=dict)
+    causes: tuple[Cause, ...] = ()  # that it may get round, beside an unknown one
+    helps: Callable[[Request, Cause, Capabilities], bool] = lambda request, cause, can: True
 
 
 _LOST = (Cause.REPLY, Cause.EMPTY)

@@ -50,7 +50,8 @@ class Request:
     constraint: Mapping[str, Any] = field(default_factory=dict)  # more fields for the body
     callers_format: bool = True  # the caller's own `response_format` goes with it
     streamed: bool = False
-    unpenalised: bool = False  # Ollama's options are to be extended by `no_repeat_penalty`
+    context_size: int | None = None  # Ollama's `num_ctx`, if we have made room
+    unpenalised: bool = False  # Ollama's repeat penalty is to be switched off
 
     @property
     def native_tools(self) -> bool:

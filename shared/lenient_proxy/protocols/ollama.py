@@ -50,10 +50,9 @@ class Ollama(ChatProtocol):
         return size if isinstance(size, int) and size > 0 else None
 
     def tuning(self, body: Json, request: Request) -> Json:
-        if not request.unpenalised:
-            return {}
         options = body.get("options") or {}
-        return {"options": options | wire.no_repeat_penalty(options)}
+        ours = wire.ollama_options(request, options)
+        return {"options": options | ours} if ours else {}
 
     def split(self, received: bytes) -> tuple[list[bytes], bytes]:
         *lines, rest = received.split(b"\n")

@@ -1,0 +1,1 @@
+"""Keeps a conversation within the model's context. Start at overflow.py."""

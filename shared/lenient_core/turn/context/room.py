@@ -1,0 +1,98 @@
+"""The context size that this process gives one model on one Ollama.
+
+Ollama loads a model again whenever a request names another size, or none. So all wrappers share
+the size, and it grows only when it must.
+"""
+
+import math
+import threading
+import time
+from collections.abc import Generator
+
+from cachetools import LRUCache, cached
+
+from lenient_core.models import probes
+from lenient_core.models.capabilities import Capabilities
+from lenient_core.models.pages import Probe
+from lenient_core.models.protocols import Client
+from lenient_core.turn.probe_round import ProbeRound
+
+SMALLEST_DEFAULT, USUAL_DEFAULT = 2048, 4096
+_SECONDS_TO_RETRY = 60
+
+
+class Room:
+    def __init__(self) -> None:
+        self.default: int | None = None  # the server's, once the model has been loaded with it
+        self.spills = False  # the latest size no longer fits the GPU, and nobody has been told
+        self._sizes: list[int] = []  # those that we have set, in order
+        self._failed = math.inf
+        self._was_on_gpu = False
+        self._next_try = -math.inf
+        self._loading: ProbeRound | None = None
+        self._lock = threading.Lock()
+
+    @property
+    def size(self) -> int | None:
+        """What to send as `num_ctx`. None leaves the server's default."""
+        return self._sizes[-1] if self._sizes else None
+
+    def make(
+        self, needed: int, most: int, can: Capabilities, *, fallback: bool
+    ) -> Generator[ProbeRound, None, None]:
+        """Learn the default, and then load the model with more if `needed` tokens do not fit."""
+        waited = None
+        while True:
+            with self._lock:
+                loading = self._loading
+                if not (loading and loading.is_under_way and not loading.was_left_behind):
+                    load = self._next_load(needed, most, can)
+                    loading = ProbeRound(load, probes.LOAD_SECONDS, fallback) if load else None
+                    self._loading = loading
+            if loading is None or loading is waited:  # The client has no more patience.
+                return
+            yield (waited := loading)
+
+    def give_up(self, size: int) -> None:
+        """Go back to the size before this one, and never try it again."""
+        with self._lock:
+            self._failed = min(self._failed, size)
+            self._sizes = [each for each in self._sizes if each < size]
+
+    def _next_load(
+        self, needed: int, most: int, can: Capabilities
+    ) -> Generator[Probe, None, None] | None:
+        if self.default is None:
+            # What the probe has seen may be the size that another caller has asked for.
+            may_overflow = needed > min(can.context_size or SMALLEST_DEFAULT, USUAL_DEFAULT)
+            is_due = may_overflow and time.monotonic() >= self._next_try
+            return self._learn_default(can.client) if is_due else None
+        now = self.size or self.default
+        wanted = min(1 << (needed - 1).bit_length(), most, can.trained_size or most)
+        if needed <= now or not now < wanted < self._failed:
+            return None
+        self._sizes.append(wanted)  # A turn that stops waiting must not ask for the old size.
+        return self._load(can.client, wanted)
+
+    def _learn_default(self, client: Client) -> Generator[Probe, None, None]:
+        loaded = yield from probes.load(client, None)
+        self._next_try = time.monotonic() + _SECONDS_TO_RETRY
+        if loaded:
+            self.default, self._was_on_gpu = loaded
+
+    def _load(self, client: Client, size: int) -> Generator[Probe, None, None]:
+        loaded = yield from probes.load(client, size)
+        if loaded is None:
+            self.give_up(size)
+        else:
+            self.spills, self._was_on_gpu = self._was_on_gpu and not loaded.on_gpu, loaded.on_gpu
+
+
+def _key(client: Client) -> tuple[str, str]:
+    address = (client.url or "").rstrip("/").replace("//localhost", "//127.0.0.1")
+    return address, client.model.lower().removesuffix(":latest")
+
+
+@cached(LRUCache(1024), key=_key, lock=threading.Lock())
+def room_of(client: Client) -> Room:
+    return Room()
