@@ -6,6 +6,7 @@ The client is the real `ChatOllama`, on a server in the same process that answer
 import json
 import time
 import warnings
+from itertools import pairwise
 from typing import Any
 
 import httpx
@@ -46,7 +47,7 @@ def run() -> tuple[list[Any], list[float]]:
 def main() -> None:
     warnings.filterwarnings("ignore", "The conversation overflows")
     sent, seconds = run()
-    held = sum(now[: len(before)] == before for before, now in zip(sent, sent[1:], strict=False))
+    held = sum(now[: len(before)] == before for before, now in pairwise(sent))
     print(f"{held} of {len(sent) - 1} requests begin with the whole of the one before.")
     for step in (50, 100, 150, 200):
         print(f"Step {step}: {min(seconds[step - 5 : step]) * 1000:.1f} ms")

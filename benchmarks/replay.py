@@ -6,7 +6,8 @@
 A file holds one conversation a line, with `tools` and `messages` in OpenAI's chat format. Each of
 the assistant's turns is given to `ChatLenient` with the history before it, and a stub answers with
 the recorded reply, however often it is asked. That is done twice: with the calls as native calls,
-and with the calls as `<tool_call>` text after the reply's own prose.
+and with the calls as `<tool_call>` text after the reply's own prose. That prose is also given
+alone, as a stall.
 
 `--text-calls` is for models that wrote their calls as text, which a message holds in `raw` or else
 in `content`. It counts what becomes of those calls. `--save` keeps each reply's fate, so that
@@ -91,6 +92,7 @@ def replay(path: Path, model: str, guards: Sequence[Any]) -> Tally:
 
     for place, recorded, history, reply in turns(path):  # noqa: B007 (`ask` reads them)
         tally.counts["turns"] += 1
+        tally.counts["answers"] += not reply.tool_calls
         native, report = ask(reply)
         doubters = {doubt["guard"] for doubt in report["doubts"]}
         tally.doubts.update(doubters)
@@ -101,6 +103,8 @@ def replay(path: Path, model: str, guards: Sequence[Any]) -> Tally:
         if not (reply.tool_calls and native.tool_calls and reply.text.strip()):
             continue
         tally.counts["after prose"] += 1
+        doubts = ask(AIMessage(reply.text))[1]["doubts"]
+        tally.counts["stalls"] += any(doubt["guard"] == "stops_early" for doubt in doubts)
         answer, report = ask(as_text(reply))
         if report["rejected"] or any(doubt["guard"] == "unclear" for doubt in report["doubts"]):
             tally.add("asked about", place, reply)
@@ -155,6 +159,7 @@ def row(name: str, tally: Tally) -> str:
     cells = [name, tally.counts["turns"], tally.share("questions", "turns"), doubts or "none"]
     cells += [tally.counts["rejected"], tally.counts["after prose"]]
     cells += [tally.share("asked about", "after prose"), tally.counts["dropped"]]
+    cells += [tally.share("stalls", "after prose"), tally.counts["answers"]]
     return f"| {' | '.join(map(str, cells))} |"
 
 
@@ -184,7 +189,11 @@ def main() -> None:
         for example in tally.examples if args.show else ():
             print(f"{name}: {example}")
     print("| Recording | Turns | Cost a question | Doubts | Rejected ", end="")
-    print("| Calls after prose | Asked about | Dropped |", "|---" * 8 + "|", sep="\n")
+    print(
+        "| Calls after prose | Asked about | Dropped | Stalls caught | Answers |",
+        "|---" * 10 + "|",
+        sep="\n",
+    )
     print(*(row(*each) for each in (tallies | {"All": total}).items()), sep="\n")
 
 

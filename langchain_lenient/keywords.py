@@ -36,6 +36,12 @@ def prepared(
         )
         kwargs |= bound
     kwargs |= request.constraint
+    if "think" in (off := request.reasoning_off):
+        kwargs["reasoning"] = off["think"]
+    elif off:
+        kwargs["extra_body"] = wire.merged(
+            kwargs.get("extra_body") or vars(model).get("extra_body"), off
+        )
     if compat.protocol_of(model) is protocols.OPENAI and (request.constraint or names is not None):
         _keep_from_the_sdks_parser(model, kwargs)
     return _with_options(model, kwargs, request)

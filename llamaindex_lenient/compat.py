@@ -80,7 +80,11 @@ def with_tools(llm: FunctionCallingLLM, tools: Sequence[BaseTool], **given: Any)
 
 def set_up_for(request: Request, llm: Any) -> Any:
     """Return the model, or a copy that sends what the client has no argument for."""
-    if not (request.unpenalised or any(message.fields for message in request.messages)):
+    if not (
+        request.unpenalised
+        or request.reasoning_off
+        or any(message.fields for message in request.messages)
+    ):
         return llm
     copy, sent = llm.model_copy(), request.messages
     # Clients are made on first use, and must belong to the original to outlive the request.
@@ -96,6 +100,11 @@ def set_up_for(request: Request, llm: Any) -> Any:
     if request.unpenalised:
         options = llm.additional_kwargs
         copy.additional_kwargs = options | wire.ollama_options(request, options)
+    if "think" in (off := request.reasoning_off):
+        copy.thinking = off["think"]
+    elif off:
+        body = wire.merged(llm.additional_kwargs.get("extra_body"), off)
+        copy.additional_kwargs = llm.additional_kwargs | {"extra_body": body}
     return copy
 
 

@@ -161,6 +161,12 @@ def ollama_options(request: Request, options: Mapping[str, Any]) -> dict[str, An
     return penalty | ({"num_ctx": request.context_size} if request.context_size else {})
 
 
+def merged(body: Mapping[str, Any] | None, fields: Mapping[str, Any]) -> dict[str, Any]:
+    """Add fields to a body. One that is an object, such as the template's settings, is extended."""
+    own = dict(body or {})
+    return own | {k: (own.get(k) or {}) | v if type(v) is dict else v for k, v in fields.items()}
+
+
 def of_ollama(options: Mapping[str, Any]) -> dict[str, Any]:
     """Return the fields of a `Client` that Ollama's `options` tell."""
     size, reply = (options.get(key) for key in ("num_ctx", "num_predict"))

@@ -115,7 +115,7 @@ class ChatRequest:
             body |= {"tool_choice": "required"} if request.choice == "required" else {}
         if not request.callers_format:
             body.pop(protocol.format_field, None)
-        body |= request.constraint
+        body = wire.merged(body, request.reasoning_off) | dict(request.constraint)
         return self.raw if body == self.body else encoded(body)
 
     def _check_repairable(self) -> None:

@@ -52,8 +52,4 @@ class Ollama:
         return Say(reply, input_tokens=len(self.seen) // 5) if isinstance(reply, str) else reply
 
     def whole_pages(self):
-        return [
-            n
-            for n in range(99)
-            if f"Page {n} opens" in self.seen and "left out, to" not in self.seen
-        ]
+        return [n for n in range(99) if f"Page {n} opens" in self.seen]

@@ -94,6 +94,13 @@ def test_an_announcement_stands_whatever_follows(server, wrap, way, second, call
         ("Let us hope for calm seas.", False),
         ("I'll search the sailings for tomorrow, after 5pm.", True),
         ("I'll take a look.", True),
+        ("The import is wrong. Here is the fix:", True),
+        ("Is it the cache? Now I need to rebuild the index.", True),
+        ("I can see to that. Please hold on for a moment.", True),
+        ("Please confirm, and I'll book it.", False),
+        ("Would you like the early one? I'll book it.", False),
+        ("Take your time. I'll be here.", False),
+        ("I will not book it.", False),
         ("I'll take a look if you like.", False),
         ("I'll check after you have chosen.", False),
     ],
@@ -102,11 +109,10 @@ def test_a_condition_is_told_from_what_is_looked_up(server, wrap, text, doubted)
     assert doubts(server, wrap, SAILINGS, "Go.", text) == ["stops_early"] * doubted
 
 
-@pytest.mark.parametrize(("thing", "named"), [("email", True), ("answer", False)])
-def test_a_tool_is_named_only_if_the_model_announced_it(server, wrap, thing, named):
-    server.script(f"I will send you the {thing} now.")
+def test_the_question_names_no_tool(server, wrap):
+    server.script("I will send you the email now.")
     wrap().ask(TOOLS)
-    assert ("send_email" in server.said(1)) == named
+    assert server.said(1).endswith("with your final answer.") and "send_email" not in server.said(1)
 
 
 def test_an_answer_that_a_guard_replaces_is_not_streamed(server, wrap):
@@ -121,6 +127,7 @@ def test_an_answer_that_a_guard_replaces_is_not_streamed(server, wrap):
     [
         *((to, "depends") for to in ("{email}", "{{step1.email}}", "[邮箱地址]", "$contact.email")),
         *((to, "depends") for to in ("find_contact(Ann)", "result_of_step_1")),
+        *((to, "depends") for to in ("anns_email", "Ann's e-mail address", "contactId")),
         *((to, "ungrounded") for to in ("a@b.example", "ob@example.org", "Al <a@b.example>")),
         *((to, None) for to in ("bob@example.org", "<bob@example.org>", "USD", "Ann")),
     ],
@@ -182,8 +189,15 @@ def test_a_loop_is_asked_about(server, wrap, loop, tool_choice):
     assert answer.calls == [("search", {"text": "b"})]
 
 
+def test_a_failed_call_that_is_sent_again_at_once_is_shown_its_error(server, wrap):
+    server.script(Say(calls=[EDIT]), sentinel("edit_file", text="b"))
+    answer = wrap().ask(CODING, after("Go.", (*EDIT, "Error: give the text in lower case")))
+    assert answer.calls == [("edit_file", {"text": "b"})]
+    assert server.said(1).count("give the text in lower case") == 2
+
+
 @pytest.mark.parametrize("name", ["job_status", "create_job"])
-def test_a_loop_that_the_model_insists_on_is_asked_about_once(server, wrap, name):
+def test_a_loop_that_the_model_insists_on_is_asked_about_ever_less_often(server, wrap, name):
     server.script(sentinel(name, job="a"))
     wrapper, history, reported = wrap(), [("user", "Go.")], []
     for _ in range(8):
@@ -191,7 +205,10 @@ def test_a_loop_that_the_model_insists_on_is_asked_about_once(server, wrap, name
         history += [answer, ("tool", answer.ids[0], "running")]
         reported.append(len(answer.report["doubts"]))
     first = 1 if name == "create_job" else 2
-    assert (len(server.requests), reported) == (9, [0] * first + [1] * (8 - first))
+    assert (len(server.requests), reported) == (
+        8 + 3 - (first == 2),
+        [0] * first + [1] * (8 - first),
+    )
     assert "waiting" in server.said(first + 1)
 
 

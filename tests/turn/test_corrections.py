@@ -8,7 +8,8 @@ from pydantic import BaseModel
 from lenient_core import Catalog, explain, parse
 from lenient_core.api import Binding, Validator
 from tests.helpers import sentinel, tool
-from tests.server import NO_TOOLS, Fail, Say
+from tests.models.test_probes import llama_cpp
+from tests.server import NO_TOOLS, Fail, Say, constraint_of
 
 TOOLS = [tool("write", path="string", text="string")]
 FILE = "A long file, which took a minute to write."
@@ -56,10 +57,14 @@ def test_calls_that_a_retry_leaves_out_are_named(server, wrap, way):
     ],
     ids=["tags", "field", "draft"],
 )
-def test_reasoning_that_meets_the_token_limit_is_not_generated_again(server, wrap, way, reply):
+def test_reasoning_that_meets_the_token_limit_is_not_generated_again(
+    server, wrap, client, way, reply
+):
     server.script(reply)
     answer = wrap().ask(TOOLS, way=way)
-    assert (len(server.requests), answer.calls, answer.report["outcome"]) == (1, [], "failed")
+    switches = [None, False] if "ollama" in client else [None]  # An unknown server has none.
+    assert [request.get("think") for request in server.requests] == switches
+    assert (answer.calls, answer.report["outcome"]) == ([], "failed")
     assert ("reasoning" in answer.text, "max_tokens" in answer.text) == (True, True)
 
 
@@ -155,3 +160,34 @@ def test_our_own_words_are_taken_out_beside_a_call(server, wrap):
     answer = wrap().ask(TOOLS)
     assert "No tool was run." in server.said(1)
     assert (len(answer.calls), answer.text.strip()) == (1, "Here it is.")
+
+
+@pytest.mark.parametrize("options", [{}, {"constrain": False}])
+def test_a_parser_that_keeps_losing_an_argument_is_left(server, wrap, options):
+    lossy = Say(calls=[("write", {"path": "a"})])
+    server.script(lambda request: lossy if request.get("tools") else write("a"))
+    answer = wrap(**options).ask(TOOLS, way="stream")
+    assert (answer.calls, len(server.requests)) == ([("write", {"path": "a", "text": FILE})], 3)
+
+
+def test_a_constraint_that_leads_to_endless_blanks_is_dropped(server, wrap):
+    blanks = Say('{"name": "write", "arguments": {' + " \n" * 200, finish="length")
+    server.script("No.", lambda request: blanks if constraint_of(request) else write("a"))
+    answer = wrap().ask(TOOLS, tool_choice="any")
+    assert [bool(constraint_of(request)) for request in server.requests] == [False, True, False]
+    assert answer.calls == [("write", {"path": "a", "text": FILE})]
+
+
+def test_reasoning_that_uses_up_the_limit_is_switched_off_once(server, wrap):
+    def thinks(request):
+        settings = request.get("chat_template_kwargs", {})
+        return request.get("think", settings.get("enable_thinking")) is not False
+
+    endless = Say(thinking="Hmm. " * 50, finish="length")
+    server.script(lambda request: endless if thinks(request) else write("a"), pages=llama_cpp())
+    wrapper = wrap()
+    for _ in range(2):
+        assert len(wrapper.ask(TOOLS).calls) == 1
+    assert [*map(thinks, server.requests)] == [True, False] * 2
+    server.script(endless, pages=llama_cpp())
+    assert (wrapper.ask(TOOLS).report["outcome"], len(server.requests)) == ("failed", 2)

@@ -13,6 +13,7 @@ _NAME = r"\s*[^\W\d][\w .'’()\[\]-]*"
 _LABEL = re.compile(
     rf"<{_NAME}>|\$?\{{\{{?{_NAME}\}}\}}?|\[{_NAME}\]|【{_NAME}】|\$\w+\.[\w.\[\]]+"
 )
+_WORDS = re.compile(r"[^\W\d][^\d@./:]+")
 
 
 @Traits(puts_off=True)
@@ -28,9 +29,10 @@ def depends(reply: Reply, conversation: Conversation) -> str | None:
 
 
 def _is_placeholder(key: str, text: str) -> bool:
-    """`<your city>` for `city`, and any label for an id or an address."""
+    """`<your city>` for `city`. For an id or an address: any label, `toms_email` or `Kim's ID`."""
     if not _LABEL.fullmatch(text):
-        return False
+        is_a_name = _WORDS.fullmatch(text) and (roles.is_id(text) or roles.is_address(text))
+        return bool(is_a_name) and (roles.is_id(key) or roles.is_address(key))
     names_its_key = set(words.split(key)) <= set(words.split(text))
     return names_its_key or roles.is_id(key) or roles.is_address(key)
 

@@ -14,6 +14,7 @@ from lenient_core.tools.results import ToolResult
 
 LOOP = 2  # equal results of one call
 
+_LONGEST_QUOTE = 300
 _SORTED = json.JSONEncoder(sort_keys=True, default=str)
 
 
@@ -32,13 +33,12 @@ def repeats(reply: Reply, conversation: Conversation) -> str | Overruled | None:
         if (count := _copies(places, reply.calls, conversation)) > (1 if call.args else 2):
             doubt = conversation.wording.copies.format(name=call.name, count=count)
             return Overruled(doubt) if just_run[identity] > 1 else doubt
-        # Going by the count, the question is asked once, and nothing has to be remembered.
-        done = _times_just_done(call, conversation)
-        beyond = done - 1 if done else loops[identity] - LOOP
-        if beyond == 0:
+        if not has_run or not (count := _rounds(call, loops[identity], conversation)):
+            continue
+        # The question comes at the first round of a loop, the third, the seventh and so on.
+        if count & (count + 1) == 0:
             return _advice(call, conversation)
-        if beyond > 0:
-            overruled = Overruled(_advice(call, conversation))
+        overruled = Overruled(_advice(call, conversation))
     return overruled
 
 
@@ -56,6 +56,14 @@ def equal_results(conversation: Conversation) -> Counter[str]:
     return counts
 
 
+def _rounds(call: Call, equal: int, conversation: Conversation) -> int:
+    """Return which round of a loop this call would be, or 0. It has had `equal` equal results."""
+    latest = [each for each in conversation.latest if _identity(each) == _identity(call)]
+    if latest and conversation.failed(latest[-1]):  # Nothing has happened that could mend it.
+        return equal
+    return _times_just_done(call, conversation) or max(equal - LOOP + 1, 0)
+
+
 def _copies(places: Sequence[int], batch: Sequence[Call], conversation: Conversation) -> int:
     """A test, an edit and the same test are no copies: something changes between the two."""
     name = batch[places[0]].name
@@ -69,8 +77,9 @@ def _copies(places: Sequence[int], batch: Sequence[Call], conversation: Conversa
 def _advice(call: Call, conversation: Conversation) -> str:
     last = next(r for r in reversed(conversation.recent) if _identity(r) == _identity(call))
     wording = conversation.wording
-    advice = wording.failed_again if conversation.failed(last) else wording.repeats
-    return advice.format(name=call.name)
+    if not conversation.failed(last):
+        return wording.repeats.format(name=call.name)
+    return wording.failed_again.format(name=call.name, error=last.text.strip()[:_LONGEST_QUOTE])
 
 
 def _changes(result: ToolResult, conversation: Conversation) -> bool:

@@ -19,22 +19,31 @@ ERROR = _phrases(  # The word heads a message, and is no part of a name such as 
     (?=\s*(?:[^\w\s]|$)|\n|\s+(?:[\w-]*\d|\w+(?:ing|ed)\b|code\b|message\b
     |(?:to|in|on|at|with|while|when|from|during|after|for|because|due)\b))"""
 )
-ANNOUNCES = _phrases(
-    r"""(?:\b(?:I(?: will|'ll|(?: am|'m)(?: now)? going to)|let(?: me| us|'s)|voy a|je vais|vou
-    |ich werde)\s|让我|我来|我将)(?:(?:now|first|next|then|just|also|quickly|go ahead and
-    |proceed to|try to|take a) )*(?:(?:use|call) (?:the )?`?)?
-    (?P<verb>\w+)(?: and (?P<second>\w+))?"""
+NEXT_STEP = _phrases(  # in the first person
+    r"""\b(?:(?:I|we)(?: \w+)?(?: will| shall|'ll| need to| should| have to| must)
+    |(?:I|we)(?: am|'m| are|'re)(?: \w+)? (?:(?:going|about) to|now)|let(?: me| us|'s)
+    |(?:now|next),? I(?! (?:have|know|see|understand|can|am)\b)
+    |voy a|vamos a|necesito|déj[ae]me|permít[ae]me|je vais|laissez-moi|vou|ich werde|lass mich)\s
+    |让我|我来|我将|我会|我先"""
 )
-LOOKS = _phrases(
-    "look|check|search|find|fetch|retrieve|get|read|pull|query|run|verify|buscar|chercher|vérifier"
+NO_STEP = _phrases(  # after those words: a negation, also by the verb; a state or a wish
+    r"""^(?:\w+ )?(?:not|never|no longer|skip|leave|stop|refrain|decline|wait|be|hope|know
+    |need (?!to))\b|\b(?:nicht|pas)\b"""
 )
 ONE_MOMENT = _phrases(
-    r"\b(?:(?:one|a|un|um|einen) (?:moment|instant|second)|hold on|please wait)|稍等"
+    r"\b(?:(?:one|a|un|um|einen) (?:moment|instant|second)|hold on|please wait|bear with)|稍等"
 )
-NOT_NOW = _phrases(  # a condition, an offer, a question, a denial, or some other time
-    r"""[?？؟]|\b(?:(?<!check )(?:if|when)|once|whenever|after(?! \d)|until|unless|as soon as
-    |let me know|tell me|confirm|please (?:provide|give|share|send|specify)|(?<!for )tomorrow|later
-    |next time|back to you|not|never|si|cuando|quand|dès que|se|quando|wenn|sobald|nicht)\b"""
+FIRST_PERSON = _phrases(r"\b(?:(?-i:I)|me|je|ich)\b|我")
+NOT_NOW = _phrases(  # a condition, or some other time. "Let me check if" is neither.
+    r"""(?:^|[,;—] ?|\b(?:but|and) )\W*(?:if|when|should you|si|se|wenn)\b
+    |(?<!check )(?<!see )\b(?:if|when) (?:you|that|needed|necessary)\b
+    |\b(?:(?<!at )once(?! (?:more|again))|whenever|after (?:you|that)|until|unless|as soon as|later
+    |next time|(?:will|'ll) .*(?<!for )tomorrow|back to you|cuando|quand|dès que|quando|sobald)\b"""
+)
+ASKS_THE_USER = _phrases(
+    r"""\b(?:you|your|usted|vous|Sie|du)\b.*[?？؟]|¿|[吗嗎]|\b(?:shall|should|may) I\b.*\?
+    |\b(?:let (?:me|us) know|tell me|please(?! (?:wait|hold|give me a|allow me|bear))
+    |need (?:you|your)|your (?:confirmation|approval|consent))\b|请(?!稍)"""
 )
 
 # For `do_not_stop_before` and `claims`.

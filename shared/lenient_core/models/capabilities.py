@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from lenient_core.models.families import Family
-from lenient_core.models.protocols import Client
+from lenient_core.models.protocols import OLLAMA, Client
 from lenient_core.models.servers import Server
 
 Patch = Mapping[str, Any]  # new values for some of the fields
@@ -52,6 +52,7 @@ class Capabilities:
     tiny: bool = False  # it has under a billion parameters, and follows examples but not rules
     calls_natively: bool = False  # it never writes a call as text, and needs no guard
     hides_reasoning: bool = False
+    may_reason: bool = True  # False: its reasoning has used up the token limit
     trained_size: int | None = None
     hints: bool = True  # the context has room for our hint
     signatures: bool = False  # it has room for the tools only as signatures
@@ -63,6 +64,13 @@ class Capabilities:
     def patched(self, *patches: Patch) -> "Capabilities":
         changes = {name: value for patch in patches for name, value in patch.items()}
         return replace(self, **changes) if changes else self
+
+    @property
+    def reasoning_off(self) -> Patch:
+        """The request fields that switch the model's reasoning off, if the server has any."""
+        if self.client.protocol is OLLAMA:
+            return {"think": self.family.least_reasoning or False}
+        return self.server.reasoning_off
 
     def constraint(self, schema: dict[str, Any]) -> dict[str, Any]:
         """Return the request fields that hold the output to `schema`, if there are any."""

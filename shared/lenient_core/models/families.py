@@ -21,6 +21,7 @@ class Family:
     _: KW_ONLY
     hint: bool = False  # it misnames native tools, so the names are repeated
     leads: bool = False  # after a result, it is told which tool takes an id in it
+    least_reasoning: str = ""  # its lowest level, if its reasoning cannot be switched off
 
     # Its usual chat template. What a probe finds comes first.
     shows_tools: bool = True
@@ -141,6 +142,7 @@ FAMILIES = (
         "gpt-oss",
         formats.NEUTRAL,
         parallel_history=False,
+        least_reasoning="low",
         names="gpt.?oss|harmony",
         marks=["<|channel|>"],
     ),

@@ -42,12 +42,15 @@ class Server:
     trims_silently: bool = False  # it drops what does not fit the context
     default_context: int | None = None
     reasoning_field: str = ""  # of a message in OpenAI's format, from which a template gets it
+    reasoning_off: Mapping[str, Any] = field(default_factory=dict)  # fields of such a request
     constraint: Constraint | None = None  # if it is not the protocol's
 
 
 def _tgi_constraint(schema: dict[str, Any]) -> dict[str, Any]:
     return {"response_format": {"type": "json", "value": schema}} if "properties" in schema else {}
 
+
+_NO_THINKING = {"chat_template_kwargs": {"enable_thinking": False, "reasoning_effort": "low"}}
 
 UNKNOWN = Server("unknown")
 FRONTIER = Server(
@@ -94,6 +97,7 @@ LLAMA_CPP = Server(
     },
     named_choice=False,
     reasoning_field="reasoning_content",
+    reasoning_off=_NO_THINKING,
 )
 LLAMA_SWAP = Server("llama-swap", owners=["llama-swap"])  # until it tells what is behind it
 VLLM = Server(
@@ -105,6 +109,7 @@ VLLM = Server(
     },
     own_template=True,
     reasoning_field="reasoning",
+    reasoning_off=_NO_THINKING,
 )
 SGLANG = Server(
     "SGLang",
@@ -112,6 +117,7 @@ SGLANG = Server(
     errors={"Failed to compile json grammar": Cause.SCHEMA},
     own_template=True,
     reasoning_field="reasoning_content",
+    reasoning_off=_NO_THINKING,
 )
 LM_STUDIO = Server(
     "LM Studio",

@@ -155,8 +155,9 @@ class Wording:
     )
     silent: str = "Your reply was empty. Give me your answer, or call a tool if one is needed."
     failed_again: str = (
-        "This call to {name} has just failed. Change its arguments, use another tool, or tell me "
-        "that it failed. Send it unchanged only if the fault will pass."
+        "You have already sent this call to {name}, and it failed:\n{error}\nCall it with other "
+        "arguments that mend this, or tell me that it failed. Send it unchanged only if the fault "
+        "will pass."
     )
     only_after: str = (
         "{name} may be called only after {first} has given its result. Call {first} first."

@@ -82,7 +82,8 @@ class Reporter:
         """Record the reply's doubts, and why another request follows or an earlier reply stands."""
         steps, failure = decision.steps if isinstance(decision, Followup) else (), judged.failure
         for step in steps:
-            self._record.step(step.name, (failure.cause if failure else Cause.EMPTY).value)
+            why = judged.cause.value if judged.cause else "the same request would fail again"
+            self._record.step(step.name, why)
         for doubt in () if steps else judged.doubts:
             self._record.doubt(doubt, [call.name for call in judged.calls])
         if failure and not steps and not isinstance(decision, Exception):

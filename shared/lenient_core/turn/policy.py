@@ -12,13 +12,14 @@ from lenient_core.prompt.corrections import Corrector
 from lenient_core.turn.context.estimate import tokens_of
 from lenient_core.turn.judgement import Judgement
 from lenient_core.turn.state import Followup, State
-from lenient_core.turn.steps import Step, next_step, plainest
+from lenient_core.turn.steps import NO_CONSTRAINT, PROMPT_MODE, Step, next_step, plainest
 
 Decision = Followup | Judgement | Exception
 Rung = Callable[[State, Judgement], Decision | None]
 
 _MOST_QUESTIONS = _MOST_GUESSES = 2
 _MOST_HALVINGS = 3
+_BLANKS = 16
 # A constraint would force the very call that was stopped for one of these reasons.
 _NEVER_FORCED = {"unknown_tool", "forbidden_key", "not_exact", "quoted", "withheld"}
 _FAULTS_OF_FORM = {"syntax", "invalid_arguments", "definition_echo"}
@@ -126,6 +127,17 @@ def _format(state: State, judged: Judgement) -> Decision | None:
     return Followup("format", "structure", judged, note, formats=True)
 
 
+def _without_reasoning(state: State, judged: Judgement) -> Decision | None:
+    """Reasoning has used up the token limit. Asked in the same way, it would do so again."""
+    can = state.can
+    if not (
+        judged.only_reasoned and can.may_reason and can.reasoning_off and state.options.max_retries
+    ):
+        return None
+    step = Step("no_reasoning", {"may_reason": False})
+    return Followup("step", "cut_off", judged, steps=(step,))
+
+
 def _retry(state: State, judged: Judgement) -> Decision | None:
     reasons, retries = judged.reasons, state.count("retry")
     if not reasons or reasons == ["no_answer"] or judged.only_reasoned or judged.filtered:
@@ -143,11 +155,28 @@ def _retry(state: State, judged: Judgement) -> Decision | None:
         reasons[0],
         judged,
         _correction(judged, retries + 1),
+        steps=_ways_round(state, judged),
         calls=_plainly_chosen(judged),
         frees=not _NEVER_FORCED.isdisjoint(reasons),
         expects_call=True,
         formats=only_talks and not state.phases.formatting,  # The words may be a refusal.
     )
+
+
+def _ways_round(state: State, judged: Judgement) -> tuple[Step, ...]:
+    """Return the steps without which a retry would fail in the same way."""
+    request, text, can = judged.request, judged.transcript.text, state.can
+    if request.constraint and judged.cut and text[-_BLANKS:].isspace() and len(text) >= _BLANKS:
+        return (NO_CONSTRAINT,)  # A grammar allows blanks without end.
+    # A server's parser that has lost the same argument twice will do so again.
+    again = state.rejected and state.rejected.transcript.calls and judged.transcript.calls
+    is_stuck = again and state.rejected and _faults(state.rejected) == _faults(judged)
+    is_lost = is_stuck and "missing_argument" in judged.reasons and request.native_tools
+    return (PROMPT_MODE,) if is_lost and not (can.stays_native or can.calls_natively) else ()
+
+
+def _faults(judged: Judgement) -> list[object]:
+    return [(each.name, each.reason) for each in judged.rejections]
 
 
 def _correction(judged: Judgement, retries: int) -> Callable[[Corrector], str]:
@@ -168,8 +197,8 @@ def _sent(judged: Judgement) -> list[object]:
 
 
 _REFUSALS = (_accept_refusal, _step_down, _fit_again)
-WORK = (*_REFUSALS, _keep_first, _give_up, _question, _format, _retry)
-FORMATTING = (*_REFUSALS, _give_up, _retry)
+WORK = (*_REFUSALS, _keep_first, _give_up, _question, _format, _without_reasoning, _retry)
+FORMATTING = (*_REFUSALS, _give_up, _without_reasoning, _retry)
 
 
 def what_follows(state: State, judged: Judgement) -> Decision:

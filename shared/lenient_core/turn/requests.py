@@ -55,6 +55,7 @@ class Composer:
             choice=choice,
             narrows_choice=bool(narrows or not task.parallel) and can.client.protocol.takes_choice,
             constraint=self._constraint,
+            reasoning_off={} if can.may_reason else can.reasoning_off,
             callers_format=(can.holds_format and bool(task.output.fields))
             or not task.output.as_text,
             unpenalised=worded_by_us and can.client.protocol.sets_penalty and not can.own_penalty,

@@ -70,6 +70,9 @@ STEPS = (
         ),
     ),
 )
+NO_CONSTRAINT, PROMPT_MODE = (
+    step for step in STEPS if step.name in ("no_constraint", "prompt_mode")
+)
 
 
 def next_step(can: Capabilities, request: Request, cause: Cause) -> Step | None:

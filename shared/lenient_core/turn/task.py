@@ -48,6 +48,7 @@ class Request:
     choice: Literal["given", "required"] | None = "given"
     narrows_choice: bool = False  # so the client sends a `tool_choice`, or one-call-only
     constraint: Mapping[str, Any] = field(default_factory=dict)  # more fields for the body
+    reasoning_off: Mapping[str, Any] = field(default_factory=dict)  # more fields, for that
     callers_format: bool = True  # the caller's own `response_format` goes with it
     streamed: bool = False
     context_size: int | None = None  # Ollama's `num_ctx`, if we have made room
