@@ -7,6 +7,7 @@ import re
 from bisect import bisect_right
 from collections.abc import Collection, Iterator, Sequence
 from functools import lru_cache
+from itertools import islice
 from typing import NamedTuple
 
 from lenient_core.syntax.lexing.cursor import Markers, end_of
@@ -39,32 +40,44 @@ _RESULT = re.compile(
 )
 
 
-class Attempt(NamedTuple):
+class UnreadCall(NamedTuple):
     name: str
     start: int  # of the sentence that holds the name
     at: int  # of the name
     value: int  # where its first value starts
 
 
-def attempts(
-    text: str, names: tuple[str, ...], tools: Tools, quoted: Sequence[int], offset: int = 0
-) -> Iterator[Attempt]:
+class Spellings:
+    """The tools' names in any case, and with their underscores left out or escaped."""
+
+    def __init__(self, names: tuple[str, ...]) -> None:
+        self.meant = {n.lower().replace("_", sign): n for sign in ("", "\\_", "_") for n in names}
+        markers = Markers([*self.meant, "\0"])
+        self.pattern = re.compile(markers.pattern.pattern, re.IGNORECASE)
+        self.longest = markers.longest
+
+
+spellings_of = lru_cache(maxsize=16)(Spellings)
+
+
+def find(
+    text: str, names: Spellings, tools: Tools, quoted: Sequence[int], offset: int = 0
+) -> Iterator[UnreadCall]:
     """Yield each name that is followed by arguments. Nothing after its first value is looked at.
 
     `quoted` holds the start and the end of each quotation, and `text` begins at `offset`.
     """
-    pattern, spelt = _spellings(names)
-    for found in pattern.finditer(text):
-        name, at = spelt.get(found[0].lower()), found.start()
+    for found in names.pattern.finditer(text):
+        name, at = names.meant.get(found[0].lower()), found.start()
         if not name or (name.isalpha() and (found[0] != name or text[at - 1 : at].isalnum())):
             continue  # A name that is an ordinary word counts only as it is spelt.
         value = _first_value(text[found.end() : found.end() + REACH], name, tools)
         if value and not bisect_right(quoted, offset + found.end() + value - 1) % 2:
             start = end_of(_CLAUSE, text[max(at - REACH, 0) : at][::-1], 0)
-            yield Attempt(name, at - start, at, found.end() + value)
+            yield UnreadCall(name, at - start, at, found.end() + value)
 
 
-def is_notation(text: str, attempt: Attempt, *, announced: bool) -> bool:
+def is_notation(text: str, attempt: UnreadCall, *, announced: bool) -> bool:
     """Whether it gives a value, and is no list of parameters. A sentence has to announce it."""
     before = text[attempt.start : attempt.at].strip()
     value = text[attempt.value : attempt.value + REACH]
@@ -78,7 +91,7 @@ def is_notation(text: str, attempt: Attempt, *, announced: bool) -> bool:
     return (sign == "=" and not follows_a_word) or bool(_CLOSED.match(text, attempt.value - 1))
 
 
-def result_after(text: str, attempt: Attempt, keys: Collection[str]) -> int | None:
+def result_after(text: str, attempt: UnreadCall, keys: Collection[str]) -> int | None:
     """Return where a result begins that the model has written beside its attempt."""
     start = attempt.value - (text[attempt.value - 1] == '"')
     # What stands before this sign may have been shown already.
@@ -94,17 +107,10 @@ def _first_value(after: str, name: str, tools: Tools) -> int:
     if after[:1].isalnum() or after[:1] == "_":
         return 0
     keys = tools.keys_of(name)
-    for _, word in zip(range(_MOST_WORDS), _WORD.finditer(after), strict=False):
+    for word in islice(_WORD.finditer(after), _MOST_WORDS):
         if not word["key"]:
             break
         if word["sign"] and word["key"].replace("\\", "") in keys:
             return word.end()
     bracketed = _BRACKETED.match(after)
     return bracketed.end() if bracketed else 0
-
-
-@lru_cache(maxsize=16)
-def _spellings(names: tuple[str, ...]) -> tuple[re.Pattern[str], dict[str, str]]:
-    """Compile the names in any case, and with their underscores left out or escaped."""
-    spelt = {name.lower().replace("_", sign): name for sign in ("", "\\_", "_") for name in names}
-    return re.compile(Markers([*spelt, "\0"]).pattern.pattern, re.IGNORECASE), spelt

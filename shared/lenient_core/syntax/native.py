@@ -1,22 +1,16 @@
-"""Prepares for checking what the scanner does not read: native calls, and what is left as text."""
+"""Makes raw calls of what the scanner does not read: native calls, and bare JSON arguments."""
 
 import re
 from collections.abc import Collection, Sequence
-from typing import Any
 
-from lenient_core.events import Repair, Suspect, Suspicion
+from lenient_core.events import Repair
 from lenient_core.messages import NativeCall
-from lenient_core.syntax.call_objects import is_envelope, without_wrapper
+from lenient_core.syntax.call_objects import is_envelope
 from lenient_core.syntax.dialects import BARE_JSON, NATIVE
-from lenient_core.syntax.lexing.json_values import data_in
 from lenient_core.syntax.lexing.tolerant_json import Unreadable, read_json
-from lenient_core.syntax.raw import LIMITS, MAX_CALL_SIZE, Marking, RawCall, Tools
+from lenient_core.syntax.raw import LIMITS, MAX_CALL_SIZE, Marking, RawCall
 
-# Marker-like text at the start of a line, and what follows it closely.
-_UNKNOWN_MARKUP = re.compile(r"(?m)^(?:<+[|｜]|\[+[A-Z_]{3}|<\w*(?:tool|func|call))(?s:.{0,120})")
-_WORD = re.compile(r"\w[\w.-]*\w|\w")
 _OPENING_FENCE = re.compile(r"```\w*\Z")
-_FENCED = re.compile(r"\s*+```\w*+(?P<body>.*?)(?:```\s*+)?", re.DOTALL)
 
 
 def native_calls(calls: Sequence[NativeCall], *, cut: bool) -> list[RawCall]:
@@ -54,26 +48,6 @@ def bare_arguments(text: str, name: str, keys: Collection[str]) -> tuple[RawCall
     if isinstance(call.args, dict) and is_envelope(call.args.keys() - set(keys)):
         return None  # A call to some other tool.
     return call, f"{before}\n{after}".strip()
-
-
-def nameless_arguments(text: str) -> list[Any]:
-    """Return the value that is the whole reply, or its items, as each may be some arguments."""
-    fenced = _FENCED.fullmatch(text)
-    value = data_in(fenced["body"] if fenced else text)
-    return [*map(without_wrapper, value if isinstance(value, list) else [value])]
-
-
-def unread_markup(text: str, tools: Tools, closers: Collection[str]) -> list[Suspect]:
-    """Return the markup in `text` that was not read as a call, and yet names a bound tool.
-
-    If a call's closer ends the reply, what hid the call was a quotation that never closed.
-    """
-    reason: Suspicion = "unclear" if text.rstrip().endswith((*closers,)) else "unknown_format"
-    return [
-        Suspect(names[0], markup, reason)
-        for markup in _UNKNOWN_MARKUP.findall(text)
-        if (names := [word for word in _WORD.findall(markup) if word in tools])
-    ]
 
 
 def _read_arguments(call: RawCall) -> None:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from enum import Enum, IntEnum
 from typing import Any, Protocol
 
-from lenient_core.events import Reason, Repair
+from lenient_core.events import Reason, Repair, Suspicion
 
 MAX_CALL_SIZE = 16 * 1024 * 1024
 MAX_DEPTH = 100
@@ -88,6 +88,7 @@ class Candidate:
     end: int
     answered: bool = False  # an invented result follows, so what comes later is not about it
     outlook: Outlook = Outlook.OPEN
+    doubt: Suspicion | None = None  # why it does not run; "unclear" asks the model
 
     @property
     def ruled_out(self) -> bool:

@@ -4,7 +4,6 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Protocol
 
 from lenient_core.language import words
 from lenient_core.reply.intent import prose
@@ -12,31 +11,22 @@ from lenient_core.reply.intent.echoes import Source
 from lenient_core.reply.intent.prose import Stance
 from lenient_core.syntax.dialects import BARE_JSON
 from lenient_core.syntax.formats.unmarked import NAME_LINE
-from lenient_core.syntax.lexing.prose import has_letters
+from lenient_core.syntax.lexing.prose import THOUGHT, has_letters
 from lenient_core.syntax.raw import Candidate, Marking, Place, RawCall
+from lenient_core.tools.check import Checker
 
 _DOTTED = re.compile(r"\b([a-z][\w-]*)\.\Z")
-_THOUGHT = re.compile(r"(?m)^\W*Thought\W*:")
 # What is left of a family's own form where a server strips its marker. No one else writes these.
 _STRIPPED = ("mistral", "phi", "kimi_stripped", "gemma4_stripped", "minimax_stripped")
-_WRITES_A_LIST = (
-    "granite",
-    "mistral",
-    "phi",
-)  # For these families, a list of call objects is left.
-
-
-class Effects(Protocol):
-    def may_act(self, call: RawCall) -> bool: ...
-
-    def resolves(self, call: RawCall) -> bool: ...
+# For these families, what is left is a list of call objects.
+_WRITES_A_LIST = ("granite", "mistral", "phi")
 
 
 @dataclass(frozen=True, slots=True)
 class Setting:
-    """What is known apart from the reply."""
+    """What the table needs to know about the tools, the conversation and the request."""
 
-    tools: Effects
+    tools: Checker
     spellings: Callable[[RawCall], Sequence[RawCall]]  # a call as written, and as repaired
     family: str
     ran: frozenset[str]  # the tools that have run since the user last spoke
@@ -54,7 +44,7 @@ class Setting:
 
 @dataclass
 class Situation:
-    """Candidates that no words part, with the prose around them."""
+    """Candidates with no words between them, and the prose before and after them."""
 
     candidates: list[Candidate]
     setting: Setting
@@ -84,7 +74,7 @@ class Situation:
     def lead_in(self) -> str:
         """The prose before it. The thought of a ReAct step is part of the step."""
         lead_in = self.first.lead_in
-        thought = self.calls[0].marking is Marking.LABEL and _THOUGHT.search(lead_in)
+        thought = self.calls[0].marking is Marking.LABEL and THOUGHT.search(lead_in)
         return lead_in[: thought.start()] if thought else lead_in
 
     @cached_property
@@ -110,12 +100,9 @@ class Situation:
 
         An unmarked call needs plain words for this, since it is then not asked about.
         """
-        if (
-            self.marked
-            and self.first.opens
-            and not any(map(self.setting.tools.resolves, self.calls))
-        ):
-            return False  # No question could name it, so it goes on to be rejected.
+        tools = self.setting.tools
+        if self.marked and self.first.opens and not any(map(tools.resolves, self.calls)):
+            return False  # It names no bound tool, so it is rejected and not asked about.
         before, after = self.stances
         if before is not Stance.SILENT or after is Stance.DISOWNS:
             return True

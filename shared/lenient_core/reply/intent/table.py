@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from enum import Enum
-from typing import NamedTuple
 
 from lenient_core.events import Suspicion
 from lenient_core.reply.intent.prose import Stance
@@ -36,19 +35,12 @@ TABLE: Sequence[tuple[Predicate, Action, Action]] = (
 # fmt: on
 
 
-class Ruling(NamedTuple):
-    candidate: Candidate
-    doubt: Suspicion | None  # why it does not run; "unclear" asks the model
-
-
-def decide(candidates: Sequence[Candidate], text: str, setting: Setting) -> list[Ruling]:
-    """Decide on every candidate in a reply that has ended."""
+def set_doubts(candidates: Sequence[Candidate], text: str, setting: Setting) -> None:
+    """In a reply that has ended, give a `doubt` to each candidate that must not run."""
     found = situations(candidates, text, setting) if candidates else []
-    return [
-        Ruling(candidate, _doubt(situation, action))
-        for situation, action in zip(found, _all_or_none(found), strict=True)
-        for candidate in situation.candidates
-    ]
+    for situation, action in zip(found, _all_or_none(found), strict=True):
+        for candidate in situation.candidates:
+            candidate.doubt = _doubt(situation, action)
 
 
 def foresee(candidate: Candidate, setting: Setting) -> Outlook:

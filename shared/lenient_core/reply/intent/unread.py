@@ -1,4 +1,7 @@
-"""Lets no attempt at a call pass in silence, and shows no result that was written beside one."""
+"""Watches for a call in a notation that we cannot read, such as `Tool: add` above `Input: a=1`.
+
+The model is asked about it, and a result that the model wrote beside it is not shown.
+"""
 
 import re
 from collections.abc import Sequence
@@ -8,7 +11,8 @@ from lenient_core.events import Event, Suspect, Text
 from lenient_core.reply.intent import prose
 from lenient_core.reply.intent.echoes import Source
 from lenient_core.reply.intent.situation import Setting
-from lenient_core.syntax.attempts import REACH, SIGNS, Attempt, attempts, is_notation, result_after
+from lenient_core.syntax import attempts
+from lenient_core.syntax.attempts import REACH, SIGNS, UnreadCall
 from lenient_core.syntax.raw import MAX_CALLS, Candidate, Marking, Place, Tools
 from lenient_core.syntax.scanning.output import Output
 
@@ -20,24 +24,24 @@ _ONLY_A_CALL = re.compile(
 _OPENS_A_LABEL = re.compile(r"\s*[<\[][^\W\d]")
 
 
-class Unread:
-    """Watches the visible text. From what may be an attempt on, it is held until the reply ends."""
+class UnreadWatcher:
+    """Holds the visible text back from the first possible attempt until the reply ends."""
 
     def __init__(self, output: Output, names: tuple[str, ...], tools: Tools) -> None:
         self.held_from: int | None = None
         self._output = output
-        self._names = names
+        self._names = attempts.spellings_of(names)
         self._tools = tools
+        self._search_from = 0  # No tool's name starts shortly before this offset.
 
     def shown(self, events: list[Event]) -> list[Event]:
         """Return those of the scanner's events that may be shown now."""
-        if not events:
-            return events
-        if self.held_from is None:
-            self._watch("".join([event.text for event in events if isinstance(event, Text)]))
-        if self.held_from is None:
-            return events
-        return [event for event in events if not isinstance(event, Text)]
+        new = ""
+        for event in events:
+            new += event.text if isinstance(event, Text) else ""
+        if self.held_from is None and SIGNS.search(new):
+            self._watch(self._sent() - len(new))
+        return events if self.held_from is None else [e for e in events if not isinstance(e, Text)]
 
     def hold(self) -> None:
         if self.held_from is None:
@@ -50,38 +54,40 @@ class Unread:
 
     def find(
         self, text: str, candidates: Sequence[Candidate], setting: Setting
-    ) -> tuple[Suspect, int | None] | None:
+    ) -> tuple[Suspect | None, int | None]:
         """Return the first attempt in a finished reply, and where a result beside it starts."""
         if _ONLY_A_CALL.fullmatch(text) and all(each.ruled_out for each in candidates):
-            found = attempts(text, self._names, self._tools, ())
+            found = attempts.find(text, self._names, self._tools, ())
             made = (each.name for each in islice(found, 1) if self._is_made(text, each, setting))
-            return next(((Suspect(name, text.strip(), "unclear"), None) for name in made), None)
-        found = attempts(text, self._names, self._tools, self._output.quoted)
+            return next((Suspect(name, text.strip(), "unclear") for name in made), None), None
+        found = attempts.find(text, self._names, self._tools, self._output.quoted)
         for attempt in islice(found, MAX_CALLS):
             if not _was_read(text, attempt, candidates) and self._is_made(text, attempt, setting):
-                result = result_after(text, attempt, self._tools.keys_of(attempt.name))
+                result = attempts.result_after(text, attempt, self._tools.keys_of(attempt.name))
                 if result is not None and _is_copied(text[result:], setting):
-                    return None
+                    break
                 written = text[attempt.start : result].strip()
                 return Suspect(attempt.name, written, "unclear"), result
-        return None
+        return None, None
 
-    def _watch(self, new: str) -> None:
-        if not SIGNS.search(new):
-            return
-        text, quoted, start = self._output.text, self._output.quoted, self._sent() - len(new)
+    def _watch(self, start: int) -> None:
+        """Hold the text from `start` on if it completes an attempt."""
+        text, quoted = self._output.text, self._output.quoted
         if len(quoted) % 2 and quoted[-1] <= start:
             return  # It is all inside a quotation that is still open.
         offset = max(start - 2 * REACH, 0)
-        if any(attempts(text.tail(text.size - offset), self._names, self._tools, quoted, offset)):
+        if not self._names.pattern.search(text.tail(text.size - max(offset, self._search_from))):
+            self._search_from = start - self._names.longest
+            return
+        recent = text.tail(text.size - offset)
+        if any(attempts.find(recent, self._names, self._tools, quoted, offset)):
             self.held_from = start
 
-    def _is_made(self, text: str, attempt: Attempt, setting: Setting) -> bool:
+    def _is_made(self, text: str, attempt: UnreadCall, setting: Setting) -> bool:
         """Whether it is neither a draft, nor an example, nor an account of a call that has run."""
         announced = prose.announces(text[attempt.start : attempt.at])
-        if attempt.at < self._output.answer_from or not is_notation(
-            text, attempt, announced=announced
-        ):
+        is_draft = attempt.at < self._output.answer_from
+        if is_draft or not attempts.is_notation(text, attempt, announced=announced):
             return False
         near = Source(text[attempt.at : attempt.value + REACH])
         if any(name == attempt.name and near.has_values(args) for name, args in setting.ran_with):
@@ -94,10 +100,10 @@ class Unread:
         return output.text.size if output.held_from is None else output.held_from
 
 
-def _was_read(text: str, attempt: Attempt, candidates: Sequence[Candidate]) -> bool:
-    """Whether the table has said all there is to say of it.
+def _was_read(text: str, attempt: UnreadCall, candidates: Sequence[Candidate]) -> bool:
+    """Whether the scanner has read it as a candidate, so that the table has decided on it.
 
-    It has not of a label in brackets, which may be a bent marker or may have a result beside it.
+    A label in brackets is looked at again: it may be a misspelt marker, or have a result beside it.
     """
     for each in candidates:
         if each.start <= attempt.at < each.end:

@@ -18,6 +18,7 @@ Steps = Generator[None, None, T]
 
 SPACE = re.compile(r"[\s\ufeff\u200b]*")
 INDENT = re.compile(r"(?:[^\S\r\n]|[\ufeff\u200b])*")
+_PIECE_SIZE = 512
 
 
 class Markers:
@@ -51,26 +52,22 @@ def _trie(words: list[str]) -> str:
 class Tape:
     """Text built from many small pieces, without keeping an object for each."""
 
-    __slots__ = ("_loose", "_pieces", "size")
+    __slots__ = ("_pieces", "size")
 
     def __init__(self) -> None:
-        self._pieces: list[str] = []
-        self._loose = 0
+        self._pieces = [""]
         self.size = 0
 
     def append(self, piece: str) -> None:
-        self._pieces.append(piece)
         self.size += len(piece)
-        self._loose += 1
-        if self._loose == 256:
-            self._pieces[-256:] = ["".join(self._pieces[-256:])]
-            self._loose = 0
+        if len(self._pieces[-1]) < _PIECE_SIZE:
+            self._pieces[-1] += piece
+        else:
+            self._pieces.append(piece)
 
     def tail(self, count: int) -> str:
-        if self._pieces and 0 < count <= len(self._pieces[-1]):
+        if 0 < count <= len(self._pieces[-1]):
             return self._pieces[-1][-count:]
-        if count >= self.size:
-            return "".join(self._pieces)
         taken = []
         for piece in reversed(self._pieces):
             if count <= 0:
@@ -81,13 +78,9 @@ class Tape:
 
     def drop(self, count: int) -> None:
         self.size -= count
-        while count > 0:
-            piece = self._pieces.pop()
-            count -= len(piece)
-            if count < 0:
-                self._pieces.append(piece[:-count])
-            elif self._loose:
-                self._loose -= 1
+        while count > len(self._pieces[-1]):
+            count -= len(self._pieces.pop())
+        self._pieces[-1] = self._pieces[-1][: len(self._pieces[-1]) - count]
 
     def __str__(self) -> str:
         return "".join(self._pieces)

@@ -8,6 +8,7 @@ import re
 from lenient_core.syntax.lexing.cursor import INDENT, Cursor, Markers, Steps
 
 FULL_STOPS = ".!?。！？؟।"
+THOUGHT = re.compile(r"(?m)^\W*Thought\W*:")  # the first line of a ReAct step
 _LETTER = re.compile(r"[^\W\d_]")
 _LAST_SENTENCE = re.compile(rf"[^{FULL_STOPS}\n]*")  # matched against reversed text
 _OPENS = re.compile(

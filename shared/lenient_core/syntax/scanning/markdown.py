@@ -21,7 +21,6 @@ _CALL_FENCES = frozenset(("", "json", "jsonc", "json5", "xml", "text", "txt", "p
     *("plaintext", "tool", "tools", "function", "function_call")
 }
 _PYTHON_FENCES = ("python", "py", "python3")
-_THOUGHT = re.compile(r"(?m)^\W*Thought\W*:")  # ReAct's, which shares a fence with its call
 _ELEMENTS = ("pre", "code", "blockquote", "table", "samp", "kbd")
 _HTML_ENDS = {"<!--": "-->"} | {
     f"<{tag}{end}": f"</{tag}>" for tag in (*_ELEMENTS, *map(str.upper, _ELEMENTS)) for end in "> "
@@ -95,7 +94,7 @@ class Markdown:
         output = self._output
         if self.fence:
             alone = output.text.size == self.fence.read_to
-            thought = labelled and _THOUGHT.search(output.prose())
+            thought = labelled and prose.THOUGHT.search(output.prose())  # ReAct fences both.
             return Place.FENCED if alone or thought else Place.QUOTED
         below_quote = 0 <= self._quote_end == output.text.size - 1
         return (
