@@ -69,14 +69,15 @@ class Connection:
             langchain = f"ChatOpenAI({model}, base_url={url!r}, {key})"
             kind = "is_chat_model=True, is_function_calling_model=True"
             llamaindex = f"OpenAILike({model}, api_base={url!r}, {key}, {kind})"
+        upstream = url or _shown(url_of(ollama.Client()) or "")
         return {
             "langchain": f"llm = ChatLenient({langchain}{options})",
             "llamaindex": f"llm = LenientLLM({llamaindex}{options})",
-            "proxy": f"lenient serve --upstream {shlex.quote(url or self._ollama_url)}{flags}",
+            "proxy": f"lenient serve --upstream {shlex.quote(upstream)}{flags}",
         }
 
     def said(self, error: Exception) -> str:
-        """Word one request's error. One that every request would meet ends the command."""
+        """Describe one request's error. If every request would meet it, end the command."""
         status = getattr(error, "status_code", None)
         if isinstance(error, _LOST):
             raise self.unreachable() from None
@@ -122,22 +123,21 @@ class Connection:
         return given | {quote(each, safe="") for each in given}
 
     @property
-    def _ollama_url(self) -> str:
-        return _shown(url_of(ollama.Client()) or "")
-
-    @property
     def _where(self) -> str:
         return f"at {_shown(self.base_url)}" if self.base_url else "at its default address"
 
 
 @contextmanager
 def connect(model: str, base_url: str | None, key_env: str) -> Iterator[Connection]:
-    """Find out which protocol the server speaks, and word its loss while the block runs."""
-    base_url = base_url and _without_route(base_url)
+    """Find out which protocol the server speaks, and report it if the connection is lost."""
+    # People paste the whole address that they give to curl. The client adds the route itself.
+    base_url = base_url and _ROUTE.sub("", base_url)
     connection = Connection(model, base_url, key_env, is_ollama=True)
     try:
         if base_url and not _is_ollama(connection):
-            connection = Connection(model, _api_root(base_url), key_env, is_ollama=False)
+            url = _url(base_url)
+            root = url.copy_with(path="/v1") if url.path == "/" else url
+            connection = Connection(model, str(root), key_env, is_ollama=False)
         with tracing_context(enabled=False):  # Tracing would send the questions elsewhere.
             yield connection
     except _LOST:
@@ -169,20 +169,10 @@ def _with_scheme(address: str) -> str:
     return address if "://" in address else f"http://{address}"
 
 
-def _without_route(address: str) -> str:
-    """People paste the whole address that they give to curl. The client adds the route itself."""
-    return _ROUTE.sub("", address)
-
-
 def _named(variable: str) -> str:
     """What does not look like a variable's name may be the key itself, given by mistake."""
     is_name = variable in os.environ or (variable.isidentifier() and variable.isupper())
     return variable if is_name else "a variable to it, and give --key-env that variable's name"
-
-
-def _api_root(address: str) -> str:
-    url = _url(address)
-    return str(url.copy_with(path="/v1") if url.path == "/" else url)
 
 
 def _shown(address: str) -> str:

@@ -1,5 +1,6 @@
 """Reads the files that a command is given, as people save them."""
 
+import codecs
 import json
 import sys
 import warnings
@@ -16,11 +17,18 @@ from lenient_core.syntax.lexing.tolerant_json import Unreadable, read_json
 def read_text(path: str) -> str:
     try:
         data = sys.stdin.buffer.read() if path == "-" else Path(path).read_bytes()
-        return data.decode(json.detect_encoding(data))
+        return data.decode(_encoding_of(data))
     except OSError as error:
         raise UserError(f"Cannot read {path}: {error.strerror}.") from None
     except UnicodeDecodeError as error:
         raise UserError(f"{path} is not UTF-8 at byte {error.start}. Save it as UTF-8.") from None
+
+
+def _encoding_of(data: bytes) -> str:
+    """UTF-16 shows by its BOM, or by the zero byte in a first character that is ASCII."""
+    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return "utf-16"
+    return {0: "utf-16-be", 1: "utf-16-le"}.get(data.find(0, 0, 2), "utf-8-sig")
 
 
 def read_tools(path: str) -> Catalog:

@@ -14,15 +14,4 @@ def run(file: str, tools: str, truncated: bool, as_json: bool) -> None:
         raise UserError("The reply and the tools cannot both come from standard input.")
     catalog = read_tools(tools)
     reply = parse(read_text(file), catalog, truncated)
-    if not as_json:
-        print(explain_parsed(reply))
-        return
-    found = {
-        "text": reply.text,
-        "reasoning": reply.reasoning,
-        "calls": [*map(asdict, reply.calls)],
-        "rejected": [*map(asdict, reply.rejected)],
-        "suspects": [*map(asdict, reply.suspects)],
-        "fabricated": reply.fabricated,
-    }
-    print(json.dumps(found, indent=2))
+    print(json.dumps(asdict(reply), indent=2) if as_json else explain_parsed(reply))

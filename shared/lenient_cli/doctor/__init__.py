@@ -3,6 +3,7 @@
 import json
 import math
 from collections.abc import Sequence
+from contextlib import suppress
 
 from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
@@ -38,12 +39,9 @@ def run(
         # One arm after the other, so that the server keeps the prompt that its trials share.
         arms = {"with": ChatLenient(inner), "without": inner}
         jobs = [(arm, trial) for arm in arms for trial in trials]
-        try:
-            with _progress() as progress:
-                for arm, trial in progress.track(jobs, description="Asking"):
-                    results[arm].append(asker.ask(arms[arm], trial))
-        except KeyboardInterrupt:
-            pass
+        with suppress(KeyboardInterrupt), _progress() as progress:
+            for arm, trial in progress.track(jobs, description="Asking"):
+                results[arm].append(asker.ask(arms[arm], trial))
     findings = findings_of(connection, trials, results)
     if as_json:
         print(json.dumps(findings, indent=2))

@@ -21,10 +21,8 @@ def findings_of(
     """`results` has a list for each arm, shorter than `trials` if the run was interrupted."""
     reports = [report for result in results["with"] for report in result.reports]
     rows = [_row(trial, index, results) for index, trial in enumerate(trials)]
-    singles: list[Findings] = []
-    tasks: list[Findings] = []
-    for row, trial in zip(rows, trials, strict=True):
-        (tasks if trial.is_task else singles).append(row)
+    singles = [row for row, trial in zip(rows, trials, strict=True) if not trial.is_task]
+    tasks = [row for row, trial in zip(rows, trials, strict=True) if trial.is_task]
     verdict, summary = _verdict(singles, tasks)
     prompted = sum(report["mode"] == "prompt" for report in reports) > len(reports) / 2
     lines = connection.lines(prompted=prompted) if verdict == "helps" else {}
@@ -80,8 +78,5 @@ def _verdict(singles: Sequence[Findings], tasks: Sequence[Findings]) -> tuple[st
     limit = " It finished no task of several steps: use it for single calls." * finished_none
     if better == "with":
         return "helps", f"The wrapper helps this model: {counts}.{limit}"
-    advice = "Use it as it is, with neither a wrapper nor the proxy."
-    return (
-        "not_needed",
-        f"This model needs no wrapper for these questions: {counts}.{limit} {advice}",
-    )
+    summary = f"This model needs no wrapper for these questions: {counts}.{limit}"
+    return "not_needed", f"{summary} Use it as it is, with neither a wrapper nor the proxy."

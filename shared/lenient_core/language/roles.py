@@ -1,29 +1,25 @@
 """What a parameter or a tool is for, going by its name."""
 
 from lenient_core.language import words
+from lenient_core.language.words import word_set
 
-
-def _set(text: str) -> frozenset[str]:
-    return frozenset(text.split())
-
-
-_IDS = _set("id ids uuid guid iban")
-_ADDRESSES = _set("to cc bcc email emails mail recipient recipients address addresses attendees")
-_CONTENT = _set(
+_IDS = word_set("id ids uuid guid iban")
+_ADDRESSES = word_set(
+    "to cc bcc email emails mail recipient recipients address addresses attendees"
+)
+_CONTENT = word_set(
     """text content contents body subject title message description note comment prompt query code
     source script command cmd sql html template pattern regex string str old new replacement diff
     patch value data input line replace"""
 )
-_DIRECTORIES = _set("contact user person people employee directory address")
-_EDITING = _set("replace edit substitute rename patch")
-_MAKING = _set("create add new register insert save put")
-_IRREVOCABLE = _set("send post publish create pay transfer charge buy book")
-_CONTROLS = _set("key keys command input signal")  # These are often sent twice in a row.
-_SHELL_READERS = _set("cat grep glob ls")
-_THINKING = _set("think thinking sequentialthinking thought reflect scratchpad")
-_PARTICLES = _set("in out off")
+_DIRECTORIES = word_set("contact user person people employee directory address")
+_EDITING = word_set("replace edit substitute rename patch")
+_MAKING = word_set("create add new register insert save put")
+_IRREVOCABLE = word_set("send post publish create pay transfer charge buy book")
+_CONTROLS = word_set("key keys command input signal")  # These are often sent twice in a row.
+_THINKING = word_set("think thinking sequentialthinking thought reflect scratchpad")
 # What a model calls the result of an earlier call.
-RESULTS = _set("result results output response step previous")
+RESULTS = word_set("result results output response step previous")
 
 
 def is_id(key: str) -> bool:
@@ -58,15 +54,5 @@ def sends_creates_or_pays(tool: str) -> bool:
     return verb in _IRREVOCABLE and not (verb == "send" and parts[-1] in _CONTROLS)
 
 
-def does_more_than_its_verb(parts: tuple[str, ...]) -> bool:
-    """`get_or_create` and `check_in` do. `get_rows_in_range` does not."""
-    joining = words.SEQUENCE if parts[0] == "check" else words.SEQUENCE - _PARTICLES
-    return not joining.isdisjoint(parts)
-
-
 def only_thinks(tool: str) -> bool:
     return not _THINKING.isdisjoint(words.split(tool))
-
-
-def is_shell_reader(tool: str) -> bool:
-    return tool.lower() in _SHELL_READERS

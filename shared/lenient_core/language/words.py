@@ -8,28 +8,28 @@ from importlib.resources import files
 from rapidfuzz.distance import OSA
 
 
-def _set(text: str) -> frozenset[str]:
+def word_set(text: str) -> frozenset[str]:
     return frozenset(text.split())
 
 
-READING = _set("get fetch retrieve find search lookup list show read view query check describe")
-CREATING = _set("create add new insert register book reserve schedule draft")
-DESTROYING = _set(
+READING = word_set("get fetch retrieve find search lookup list show read view query check describe")
+CREATING = word_set("create add new insert register book reserve schedule draft")
+DESTROYING = word_set(
     """delete remove drop purge destroy erase wipe clear kill reset revoke cancel abort discard
     terminate truncate uninstall"""
 )
 # What these act on may well be a function, an API or a tool.
-MANAGING = DESTROYING | _set(
+MANAGING = DESTROYING | word_set(
     """create update deploy publish enable disable start stop restart rename register install test
     archive suspend activate deactivate"""
 )
 # With these, the order of the nouns says which way something goes.
-MOVING = _set(
+MOVING = word_set(
     """convert converter conversion copy move translate transfer sync migrate map forward import
     export merge link replace compare"""
 )
-DIRECTED = MOVING | _set("to from into onto by per over than before after vs 2")
-VERBS = (READING | DESTROYING) | _set(
+DIRECTED = MOVING | word_set("to from into onto by per over than before after vs 2")
+VERBS = (READING | DESTROYING) | word_set(
     """accept activate add allow analyze append apply approve archive ask assign attach ban block
     book browse build buy calculate call change charge clean close commit compare complete compute
     confirm connect convert copy count create deactivate decline decode decrease decrypt deny deploy
@@ -44,12 +44,12 @@ VERBS = (READING | DESTROYING) | _set(
     transfer translate turn undo uninstall unlock unsubscribe update upgrade upload validate verify
     watch write"""
 )
-QUALIFIERS = _set(
+QUALIFIERS = word_set(
     """no not non never without un dont anti off on all bulk batch dry fake mock soft hard only
     safe unsafe old new last next first"""
 )
 # Verbs that also name things, so that `order_book` need not be `book_order`.
-NOUNS = _set(
+NOUNS = word_set(
     """archive ban block book build call change charge check commit copy count deploy download draft
     end estimate export filter follow grant import invite launch leave list load lock mark merge
     order patch pay place plan play post preview print pull push query refund register release reply
@@ -57,40 +57,42 @@ NOUNS = _set(
     turn upload view watch"""
 )
 # These say which copy of a system is meant, so they are never a mere namespace.
-ENVIRONMENTS = _set(
+ENVIRONMENTS = word_set(
     """prod production live staging stage dev development sandbox demo qa uat beta canary local
     remote backup replica primary secondary legacy shadow temp tmp trial"""
 )
 # What clients and templates put before a tool's name.
-TRANSPORTS = _set("tool tools function functions func fn api mcp default assistant plugin call")
-OPERATORS = _set(
+TRANSPORTS = word_set("tool tools function functions func fn api mcp default assistant plugin call")
+OPERATORS = word_set(
     """no not non never without except exclude excluded excluding omit skip ignore keep unless but
     other ne neq nin lt lte le gt gte ge min max minimum maximum least most less fewer more greater
     above below under over before after since until from to between older newer larger smaller than
     like contains startswith endswith starts ends prefix suffix in is"""
 )
-UNITS = _set(
+UNITS = word_set(
     """ms millis milliseconds s sec secs seconds mins minutes hours days weeks months years cents
     dollars euros usd eur gbp percent mm cm m km meters metres miles feet inches g kg grams pounds
     lbs bytes kb mb gb celsius fahrenheit kelvin degrees radians"""
 )
-# Words that may stand beside a reading verb, and make the tool do more than read.
-SEQUENCE = _set("and then or in out off")
-PURSES = _set("account accounts savings checking wallet bank card iban")
-BRIEFING = _set("agent reason task message context summary instructions query question input note")
-CONJUNCTIONS = _set("and or plus y e et ou und oder en och og i ve и или")
-LINKING = _set("a an as at by in of on or to")
-PREPOSITIONS = _set("at by for from in into of per to with")
-GRAMMAR = _set("a an the of for to my please")  # filler before another word
-PREFIX_FILLER = _set("tool tools function functions func fn api mcp agent default do use invoke")
-ATTRIBUTES = _set("api default")  # filler that may tell what kind of thing follows: an API key
-SUFFIX_FILLER = _set("tool function func fn api")
-RUNNERS = _set("run call execute exec")  # filler only around a name that says what it does
-READ_FILLER = _set("info information data details")  # filler only where nothing is changed
+PURSES = word_set("account accounts savings checking wallet bank card iban")
+BRIEFING = word_set(
+    "agent reason task message context summary instructions query question input note"
+)
+CONJUNCTIONS = word_set("and or plus y e et ou und oder en och og i ve и или")
+LINKING = word_set("a an as at by in of on or to")
+PREPOSITIONS = word_set("at by for from in into of per to with")
+GRAMMAR = word_set("a an the of for to my please")  # filler before another word
+PREFIX_FILLER = word_set(
+    "tool tools function functions func fn api mcp agent default do use invoke"
+)
+ATTRIBUTES = word_set("api default")  # filler that may tell what kind of thing follows: an API key
+SUFFIX_FILLER = word_set("tool function func fn api")
+RUNNERS = word_set("run call execute exec")  # filler only around a name that says what it does
+READ_FILLER = word_set("info information data details")  # filler only where nothing is changed
 
 # Keys that mean the same. A key moves only within its line, and only to a declared key.
 SYNONYMS = tuple(
-    _set(line)
+    word_set(line)
     for line in (
         "path file filepath filename pathname",
         "path dir directory folder dirpath",
@@ -111,12 +113,12 @@ SYNONYMS = tuple(
         "props properties",
     )
 )
-ABBREVIATIONS = _set("arg args param params str txt id").union(*SYNONYMS)
+ABBREVIATIONS = word_set("arg args param params str txt id").union(*SYNONYMS)
 
 # Names for a parameter that say nothing of what it is.
-GENERIC = _set("input inputs arg args argument text")
-FILE_NAMES = _set("path file filename url")
-FILE_CONTENTS = _set("content contents text data body")
+GENERIC = word_set("input inputs arg args argument text")
+FILE_NAMES = word_set("path file filename url")
+FILE_CONTENTS = word_set("content contents text data body")
 
 _BOUNDARY = re.compile(
     r"[\W_]+|(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})|(?<=\d)(?=[^\W\d_])|(?<=[^\W\d_])(?=\d)"

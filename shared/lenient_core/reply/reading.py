@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from functools import lru_cache, partial
 from typing import NamedTuple
 
-from lenient_core.events import Call, Event, Rejection, Suspect
+from lenient_core.events import Call, Event, Rejection, Suspect, Text
 from lenient_core.messages import NativeCall
 from lenient_core.reply import suspects
 from lenient_core.reply.intent.echoes import Source
@@ -213,7 +213,7 @@ class StreamParser:
     def feed(self, chunk: str) -> list[Event]:
         if self._reply is not None:
             raise RuntimeError("This reply is finished. Use a new StreamParser for the next one.")
-        return self._reading.feed(chunk)
+        return [Text(chunk)] if self._reading.passes(chunk) else self._reading.feed(chunk)
 
     def finish(self, truncated: bool = False) -> list[Event]:
         """End the reply; `truncated` says that it ended on the token limit."""

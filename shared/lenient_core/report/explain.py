@@ -42,11 +42,8 @@ def explain(reply: Any) -> Explanation:
 
 def explain_parsed(reply: Reply) -> Explanation:
     """Explain what `parse` made of one text."""
-    rows = [
-        Row(label, text.strip())
-        for label, text in (("reasoning", reply.reasoning), ("text", reply.text))
-    ]
-    rows = [row for row in rows if row.text]
+    said = {"reasoning": reply.reasoning.strip(), "text": reply.text.strip()}
+    rows = [Row(label, text) for label, text in said.items() if text]
     for call in reply.calls:
         head, *repairs = _call_rows(call_entry(call))
         rows += [head, Row("arguments", _json(call.args), "good"), *repairs]

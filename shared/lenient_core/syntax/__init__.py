@@ -1,1 +1,1 @@
-"""Text in, prose and raw calls out. Start at `scanner.py`; the formats are in `dialects.py`."""
+"""Turns text into prose and raw calls. Start at `scanning/scanner.py`, or `formats/table.py`."""

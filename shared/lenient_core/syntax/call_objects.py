@@ -97,7 +97,9 @@ def _call(value: dict[str, Any], raw: str, dialect: Dialect, tools: Tools) -> Ra
     if _is_definition(args_key, call.args, "description" in rest.keys() - {*declared}):
         call.problem = "definition_echo"
         return call if has_form else None
-    if not has_form and _is_data(name_key, rest.keys() - {*declared}):
+    # With no arguments, {"name": "search"} or {"tool": …, "reason": …} only speaks of a call.
+    undeclared = rest.keys() - {*declared} - _ENVELOPE_KEYS
+    if not has_form and (name_key in ("name", "action", "call") or undeclared):
         return None
     if dialect.marking is Marking.BARE and _is_signature(call.args):
         return None
@@ -118,11 +120,6 @@ def _arguments_key(members: dict[str, Any], declared: Collection[str]) -> str | 
     given = (key for key in _ARGUMENT_KEYS if key in members)
     own = {key for key in declared if not isinstance(members.get(key), dict)} - {"arguments"}
     return next((key for key in given if key not in own), None)
-
-
-def _is_data(name_key: str, undeclared: Set[str]) -> bool:
-    """With no arguments, `{"name": "search"}` or `{"tool": …, "reason": …}` only speaks of one."""
-    return name_key in ("name", "action", "call") or bool(undeclared - _ENVELOPE_KEYS)
 
 
 def _is_signature(args: Any) -> bool:

@@ -97,20 +97,13 @@ ORDINARY_XML = "<result name="  # It opens an invented result only after a call.
 
 # How a runtime hands a tool's result to the model. From the model itself, it is invented.
 OBSERVATION = ("Observation:", "Observation 1:", "**Observation:**", "**Observation**:")
+_RESULT_TAGS = _tags(
+    *("function_results", "function_result", "function_response"),
+    *("tool_response", "tool_result", "tool_results", "tool_output"),
+)
 RESULTS = {
-    **{
-        f"<{tag}{end}": f"</{tag}>"
-        for end in (">", " ")
-        for tag in (
-            "function_results",
-            "function_result",
-            "function_response",
-            "tool_response",
-            "tool_result",
-            "tool_results",
-            "tool_output",
-        )
-    },
+    **_RESULT_TAGS,
+    **{opener.replace(">", " "): end for opener, end in _RESULT_TAGS.items()},  # with attributes
     ORDINARY_XML: "</result>",
     "```tool_output": "```",
     "```tool_outputs": "```",
@@ -130,13 +123,7 @@ RESULTS = {
     "<|start|>functions.": "<|end|>",
     "<|message_tool|>": "<|end_message|>",
     "function result<|role_sep|>": "<|message_sep|>",
-    **dict(
-        zip(
-            deepseek("tool outputs begin", "tool output begin"),
-            deepseek("tool outputs end", "tool output end"),
-            strict=True,
-        )
-    ),
+    **{t: t.replace("begin", "end") for t in deepseek("tool outputs begin", "tool output begin")},
 }
 
 REASONING_CLOSERS = frozenset(filter(None, REASONING.values()))

@@ -1,1 +1,1 @@
-"""A raw call in, a checked call or a rejection out. Start at `check.py`."""
+"""Turns a raw call into a checked call or a rejection. Start at `check.py`."""

@@ -1,4 +1,4 @@
-"""Settles a call's arguments. The tool's own validator is asked first, and asked last.
+"""Finds the arguments to run a tool with. The tool's own validator is asked first, and last.
 
 What it accepts is left alone, but for a change of type that loses nothing, and for a key that the
 tool would lose. Anything else goes to the `Repairer`.
@@ -18,7 +18,7 @@ _LOSSLESS = ("from_text", "to_text", "to_integer")
 
 
 class Unfit(Exception):
-    """`only_ours` says that the tool would have run, and lost a key on the way."""
+    """The arguments are rejected. `only_ours` says that the tool would run, ignoring a key."""
 
     def __init__(self, reason: Reason, message: str, given: Json, only_ours: bool = False) -> None:
         self.reason, self.message, self.given, self.only_ours = reason, message, given, only_ours
@@ -30,18 +30,18 @@ def settled(given: Json, tool: Tool, rule: KeyRule, log: list[Repair]) -> Json:
     accepted = tool.accepts(args)
     if accepted and _plainly_fits(args, tool):
         return args
-    mended = Repairer(tool, rule).repair(given, tool.schema)
-    is_usable = isinstance(mended.value, dict) and (
-        not accepted or tool.accepts(plain(mended.value))
-    )
-    repairs = list(mended.repairs()) if is_usable else []
+    repaired = Repairer(tool, rule).repair(given, tool.schema)
+    value = plain(repaired.value)
+    is_usable = isinstance(value, dict) and (not accepted or tool.accepts(value))
+    repairs = list(repaired.repairs()) if is_usable else []
     strays = rule.strays(args, accepted=accepted)
     if accepted and not strays:
         return _retyped(args, repairs, tool, log)
-    if not is_usable or (not _places_a_key(repairs) and tool.accepts(_without(args, strays))):
+    places_a_key = any(each.kind.endswith(("_key", "unwrapped")) for each in repairs)
+    if not is_usable or (not places_a_key and tool.accepts(_without(args, strays))):
         args = _retyped(args, repairs, tool, log)
     else:
-        args = plain(mended.value)
+        args = value
         log += [repair for repair in repairs if repair.kind != SET_ASIDE]
         for repair in (each for each in repairs if each.kind == SET_ASIDE):
             put(args, repair.path, repair.before)
@@ -60,10 +60,6 @@ def _plainly_fits(args: Json, tool: Tool) -> bool:
     schema = tool.schema
     is_declared = args.keys() <= schema.properties.keys() and schema.strict_validator.is_valid(args)
     return bool(is_declared) and not has_odd_number(args)
-
-
-def _places_a_key(repairs: list[Repair]) -> bool:
-    return any(each.kind.endswith("_key") or each.kind == "unwrapped" for each in repairs)
 
 
 def _without(args: Json, strays: list[Stray]) -> Json:
@@ -91,11 +87,10 @@ def _without_strays(args: Json, tool: Tool, rule: KeyRule, log: list[Repair]) ->
         fate = rule.fate(stray, accepted=accepted)
         if fate == "reject":
             only_ours = rule.policy == "reject" or (accepted and tool.validator is not None)
-            problem = problem_with_key(stray.path, stray.holder)
-            is_alone = accepted or not stray.holder.is_closed
-            raise Unfit(
-                *(problem if is_alone else problem_with(args, tool.schema)), args, only_ours
-            )
+            problem = problem_with_key(stray.path[1:80].replace("/", "."), stray.holder)
+            if stray.holder.is_closed and not accepted:  # It may not be the only fault.
+                problem = problem_with(args, tool.schema)
+            raise Unfit(*problem, args, only_ours)
         if fate == "drop":
             dropped.append(stray)
             log.append(Repair("dropped_key", stray.path, stray.value))

@@ -1,5 +1,4 @@
-"""Schema-driven repair. It acts only where a value does not fit or a key is undeclared, and only
-if there is one reading."""
+"""Repairs values that do not fit the schema and keys that it lacks, if there is only one way."""
 
 import re
 from collections.abc import Iterator
@@ -48,8 +47,6 @@ def as_object(args: Any, schema: Schema, repairs: list[Repair]) -> Any:
 
 def with_types(args: Json, schema: Schema) -> Json:
     """Give the declared tagged values their types. That is reading, not repair."""
-    if Untyped not in map(type, args.values()):
-        return args
     return {
         key: typed(value, schema.properties[key])
         if isinstance(value, Untyped) and key in schema.properties
@@ -59,21 +56,19 @@ def with_types(args: Json, schema: Schema) -> Json:
 
 
 @dataclass(slots=True)
-class Mended:
-    """One way to take a value. Its paths start at the value, so any branch above can reuse it."""
+class Repaired:
+    """A value with its repairs. Their paths start at the value, so any branch can reuse it."""
 
     value: Any
     own: list[Repair] = field(default_factory=list)
-    parts: list[tuple[str, "Mended"]] = field(default_factory=list)
+    parts: list[tuple[str, "Repaired"]] = field(default_factory=list)
     cost: tuple[int, int] = (0, 0)  # the keys that it loses, and all its repairs
 
-    def priced(self) -> "Mended":
-        lost = sum(repair.kind == SET_ASIDE for repair in self.own)
-        self.cost = (
-            lost + sum(part.cost[0] for _, part in self.parts),
-            len(self.own) + sum(part.cost[1] for _, part in self.parts),
-        )
-        return self
+    def __post_init__(self) -> None:
+        lost, count = [repair.kind for repair in self.own].count(SET_ASIDE), len(self.own)
+        for _, part in self.parts:
+            lost, count = lost + part.cost[0], count + part.cost[1]
+        self.cost = lost, count
 
     def repairs(self, path: str = "") -> Iterator[Repair]:
         for repair in self.own:
@@ -86,7 +81,7 @@ class Mended:
                 yield from part.repairs(path + step)
 
 
-def _cheapest(readings: list[Mended]) -> Mended | None:
+def _cheapest(readings: list[Repaired]) -> Repaired | None:
     """Return None if two that differ cost the same."""
     best = min(readings, key=lambda reading: reading.cost, default=None)
     is_tied = best and any(each.cost == best.cost and each.value != best.value for each in readings)
@@ -103,42 +98,42 @@ class Repairer:
         self._rule = rule
         self._fits = Fit()
         # Every branch of a union reads the same children: without this, depth is an exponent.
-        self._read: dict[tuple[int, Schema, str | None], tuple[Mended, Any]] = {}
+        self._read: dict[tuple[int, Schema, str | None], tuple[Repaired, Any]] = {}
 
-    def repair(self, value: Any, schema: Schema, name: str | None = None) -> Mended:
+    def repair(self, value: Any, schema: Schema, name: str | None = None) -> Repaired:
         """Return the best reading of the value under the key `name`; None is for the arguments."""
         key = id(value), schema, name
         if key not in self._read:
-            self._read[key] = Mended(value), value  # The answer if reading it comes back here.
+            self._read[key] = Repaired(value), value  # The answer if reading it comes back here.
             self._read[key] = self._best(value, schema, name), value
         return self._read[key][0]
 
-    def _best(self, value: Any, schema: Schema, name: str | None) -> Mended:
+    def _best(self, value: Any, schema: Schema, name: str | None) -> Repaired:
         if isinstance(value, Untyped):
             value = typed(value, schema)
         if (whole := whole_number(value, schema)) is not None:
-            return Mended(whole, [Repair("to_integer", "", value, whole)]).priced()
+            return Repaired(whole, [Repair("to_integer", "", value, whole)])
         fits = self._fits(value, schema)
         if fits and not isinstance(value, dict | list):
-            return Mended(value)
-        return _cheapest(self._readings(value, schema, name, fits=fits)) or Mended(value)
+            return Repaired(value)
+        return _cheapest(self._readings(value, schema, name, fits=fits)) or Repaired(value)
 
-    def _readings(self, value: Any, schema: Schema, name: str | None, fits: bool) -> list[Mended]:
+    def _readings(self, value: Any, schema: Schema, name: str | None, fits: bool) -> list[Repaired]:
         branches = schema.branches
         if fits and len(branches) > 1:
             branches = [branch for branch in branches if self._fits(value, branch)]
-        tried = [(self._as_branch(value, branch, name).priced(), branch) for branch in branches]
+        tried = [(self._as_branch(value, branch, name), branch) for branch in branches]
         readings = [r for r, b in tried if self._fits(r.value, b) and self._fits(r.value, schema)]
         # A partial repair makes for a sharper error, if it is clear which branch was meant.
         return readings if readings or fits else [each for each, _ in tried if each.cost[1]]
 
-    def _as_branch(self, value: Any, schema: Schema, name: str | None) -> Mended:
+    def _as_branch(self, value: Any, schema: Schema, name: str | None) -> Repaired:
         log: list[Repair] = []
         if not self._fits(value, schema):
             if (box := box_key(value, schema, name)) and box not in schema.properties:
                 inner = self.repair(value[box], schema, name)
                 log.append(Repair("unwrapped", "", value, value[box]))
-                return Mended(inner.value, log, [("", inner)])
+                return Repaired(inner.value, log, [("", inner)])
             container = isinstance(value, dict | list) and type_of(value) in schema.types
             if not container and (found := converted(value, schema, may_guess=self._is_harmless)):
                 log.append(Repair(found[1], "", value, found[0]))
@@ -148,14 +143,15 @@ class Repairer:
         if isinstance(value, list) and schema.allows("array"):
             items = [self.repair(item, schema.item(at), "") for at, item in enumerate(value)]
             parts = [(f"/{at}", item) for at, item in enumerate(items)]
-            return Mended([item.value for item in items], log, parts)
-        return Mended(value, log)
+            return Repaired([item.value for item in items], log, parts)
+        return Repaired(value, log)
 
-    def _object(self, members: Json, schema: Schema, at_top: bool, log: list[Repair]) -> Mended:
+    def _object(self, members: Json, schema: Schema, at_top: bool, log: list[Repair]) -> Repaired:
         others = others_in(schema, at_top=at_top)
         if not (others and self._fits(members, schema)):
             members = self._rearranged(members, schema, at_top, log)
-        reading = Mended({}, log)
+        kept: Json = {}
+        parts = []
         for key, value in members.items():
             step, declared = pointer("", key), schema.properties.get(key)
             may_go = self._is_harmless and key not in schema.required
@@ -163,14 +159,14 @@ class Repairer:
                 log.append(Repair("dropped_null", step, value, None))
             elif declared and (text := json_text(value, declared, key, members)):
                 log.append(Repair("to_text_lossy", step, value, text))
-                reading.value[key] = text
+                kept[key] = text
             elif wanted := declared or others:
                 part = self.repair(value, wanted, key)
-                reading.value[key] = part.value
-                reading.parts.append((step, part))
+                kept[key] = part.value
+                parts.append((step, part))
             else:
                 log.append(Repair(SET_ASIDE, step, value))
-        return reading
+        return Repaired(kept, log, parts)
 
     def _rearranged(self, members: Json, schema: Schema, at_top: bool, log: list[Repair]) -> Json:
         members = keys.unwrapped(members, schema, self._tool_name, log)

@@ -4,8 +4,7 @@ import json
 import os
 from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
-from functools import reduce
+from dataclasses import dataclass, field
 from itertools import islice
 from typing import Any
 
@@ -19,7 +18,6 @@ from lenient_core.tools.acceptance import Unfit, settled, storable
 from lenient_core.tools.arguments import as_object, with_types
 from lenient_core.tools.catalog import Catalog, Tool, resolver_of, tools_of
 from lenient_core.tools.names import Match, clean
-from lenient_core.tools.pointers import pointer
 from lenient_core.tools.read_options import ReadOptions
 from lenient_core.tools.results import ToolResult
 from lenient_core.tools.schema import Json
@@ -29,7 +27,6 @@ from lenient_core.tools.values import inexact_numbers, leaves
 TEXT_ID = "lenient_"  # Stored histories rely on this prefix to tell a call recovered from text.
 PASSED = "passed"  # the mark, among its repairs, of a call that is handed on as it came
 _MOST_OFFERED = 20
-_ABOUT_UNKNOWN_KEYS = ("unknown_key", "dropped_key", "only_key")
 _EXPLANATIONS: dict[Reason, str] = {
     "cut_off": "The call was cut off before its end.",
     "syntax": "The call could not be read.",
@@ -44,26 +41,22 @@ def new_id(prefix: str = TEXT_ID) -> str:
 
 @dataclass(frozen=True, slots=True)
 class Precedent:
-    """What the conversation and the turn have already settled about calls."""
+    """What earlier calls and retries in this conversation say about the next call."""
 
     keys_taken: Callable[[str], Collection[str]] = lambda tool: ()  # in a call that succeeded
     asked_about: Sequence[Rejection] = ()  # the calls that the model has been asked to correct
     restored: Callable[[Json], Json] = lambda args: args  # without the escapes of our prompt
 
 
+@dataclass
 class Checker:
-    def __init__(
-        self,
-        catalog: Catalog,
-        options: ReadOptions,
-        history: Sequence[ToolResult],
-        precedent: Precedent = Precedent(),
-    ) -> None:
-        self._precedent = precedent
-        self._catalog = catalog
-        self._tools = tools_of(catalog)
-        self._options = options
-        self._history = history
+    _catalog: Catalog
+    _options: ReadOptions
+    _history: Sequence[ToolResult]
+    _precedent: Precedent = field(default_factory=Precedent)
+
+    def __post_init__(self) -> None:
+        self._tools = tools_of(self._catalog)
 
     def __contains__(self, name: str) -> bool:
         return name in self._tools
@@ -90,7 +83,7 @@ class Checker:
     def resolves(self, call: RawCall) -> bool:
         match = self._match(call.name or "", call.args)
         if match and match.kind == "name_fuzzy" and not call.problem:
-            return self._fits_well(self._arguments(call, self._tools[match.name], []))
+            return _fits_well(self._arguments(call, self._tools[match.name], []))
         return match is not None
 
     def check(self, call: RawCall) -> Call | Rejection:
@@ -101,16 +94,15 @@ class Checker:
             return Rejection(match.name if match else call.name, call.raw, call.problem, message)
         if not match:
             return self._unknown_tool(call)
-        repairs = []
-        if match.kind:
-            repairs.append(Repair(match.kind, "", name, match.name))
+        repairs = [Repair(match.kind, "", name, match.name)] if match.kind else []
         tool = self._tools[match.name]
         verdict = self._arguments(call, tool, repairs)
-        if isinstance(verdict, Rejection) and self._was_asked_about(verdict):
+        asked = ((each.name, each.message) for each in self._precedent.asked_about)
+        if isinstance(verdict, Rejection) and (verdict.name, verdict.message) in asked:
             verdict = self._arguments(call, tool, repairs, insists=True)
-        if match.kind == "name_fuzzy" and not self._fits_well(verdict):
+        if match.kind == "name_fuzzy" and not _fits_well(verdict):
             return self._unknown_tool(call)
-        if self._options.exact and isinstance(verdict, Call) and not self._is_exact(verdict, call):
+        if isinstance(verdict, Call) and self._strict(tool.name) and not _is_exact(verdict, call):
             message = f"{match.name} takes only a marked call, with exactly its name and arguments."
             return Rejection(match.name, call.raw, "not_exact", message, verdict.args)
         return verdict
@@ -124,10 +116,6 @@ class Checker:
         values = (value for _, value in islice(leaves(args), 100)) if type(args) is dict else ()
         texts = [value for value in values if isinstance(value, str) and len(value) < 50]
         return resolver_of(self._catalog).resolve(name, texts)
-
-    def _was_asked_about(self, rejection: Rejection) -> bool:
-        asked = ((each.name, each.message) for each in self._precedent.asked_about)
-        return (rejection.name, rejection.message) in asked
 
     def _arguments(
         self, call: RawCall, tool: Tool, of_name: Sequence[Repair], *, insists: bool = False
@@ -169,8 +157,8 @@ class Checker:
 
     def _as_sent(self, call: RawCall, tool: Tool | None) -> Call | None:
         """Return a native call, or an answer, as it came; unless `exact` holds it back."""
-        exact, name = self._options.exact, tool.name if tool else call.name
-        if exact is True or name in (exact or ()) or not (name and isinstance(call.args, dict)):
+        name = tool.name if tool else call.name
+        if self._strict(name) or not (name and isinstance(call.args, dict)):
             return None
         if call.dialect != NATIVE and not (tool and tool.is_answer):
             return None
@@ -186,43 +174,28 @@ class Checker:
         if (restored := self._precedent.restored(given)) != given:
             given = restored
             repairs.append(Repair("unescaped_token"))
-        if tool.name in self._options.coercers:
-            coerced = self._coerced(plain(given), tool.name, repairs)
-            if coerced is not None:
-                _check_digits(given, plain(given), call, repairs)
-                return coerced
-        return given
+        return self._coerced(given, call, tool.name, repairs)
 
-    def _coerced(self, before: Json, name: str, repairs: list[Repair]) -> Json | None:
-        """Return what the tool's coercer makes of the arguments, if it changes them."""
+    def _coerced(self, given: Json, call: RawCall, name: str, repairs: list[Repair]) -> Json:
+        if name not in self._options.coercers:
+            return given
+        before = plain(given)
         try:
             after = plain(self._options.coercers[name](plain(before), self._history))
             if not isinstance(after, dict):
                 raise TypeError(f"it returned {type(after).__name__}, not a dict")
         except Exception as error:
             repairs.append(Repair("coercer_failed", "", None, f"{type(error).__name__}: {error}"))
-            return None
+            return given
         if repr(after) == repr(before):
-            return None
+            return given
         repairs.append(Repair("coercer", "", before, after))
+        _check_digits(given, before, call, repairs)
         return after
 
-    @staticmethod
-    def _fits_well(verdict: Call | Rejection) -> bool:
-        """A guessed name needs arguments that bear it out."""
-        return isinstance(verdict, Call) and not any(
-            r.kind in _ABOUT_UNKNOWN_KEYS for r in verdict.repairs
-        )
-
-    def _is_exact(self, checked: Call, call: RawCall) -> bool:
-        exact = self._options.exact
-        if exact is not True and checked.name not in (exact or ()):
-            return True
-        harmless = ("coercer", "coercer_failed", "unknown_key", "rounded", "to_integer")
-        reshaped = any(
-            r.before is not None or r.path for r in checked.repairs if r.kind not in harmless
-        )
-        return call.marking >= Marking.MARKED and not reshaped
+    def _strict(self, name: str | None) -> bool:
+        """Whether the option `exact` covers this tool."""
+        return self._options.exact is True or name in (self._options.exact or ())
 
     def _unknown_tool(self, call: RawCall) -> Rejection:
         name = clean(call.name or "")
@@ -238,10 +211,21 @@ class Checker:
         return Rejection(call.name, call.raw, "unknown_tool", message, args, sent)
 
 
+def _fits_well(verdict: Call | Rejection) -> bool:
+    """A guessed name is accepted only if the arguments fit, with no unknown key."""
+    doubtful = ("unknown_key", "dropped_key", "only_key")
+    return isinstance(verdict, Call) and not any(r.kind in doubtful for r in verdict.repairs)
+
+
+def _is_exact(checked: Call, call: RawCall) -> bool:
+    harmless = ("coercer", "coercer_failed", "unknown_key", "rounded", "to_integer")
+    changes = (r.before is not None or r.path for r in checked.repairs if r.kind not in harmless)
+    return call.marking >= Marking.MARKED and not any(changes)
+
+
 def _check_digits(given: Json, args: Json, call: RawCall, repairs: list[Repair]) -> None:
     """Refuse to round a number. Where any client would, it is only reported."""
-    for steps, number in inexact_numbers(given):
-        path = reduce(pointer, steps, "")
+    for path, number in inexact_numbers(given):
         if any(value == number.spelling for _, value in leaves(args)):
             continue  # It has become text.
         if call.dialect != NATIVE and Repair("bare_arguments") not in repairs:

@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from lenient_core.events import Repair
+from lenient_core.syntax.lexing.json_values import map_texts
 from lenient_core.syntax.raw import RawCall
 from lenient_core.tools.pointers import pointer
 from lenient_core.tools.results import ToolResult
@@ -83,16 +84,8 @@ def without_markdown(call: RawCall) -> RawCall:
     keys = call.args if isinstance(call.args, dict) else ()
     if not any("\\_" in str(word) for word in (call.name, *keys)):
         return call
-    return replace(call, args=_unescaped(call.args), repairs=[*call.repairs, Repair("markdown")])
-
-
-def _unescaped(value: Any) -> Any:
-    if isinstance(value, dict):
-        members: dict[str, Any] = {_unescaped(key): _unescaped(item) for key, item in value.items()}
-        return members if len(members) == len(value) else value
-    if isinstance(value, list):
-        return [*map(_unescaped, value)]
-    return type(value)(value.replace("\\_", "_")) if isinstance(value, str) else value
+    args = map_texts(call.args, lambda text: type(text)(text.replace("\\_", "_")))
+    return replace(call, args=args, repairs=[*call.repairs, Repair("markdown")])
 
 
 def _leaked_markup(value: str, absent: Collection[str]) -> str:

@@ -34,21 +34,19 @@ class Fit:
                     return True
             elif branch.outline.fits(_emptied(value)):
                 for _, part, field in parts(value, branch):
-                    if not self(part, field):
+                    if field and not self(part, field):
                         break
                 else:
                     return True
         return False
 
 
-def parts(value: Any, schema: Schema) -> Iterator[tuple[str | int, Any, Schema]]:
-    """Yield the place, value and schema of each item or member that a branch has a schema for."""
+def parts(value: Any, schema: Schema) -> Iterator[tuple[Any, Any, Schema | None]]:
+    """Yield the place, value and schema of each item or member. An undeclared key has no schema."""
     if isinstance(value, list):
         yield from ((index, item, schema.item(index)) for index, item in enumerate(value))
     elif isinstance(value, dict):
-        for key, member in value.items():
-            if field := schema.properties.get(key) or schema.others:
-                yield key, member, field
+        yield from ((k, v, schema.properties.get(k) or schema.others) for k, v in value.items())
 
 
 def _emptied(value: dict[str, Any] | list[Any]) -> Any:

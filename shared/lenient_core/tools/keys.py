@@ -5,6 +5,7 @@ Each step returns new members, and logs its repairs with paths that start at thi
 
 import re
 from collections import Counter
+from contextlib import suppress
 from typing import Any
 
 from lenient_core.events import Repair
@@ -133,10 +134,8 @@ def _meant_by(key: str, free: list[str]) -> list[str]:
 def _arguments_in(value: Any) -> Json | None:
     """Return the object that a wrapper holds, unless it only repeats the schema."""
     if isinstance(value, str) and value.lstrip().startswith("{"):
-        try:
+        with suppress(Unreadable):
             value = read_json(value)[0]
-        except Unreadable:
-            return None
     if not isinstance(value, dict):
         return None
     return None if any(is_schema_like(v) and "value" not in v for v in value.values()) else value

@@ -23,6 +23,9 @@ _GLUED = re.compile(r"(?:commentary)?(?:json)?$")
 _CLASS = re.compile(r"[A-Z][a-z]+_[a-z]")  # Toolboxes name their tools Class_method.
 _SIGNS = re.compile(r"^[!~]|\w[+#]+$")  # !allow is not allow, and build_c++ is not build_c.
 _NAMESPACE = re.compile(r"\.|:+|/|__")
+# Words that change what a name means, and so are never skipped as a namespace.
+_WEIGHTY = words.VERBS | words.QUALIFIERS | words.ENVIRONMENTS
+_DRASTIC = words.DESTROYING | words.QUALIFIERS | {"undo"}
 
 
 class Match(NamedTuple):
@@ -91,7 +94,7 @@ class Resolver:
         (best, tool), (runner_up, _) = [*scored, (0.0, ""), (0.0, "")][:2]
         if best < threshold or best - runner_up < margin:
             return None
-        explained = {value.casefold() for value in values}
+        explained = {value.casefold() for value in values} - _WEIGHTY
         parts = parts._replace(words=tuple(self._respelt(w, parts, tool) for w in parts.words))
         # A repeated word can be paired from either end: api.get_user_api has one "api" too many.
         if any(self._means_the_same(parts, tool, explained, order) for order in (-1, 1)):
@@ -120,11 +123,10 @@ class Resolver:
         only_reads = _only_reads(own)
         for before, namespace in pairwise(["", *namespaces]):
             for word in words.split(namespace):
-                if word in words.TRANSPORTS or any(
-                    word == w or words.is_plural_of(word, w) for w in own
-                ):
+                is_own = any(word == each or words.is_plural_of(word, each) for each in own)
+                if is_own or word in words.TRANSPORTS:
                     continue
-                if _is_weighty(word) or word.isdigit():
+                if word in _WEIGHTY or word.isdigit():
                     return False
                 is_server = before.casefold() == "mcp"  # Clients write mcp__server__tool.
                 is_subject = word in described and (only_reads or not words.is_english(word))
@@ -148,30 +150,26 @@ class Resolver:
         shared = [word for index, word in enumerate(given.words) if index not in extra]
         if not set(shared) - words.GRAMMAR or _turned_round(given, tool, shared, missing):
             return False
-        extra = _without_filler(given, extra, shared, added=True)
-        extra = [i for i in extra if given.words[i] not in explained or _is_weighty(given.words[i])]
-        missing = _without_filler(tool, missing, shared, added=False)
+        extra = [i for i in extra if not _is_filler(given, i, extra, shared, added=True)]
+        extra = [i for i in extra if given.words[i] not in explained]
+        missing = [i for i in missing if not _is_filler(tool, i, missing, shared, added=False)]
         if extra:  # Only a namespace may be left, and only on one side.
-            return not missing and self._may_be_added(given, extra[-1] + 1, name, shared)
+            prefix = given.words[: extra[-1] + 1]
+            alone = not (missing or tool.namespace) and set(prefix).isdisjoint(shared)
+            return alone and _is_set_off(prefix, given) and self._adds_nothing(prefix, name)
         return not missing or _may_be_left_out(tool.words[: missing[-1] + 1], name, shared)
-
-    def _may_be_added(self, given: Name, count: int, name: str, shared: Sequence[str]) -> bool:
-        prefix = given.words[:count]
-        alone = not self.names[name].namespace and set(prefix).isdisjoint(shared)
-        return alone and _is_set_off(prefix, given) and self._adds_nothing(prefix, name)
 
     def _respelt(self, word: str, given: Name, name: str) -> str:
         """Return the tool's word that `word` is a typo or a plural of, or else `word`."""
         tool = self.names[name]
-        if word not in tool.words:
-            for wanted in tool.words:
-                if given.words.count(wanted) >= tool.words.count(wanted):
-                    continue
-                if words.is_plural_of(word, wanted):
-                    if name in self._reading:  # `stop_containers` does more than stop one.
-                        return wanted
-                elif word not in self._vocabulary and words.is_typo(word, wanted):
+        for wanted in () if word in tool.words else tool.words:
+            if given.words.count(wanted) >= tool.words.count(wanted):
+                continue
+            if words.is_plural_of(word, wanted):
+                if name in self._reading:  # `stop_containers` does more than stop one.
                     return wanted
+            elif word not in self._vocabulary and words.is_typo(word, wanted):
+                return wanted
         return word
 
 
@@ -196,7 +194,7 @@ def _tails(name: str) -> list[str]:
     return [
         words.squash(".".join(parts[start:]))
         for start in range(1, len(parts))
-        if not any(_is_drastic(part.casefold()) for part in parts[:start])
+        if _DRASTIC.isdisjoint(part.casefold() for part in parts[:start])
     ]
 
 
@@ -282,12 +280,6 @@ def _only_reads(name: Sequence[str]) -> bool:
     return bool(verbs) and verbs <= words.READING
 
 
-def _without_filler(
-    name: Name, unmatched: Sequence[int], shared: Sequence[str], *, added: bool
-) -> list[int]:
-    return [at for at in unmatched if not _is_filler(name, at, unmatched, shared, added=added)]
-
-
 def _is_filler(
     name: Name, index: int, unmatched: Sequence[int], shared: Sequence[str], *, added: bool
 ) -> bool:
@@ -337,13 +329,5 @@ def _is_filler_after(word: str, shared: Sequence[str]) -> bool:
 def _is_namespace(prefix: Sequence[str], shared: Sequence[str]) -> bool:
     own = [word for word in prefix if word not in words.RUNNERS]
     return set(prefix).isdisjoint(shared) and not any(
-        _is_weighty(word) or word.isdigit() or word.startswith(("un", "dis")) for word in own
+        word in _WEIGHTY or word.isdigit() or word.startswith(("un", "dis")) for word in own
     )
-
-
-def _is_weighty(word: str) -> bool:
-    return word in words.VERBS or word in words.QUALIFIERS or word in words.ENVIRONMENTS
-
-
-def _is_drastic(word: str) -> bool:
-    return word in words.DESTROYING or word in words.QUALIFIERS or word == "undo"

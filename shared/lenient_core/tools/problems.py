@@ -23,9 +23,9 @@ def problem_with(args: Any, schema: Schema) -> Problem:
     return problems[0][0], " ".join(text for _, text in problems[:_MOST_PROBLEMS])
 
 
-def problem_with_key(path: str, holder: Schema) -> Problem:
+def problem_with_key(label: str, holder: Schema) -> Problem:
     allowed = ", ".join(holder.properties) or "none"
-    return "forbidden_key", f"`{path[1:80].replace('/', '.')}` does not exist (allowed: {allowed})."
+    return "forbidden_key", f"`{label}` does not exist (allowed: {allowed})."
 
 
 def wanted(schema: Schema) -> str:
@@ -59,30 +59,23 @@ def closest(value: Any, schema: Schema, fits: Fit) -> Schema | None:
 def _distance(members: dict[str, Any], branch: Schema, fits: Fit) -> tuple[int, int]:
     missing = sum(key not in members for key in branch.required)
     others = 0 if branch.others else len(members.keys() - branch.properties.keys())
-    misfits = sum(not fits(value, field) for _, value, field in parts(members, branch))
+    misfits = sum(not fits(value, field) for _, value, field in parts(members, branch) if field)
     return missing + misfits + others * branch.is_closed, others
 
 
 def _inside(value: Any, schema: Schema, path: str, fits: Fit) -> Iterator[Problem]:
-    if isinstance(value, list):
-        for index, item in enumerate(value):
-            yield from _problems(item, schema.item(index), f"{path}[{index}]", fits)
-    elif isinstance(value, dict):
-        prefix = f"{path}." if path else ""
-        for key in schema.required:
-            if key not in value and not _has_default(schema, key):
-                what = f" ({wanted(schema.properties[key])})" if key in schema.properties else ""
-                yield "missing_argument", f"`{prefix}{key}`{what} is required."
-        for key, item in value.items():
-            if field := schema.properties.get(key) or schema.others:
-                yield from _problems(item, field, prefix + key, fits)
-            elif schema.is_closed:
-                allowed = ", ".join(schema.properties) or "none"
-                yield "forbidden_key", f"`{prefix}{key[:80]}` does not exist (allowed: {allowed})."
-
-
-def _has_default(schema: Schema, key: str) -> bool:
-    return key in schema.properties and "default" in schema.properties[key].node
+    prefix = f"{path}." if path else ""
+    for key in schema.required if isinstance(value, dict) else ():
+        field = schema.properties.get(key)
+        if key not in value and not (field and "default" in field.node):
+            what = f" ({wanted(field)})" if field else ""
+            yield "missing_argument", f"`{prefix}{key}`{what} is required."
+    for key, item, field in parts(value, schema):
+        if field:
+            place = f"{path}[{key}]" if isinstance(value, list) else prefix + key
+            yield from _problems(item, field, place, fits)
+        elif schema.is_closed:
+            yield problem_with_key(prefix + key[:80], schema)
 
 
 def _wanted_by_branch(schema: Schema) -> str:

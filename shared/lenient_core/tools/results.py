@@ -1,4 +1,4 @@
-"""What a real tool has answered, and the functions that may read it to mend a call."""
+"""What a real tool has answered, and the functions that may read it to repair a call."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass

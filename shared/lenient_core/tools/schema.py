@@ -1,4 +1,4 @@
-"""Schemas as users bring them, made regular; and the questions that repair asks of them."""
+"""Normalises the JSON Schemas that users bring, and tells repair what each part allows."""
 
 from collections.abc import Callable, Iterator, Mapping
 from functools import cached_property
@@ -13,9 +13,7 @@ from lenient_core.tools.pointers import NOTHING, value_at
 Json = dict[str, Any]
 
 TYPE_NAMES = {
-    **{
-        name: name for name in ("string", "integer", "number", "boolean", "array", "object", "null")
-    },
+    **{n: n for n in ("string", "integer", "number", "boolean", "array", "object", "null")},
     "str": "string",
     "int": "integer",
     "float": "number",
@@ -68,14 +66,14 @@ def regular(root: Json) -> tuple[Json, list[str]]:
 
     def visit(node: Any) -> Any:
         if not isinstance(node, Mapping):
-            return (
-                {"type": TYPE_NAMES[node]} if isinstance(node, str) and node in TYPE_NAMES else node
-            )
+            is_type_name = isinstance(node, str) and node in TYPE_NAMES
+            return {"type": TYPE_NAMES[node]} if is_type_name else node
         copy = map_children(_tidied(dict(node)), visit)
         reference = copy.pop("$ref", None)
         if isinstance(reference, str):
-            target = _follow(root, reference)
-            if target is None:
+            is_local = reference == "#" or reference.startswith("#/")
+            target = value_at(root, unquote(reference)[1:]) if is_local else None
+            if target is None or target is NOTHING:
                 lost.append(reference)
                 return copy
             if reference not in names:
@@ -162,13 +160,6 @@ def _types(given: Any, *, nullable: bool) -> list[str]:
 def _flagged_as_required(fields: Any) -> list[str]:
     listed = fields.items() if isinstance(fields, Mapping) else ()
     return [key for key, each in listed if isinstance(each, dict) and each.get("required") is True]
-
-
-def _follow(root: Json, reference: str) -> Any:
-    if reference != "#" and not reference.startswith("#/"):
-        return None
-    found = value_at(root, unquote(reference).removeprefix("#"))
-    return None if found is NOTHING else found
 
 
 def _compile(node: Json, definitions: Json) -> Any:

@@ -7,7 +7,7 @@ from lenient_core.events import Repair
 from lenient_core.language import roles, words
 from lenient_core.syntax.lexing.json_values import plain
 from lenient_core.tools.catalog import Tool
-from lenient_core.tools.fit import Fit
+from lenient_core.tools.fit import Fit, parts
 from lenient_core.tools.keys import signs
 from lenient_core.tools.pointers import NOTHING, pointer, put
 from lenient_core.tools.problems import closest
@@ -20,6 +20,8 @@ _MOST_TRIED = 20  # keys that the tool's validator is run without
 
 
 class Stray(NamedTuple):
+    """A key that `holder`, the schema of its object, does not declare."""
+
     path: str
     key: str
     value: Any
@@ -38,7 +40,7 @@ class KeyRule:
 
     def strays(self, args: Json, *, accepted: bool) -> list[Stray]:
         """Return the undeclared keys, but for those that the tool reads, such as an alias."""
-        found = list(undeclared(args, self._tool.schema))
+        found = list(_undeclared(args, self._tool.schema, "", Fit()))
         if not (accepted and self._tool.validator) or len(found) > _MOST_TRIED:
             return found
         return [each for each in found if self._is_lost(each, args)]
@@ -105,18 +107,11 @@ def others_in(schema: Schema, *, at_top: bool) -> Schema | None:
     return None if is_blank_tool else schema.others
 
 
-def undeclared(
-    value: Any, schema: Schema, path: str = "", fits: Fit | None = None
-) -> Iterator[Stray]:
-    fits = fits or Fit()
-    branch = closest(value, schema, fits) if isinstance(value, dict | list) else None
-    if branch and isinstance(value, list):
-        for index, item in enumerate(value):
-            yield from undeclared(item, branch.item(index), pointer(path, index), fits)
-    elif branch:
-        for key, item in value.items():
-            if field := branch.properties.get(key) or others_in(branch, at_top=not path):
-                yield from undeclared(item, field, pointer(path, key), fits)
+def _undeclared(value: Any, schema: Schema, path: str, fits: Fit) -> Iterator[Stray]:
+    if isinstance(value, dict | list) and (branch := closest(value, schema, fits)):
+        for key, item, field in parts(value, branch):
+            if field and (path or key in branch.properties or others_in(branch, at_top=True)):
+                yield from _undeclared(item, field, pointer(path, key), fits)
             else:
                 yield Stray(pointer(path, key), key, item, branch)
 
@@ -138,9 +133,9 @@ def _is_condition(key: str, schema: Schema) -> bool:
 
     Kept or dropped, the tool would ignore it, and act on more than was meant.
     """
-    parts = words.split(key)
-    rest = [word for word in parts if word not in words.OPERATORS]
-    has_operator = bool(signs(key)) or len(rest) < len(parts)
+    given = words.split(key)
+    rest = [word for word in given if word not in words.OPERATORS]
+    has_operator = bool(signs(key)) or len(rest) < len(given)
     return has_operator and "".join(rest) in map(words.squash, schema.properties)
 
 

@@ -3,6 +3,7 @@
 import json
 import math
 from collections.abc import Iterator
+from contextlib import suppress
 from decimal import Decimal, InvalidOperation
 from typing import Any
 
@@ -146,14 +147,13 @@ def is_schema_like(value: Any) -> bool:
     return isinstance(value, dict) and "type" in value and value.keys() <= _SCHEMA_WORDS
 
 
-def inexact_numbers(value: Json | list[Any]) -> Iterator[tuple[tuple[Any, ...], Spelled]]:
+def inexact_numbers(value: Json | list[Any]) -> Iterator[tuple[str, Spelled]]:
     """Yield the place of each number that was written with more digits than a float holds."""
-    for place, item in value.items() if isinstance(value, dict) else enumerate(value):
-        if type(item) is Spelled:
-            if not _holds(item, item.spelling):
-                yield (place,), item
+    for key, item in value.items() if isinstance(value, dict) else enumerate(value):
+        if type(item) is Spelled and not _holds(item, item.spelling):
+            yield pointer("", key), item
         elif isinstance(item, dict | list):
-            yield from (((place, *steps), number) for steps, number in inexact_numbers(item))
+            yield from ((pointer("", key) + path, each) for path, each in inexact_numbers(item))
 
 
 def _holds(number: float, spelling: str) -> bool:
@@ -176,12 +176,9 @@ def _from_text(text: str, types: frozenset[str]) -> tuple[Any, str] | None:
     if types & {"integer", "number"} and (number := _number(text, types)) is not None:
         return number, "from_text"
     if _may_be_container(text, types):
-        try:
-            value = read_json(text)[0]
-            plain(value)
-        except Unreadable:
-            return None
-        return value, "from_text"
+        with suppress(Unreadable):
+            plain(value := read_json(text)[0])  # It refuses what is too deep.
+            return value, "from_text"
     return None
 
 

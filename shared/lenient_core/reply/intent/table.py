@@ -18,8 +18,8 @@ class Action(Enum):
 RUN, ASK, TEXT = Action
 Predicate = Callable[[Situation], bool]
 
-# The first row that fits decides. Only its place can make a marked call text: words cause a
-# question at most.
+# The first row that fits decides. A marked call becomes text only if it is quoted. The words
+# around it can cause a question, and no more.
 # fmt: off
 TABLE: Sequence[tuple[Predicate, Action, Action]] = (
     # The candidate is              marked  unmarked
@@ -44,7 +44,7 @@ def set_doubts(candidates: Sequence[Candidate], text: str, setting: Setting) -> 
 
 
 def foresee(candidate: Candidate, setting: Setting) -> Outlook:
-    """Say what can be told of a candidate that has just been read."""
+    """Say whether the text before a candidate already rules it out, or presents it."""
     situation = Situation([candidate], setting)
     if situation.quoted() or situation.inside_a_sentence() or situation.disowned():
         return Outlook.RULED_OUT

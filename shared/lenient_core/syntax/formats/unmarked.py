@@ -76,15 +76,11 @@ def in_square_brackets(reader: CallReader) -> Steps[list[RawCall]]:
     if name and (yield from cursor.accept(_NAME_END)):
         return (yield from arguments_after(reader, name, NAME_LINE, start))
     # Where no prose comes before a list, its first name may be any: drifted, or unknown.
-    if not (name or (opens and (yield from _names_a_call(reader)))):
+    is_word = not name and opens and (yield from cursor.take(IDENTIFIER, 200))
+    if not (name or (is_word and (yield from cursor.char()) == "(")):
         return []
     cursor.back_to(start)
     return (yield from reader.python_list(PYTHONIC))
-
-
-def _names_a_call(reader: CallReader) -> Steps[bool]:
-    name = yield from reader.cursor.take(IDENTIFIER, 200)
-    return bool(name) and (yield from reader.cursor.char()) == "("
 
 
 def in_parentheses(reader: CallReader) -> Steps[list[RawCall]]:

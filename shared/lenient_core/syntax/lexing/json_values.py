@@ -42,7 +42,8 @@ def data_in(text: str) -> Any:
 def map_texts(value: Any, change: Callable[[str], str]) -> Any:
     """Return a copy with `change` applied to every text, keys too."""
     if isinstance(value, dict):
-        return {map_texts(key, change): map_texts(item, change) for key, item in value.items()}
+        members = {map_texts(key, change): map_texts(item, change) for key, item in value.items()}
+        return members if len(members) == len(value) else value  # No two keys may become one.
     if isinstance(value, list):
         return [map_texts(item, change) for item in value]
     return change(value) if isinstance(value, str) else value

@@ -1,12 +1,13 @@
 """Reads JSON as models write it, and Python-style arguments, without evaluating anything.
 
-Well-formed strings are copied untouched, each liberty taken is named, and where two readings are
-possible there is none.
+Well-formed strings are copied untouched, and each repair is named. Text that could be read in two
+ways, such as a key that is given twice, is refused.
 """
 
 import json
 import re
 from contextlib import suppress
+from dataclasses import dataclass, field
 from typing import Any, NoReturn
 
 from lenient_core.events import Reason
@@ -71,7 +72,7 @@ def read_json(
     `finished` says that a closing marker followed, so brackets left open were only forgotten.
     `literal` takes valid JSON at its word, as any client does, even if it looks like a slip.
     """
-    if literal or not _has_mangled_path(text):
+    if literal or not ("\\" in text and _PATH_STEP.search(text) and _QUOTED_PATH.search(text)):
         with suppress(ValueError, RecursionError):
             return _STANDARD.decode(text), []
     reader = _Reader(text, finished=finished, bare_words=bare_words)
@@ -100,10 +101,6 @@ def put(members: dict[str, Any], key: str, value: Any) -> None:
     members[key] = value
 
 
-def _has_mangled_path(text: str) -> bool:
-    return "\\" in text and bool(_PATH_STEP.search(text) and _QUOTED_PATH.search(text))
-
-
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     members = dict(pairs)
     if len(members) < len(pairs):
@@ -120,17 +117,15 @@ _STANDARD = json.JSONDecoder(
 )
 
 
+@dataclass
 class _Reader:
-    def __init__(
-        self, text: str, *, finished: bool = False, bare_words: bool = False, python: bool = False
-    ) -> None:
-        self.text = text
-        self.pos = 0
-        self.depth = 0
-        self.finished = finished
-        self.bare_words = bare_words
-        self.python = python
-        self.repairs: dict[str, None] = {}  # an ordered set
+    text: str
+    finished: bool = False
+    bare_words: bool = False
+    python: bool = False
+    pos: int = 0
+    depth: int = 0
+    repairs: dict[str, None] = field(default_factory=dict)  # an ordered set
 
     def value(self) -> Any:
         char = self._next()

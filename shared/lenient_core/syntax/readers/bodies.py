@@ -172,7 +172,8 @@ class BodyReader:
             name, start = (inner, cursor.offset) if printed else (name, start)
             cursor.back_to(start)
         stop = yield from self.grammar.extents.skip(cursor)
-        meant = name if name in self.tools else _without_receiver(name)
+        is_method = name.startswith(RECEIVERS) and name not in self.tools
+        meant = name.partition(".")[2] if is_method else name
         call = self._call(meant, dialect, cursor.since(start), stop, read_python_arguments)
         call.raw = name + call.raw
         if printed and (yield from cursor.char()) == ")":
@@ -209,10 +210,6 @@ class BodyReader:
         except Unreadable as error:
             return failed(name, dialect, raw, error.reason, str(error))
         return RawCall(name, args, dialect.name, raw, dialect.marking, [*map(Repair, kinds)])
-
-
-def _without_receiver(name: str) -> str:
-    return name.partition(".")[2] if name.startswith(RECEIVERS) else name
 
 
 def failed(

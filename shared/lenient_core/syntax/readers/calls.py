@@ -125,6 +125,7 @@ class CallReader(BodyReader):
     def _head(self, dialect: Dialect) -> Steps[tuple[str, str]]:
         """Read up to where a body or a marker begins; return the text and what ended it."""
         cursor, start, end = self.cursor, self.cursor.offset, ""
+        tags = dialect.tags and self.grammar.tagged(dialect)
         for count in range(_NAME_WORDS):
             if count >= _HEAD_WORDS and not self._has_a_name(cursor.since(start)):
                 break
@@ -132,11 +133,8 @@ class CallReader(BodyReader):
             if not end.isspace():
                 break
             yield from cursor.skip()
-            if dialect.tags and (
-                end := (yield from cursor.peek(self.grammar.tagged(dialect).structure))
-            ):
-                break
-            if end := (yield from cursor.peek(self.grammar.head_ends)):
+            end = (yield from cursor.peek(tags.structure)) if tags else ""
+            if end := end or (yield from cursor.peek(self.grammar.head_ends)):
                 break
         return cursor.since(start).strip(), end
 

@@ -59,11 +59,8 @@ class TaggedArguments:
             self._open = key, cursor.offset
             value = yield from self._read_value(key)
             self._open = None
-            put(
-                self._args,
-                key,
-                self._typed(self._bare(value, indent[1] if indent else ""), head[0]),
-            )
+            value = self._bare(value, indent[1] if indent else "")
+            put(self._args, key, self._typed(value, head[0]))
         if marker in self._tags.openers or not marker:  # Only the end of the input is left.
             whole = self._at_partial_closer() or cursor.pos == len(cursor.text)
             cursor.pos = len(cursor.text)

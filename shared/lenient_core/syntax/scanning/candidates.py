@@ -1,6 +1,7 @@
 """Reads what may be a call, in any format, and enters it in the ledger with the place it is in."""
 
 import re
+from dataclasses import dataclass, field
 
 from lenient_core.syntax.formats import unmarked
 from lenient_core.syntax.lexing import prose
@@ -19,26 +20,20 @@ _CLOSES_QUOTATION = tuple("\"'”“’»›」』》~]")
 _AFTER_STATEMENT = ("", "\r", "\n", "`", "<", ";", ".")
 
 
+@dataclass
 class Candidates:
-    def __init__(
-        self,
-        reader: CallReader,
-        output: Output,
-        ledger: Ledger,
-        markdown: Markdown,
-        template: Template,
-        allow_unmarked: bool,
-    ) -> None:
-        self.reader = reader
-        self.start: int | None = None  # of the one that is being read
-        self.batch: list[RawCall] = []  # read, but not yet in the ledger
-        self._cursor, self._grammar, self._tools = reader.cursor, reader.grammar, reader.tools
-        self._output = output
-        self._ledger = ledger
-        self._markdown = markdown
-        self._template = template
-        self._allow_unmarked = allow_unmarked
-        self._draft_undone = False
+    reader: CallReader
+    _output: Output
+    _ledger: Ledger
+    _markdown: Markdown
+    _template: Template
+    _allow_unmarked: bool
+    start: int | None = None  # of the one that is being read
+    batch: list[RawCall] = field(default_factory=list)  # read, but not yet in the ledger
+    _draft_undone: bool = False
+
+    def __post_init__(self) -> None:
+        self._cursor, self._grammar = self.reader.cursor, self.reader.grammar
 
     def check_size(self) -> None:
         if self.start is not None and self._cursor.offset - self.start > MAX_CALL_SIZE:
@@ -100,7 +95,7 @@ class Candidates:
         self.start = None
         if calls and calls[0].marking < Marking.MARKED:
             # With no such tool it is text, but a call after it may have been meant to follow it.
-            calls[0].is_code |= not any(map(self._tools.resolves, calls))
+            calls[0].is_code |= not any(map(self.reader.tools.resolves, calls))
             if calls[0].is_code and not calls[0].name:
                 if calls[0].problem == "too_deep" and not marker:
                     self._cursor.back_to(start)  # As data it is passed over in one go.

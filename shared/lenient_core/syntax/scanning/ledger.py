@@ -20,7 +20,7 @@ class OverLimit(Exception):
 
 
 class Ledger:
-    """It decides nothing. It holds the text back for as long as a candidate's fate is open."""
+    """Lists the candidates, and holds their text back until the intent table has decided."""
 
     def __init__(self, output: Output, foresee: Foresee) -> None:
         self.candidates: list[Candidate] = []
@@ -62,7 +62,7 @@ class Ledger:
         candidate.end = self._output.text.size
 
     def likely_calls(self) -> list[RawCall]:
-        """Return the calls that only what follows them can stop."""
+        """Return the calls that will run, unless the rest of the reply takes them back."""
         return [call for each in self.candidates if not each.ruled_out for call in each.calls]
 
     def has_call(self) -> bool:
@@ -124,7 +124,7 @@ class Ledger:
         self.candidates = [Candidate([failed], Place.APART, "", True, at, at)]
 
     def settle(self, markup: Iterable[Candidate]) -> None:
-        """Let the held text go, without these candidates."""
+        """Release the held text, leaving out the markup of these candidates."""
         self._output.settle([(each.start, each.end) for each in markup if each.start < each.end])
         self._held = []
 

@@ -1,6 +1,7 @@
-"""Markdown as state. What quotes is shown to its end, so that nothing inside it has any effect.
+"""Follows the reply's Markdown, so that a call inside a quotation or a code span has no effect.
 
-The one exception is a fence that may hold a call: it stays open while the scanner reads on.
+Such a container is shown to its end without being scanned. The one exception is a fence that may
+hold a call: it stays open while the scanner reads on.
 """
 
 import re
@@ -97,9 +98,8 @@ class Markdown:
             thought = labelled and prose.THOUGHT.search(output.prose())  # ReAct fences both.
             return Place.FENCED if alone or thought else Place.QUOTED
         below_quote = 0 <= self._quote_end == output.text.size - 1
-        return (
-            Place.INLINE if below_quote or output.text.size == self._indented_call else Place.APART
-        )
+        is_indented = output.text.size == self._indented_call
+        return Place.INLINE if below_quote or is_indented else Place.APART
 
     def enter(self, candidate: Candidate) -> None:
         if candidate.start == self._indented_call:

@@ -71,7 +71,7 @@ class Output:
             self.held_from = self.text.size
 
     def settle(self, markup: Iterable[tuple[int, int]]) -> None:
-        """Let the held text go, but for the spans in it that have proved to be markup."""
+        """Release the held text, leaving out the spans that have proved to be markup."""
         if self.held_from is None:
             return
         base, self.held_from = self.held_from, None

@@ -73,9 +73,8 @@ class Scanner:
         return self.output.drain()
 
     def calls_so_far(self) -> list[RawCall]:
-        return self.ledger.likely_calls() + (
-            [] if self.output.in_reasoning else self._candidates.batch
-        )
+        batch = [] if self.output.in_reasoning else self._candidates.batch
+        return self.ledger.likely_calls() + batch
 
     def arriving(self) -> tuple[int | None, int]:
         """Return where the candidate that is being read began, and how much of it has come."""
@@ -95,11 +94,9 @@ class Scanner:
         return ahead.ledger.likely_calls()
 
     def _read(self, chunk: str) -> list[Event]:
-        rest = chunk
-        while rest:  # In slices, so that limits stop us early.
-            self._cursor.extend(rest[:_SLICE])
+        for start in range(0, len(chunk), _SLICE):  # In slices, so that limits stop us early.
+            self._cursor.extend(chunk[start : start + _SLICE])
             self._resume()
-            rest = rest[_SLICE:]
         events = self.output.drain()
         if self._candidates.start is not None:
             size = self._cursor.offset - self._candidates.start
@@ -154,16 +151,12 @@ class Scanner:
             if gap is None:
                 sign, end = stop[0], stop.start()
                 break
-            if not self._is_plain(gap, char):
+            if not char or gap.endswith(_INDENTS) or self._may_open(char):
                 end, self._at_start = stop.start("gap"), True
                 break
         self.output.show(text[cursor.pos : end])
         cursor.pos = end
         return sign
-
-    def _is_plain(self, gap: str, char: str) -> bool:
-        """Whether the white space and the character that start a sentence need no attention."""
-        return bool(char) and not gap.endswith(_INDENTS) and not self._may_open(char)
 
     def _sentence_start(self) -> Steps[bool]:
         """Deal with what can only begin a sentence; return whether another begins after it."""

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from lenient_core.syntax import tokens
 from lenient_core.syntax.formats import headers
@@ -29,38 +29,30 @@ _WORD = re.compile(r"[\w.-]*")
 
 @dataclass(frozen=True, slots=True)
 class Expected:
-    """What is known of the model and the conversation, and bears on a token's effect."""
+    """The facts about the model and the conversation that decide what a token does."""
 
     family: str = "default"
     quotes: Sequence[Callable[[str], bool]] = ()  # whether a block holds a real result, for each
     cut_at_invention: bool = True
 
 
+@dataclass
 class Template:
-    def __init__(
-        self,
-        cursor: Cursor,
-        grammar: Grammar,
-        output: Output,
-        markdown: Markdown,
-        ledger: Ledger,
-        expected: Expected,
-    ) -> None:
-        self.invented: list[int] = []  # the offset at which each invented part begins
-        self.overran = False  # the first of them is a further turn, and not a tool's result
-        self.stopped = False  # nothing that is still to come will be used
-        self.in_answer = False  # a header has said that this message is for the user
-        self._cursor = cursor
-        self._grammar = grammar
-        self._output = output
-        self._markdown = markdown
-        self._ledger = ledger
-        self._expected = expected
-        self._answer_closer = ""
-        self._acted_to = -1  # a token right after one that had effect is no mention
-        self._unclosed: set[Markers] = set()  # closers that are known not to come
-        self._unknown_format = False
-        self._has_reasoned = False
+    _cursor: Cursor
+    _grammar: Grammar
+    _output: Output
+    _markdown: Markdown
+    _ledger: Ledger
+    _expected: Expected
+    invented: list[int] = field(default_factory=list)  # where each invented part begins
+    overran: bool = False  # the first of them is a further turn, and not a tool's result
+    stopped: bool = False  # the rest of the reply will be ignored
+    in_answer: bool = False  # a header has said that this message is for the user
+    _answer_closer: str = ""
+    _acted_to: int = -1  # a token right after one that had effect is no mention
+    _unclosed: set[Markers] = field(default_factory=set)  # closers that are known not to come
+    _unknown_format: bool = False
+    _has_reasoned: bool = False
 
     def act(self, marker: str) -> Steps[bool]:
         """Act on the marker that starts here and return True, or leave it to be shown."""
@@ -143,9 +135,8 @@ class Template:
         if (yield from self._is_prose(marker, before)):
             return False
         goes_on, quoted = (yield from cursor.skip()), self._markdown.fence is not None
-        if goes_on and (
-            quoted or (yield from cursor.peek(grammar.anything)) not in grammar.endings
-        ):
+        is_repeated = not quoted and (yield from cursor.peek(grammar.anything)) in grammar.endings
+        if goes_on and not is_repeated:
             cursor.back_to(end)
             if quoted or (yield from prose.is_mentioned(cursor, before)):
                 return False
