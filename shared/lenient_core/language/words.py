@@ -130,12 +130,19 @@ _ENDINGS = (
     (re.compile(r"^(\w*[aeiouy]\w*?)(?<=\w\w)(?:ing|(?<!e)ed|e)$"), r"\1"),
     (re.compile(r"(?<=\w)([b-z])\1$"), r"\1"),
 )
+_LONGEST_WORD, _LONGEST_CACHED = 50, 200
 _NEGATING = ("un", "de", "dis", "non", "in", "im", "ex", "re", "en", "a")
 
 
-@lru_cache(maxsize=4096)
 def split(name: str) -> tuple[str, ...]:
+    return _cached_split(name) if len(name) <= _LONGEST_CACHED else _split(name)
+
+
+def _split(name: str) -> tuple[str, ...]:
     return tuple(word.casefold() for word in _BOUNDARY.split(name) if word)
+
+
+_cached_split = lru_cache(maxsize=4096)(_split)
 
 
 def squash(name: str) -> str:
@@ -145,7 +152,7 @@ def squash(name: str) -> str:
 
 def stem(word: str) -> str:
     """Give the forms of a word one spelling, which need not be a word: copies, copied, copy."""
-    for ending, replacement in _ENDINGS:
+    for ending, replacement in _ENDINGS if len(word) <= _LONGEST_WORD else ():
         word = ending.sub(replacement, word)
     return word
 

@@ -1,5 +1,6 @@
 """Reads one reply, whole or in chunks: parsing, then intent, then repair."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import lru_cache, partial
@@ -19,7 +20,7 @@ from lenient_core.syntax.attempts import SIGNS
 from lenient_core.syntax.dialects import Dialect
 from lenient_core.syntax.formats.table import DIALECTS
 from lenient_core.syntax.native import native_calls
-from lenient_core.syntax.raw import Marking, RawCall
+from lenient_core.syntax.raw import MAX_CALL_SIZE, MAX_NAME_SIZE, Marking, RawCall
 from lenient_core.syntax.readers.grammar import Grammar
 from lenient_core.syntax.scanning.scanner import Scanner
 from lenient_core.syntax.scanning.template import Expected
@@ -93,10 +94,12 @@ class Reading:
             expected=Expected(context.family, quotes, options.after_fabrication == "cut"),
             starts_in_reasoning=options.starts_in_reasoning,
         )
-        names = tuple(catalog) if self._unmarked else ()
+        names = tuple(name for name in catalog if self._unmarked and len(name) <= MAX_NAME_SIZE)
         self._unread = UnreadWatcher(self._scanner.output, names, checker)
         self._unread_call: Suspect | None = None
         self._previews = Previews(catalog, checker) if options.previews else None
+        self._native_sizes = Counter[int]()
+        self._native_too_large = False
 
     def passes(self, chunk: str) -> bool:
         """Take a chunk if it is plainly more of the visible prose. If not, `feed` it."""
@@ -114,7 +117,9 @@ class Reading:
         return events
 
     def preview_native(self, index: int, name: str, fragment: str) -> list[Event]:
-        """Preview a native call from the next fragment of its arguments. `name` may come once."""
+        """Count and preview the next piece of a native call's arguments. `name` may come once."""
+        self._native_sizes[index] += len(fragment)
+        self._native_too_large |= self._native_sizes[index] + len(name) > MAX_CALL_SIZE
         return self._previews.of_native(index, name, fragment) if self._previews else []
 
     def check(self, call: RawCall) -> Verdict:
@@ -129,6 +134,11 @@ class Reading:
     def stopped(self) -> bool:
         """Whether the rest of the text will be ignored."""
         return self._scanner.template.stopped
+
+    @property
+    def over_limit(self) -> bool:
+        """Whether a call has gone past a limit, so that the reply is rejected whatever follows."""
+        return self._scanner.over_limit or self._native_too_large
 
     def finish(self, last_chunk: str = "", *, truncated: bool) -> list[Event]:
         """Decide which candidates are calls, and return the text that was held back for that."""

@@ -10,7 +10,7 @@ from functools import lru_cache
 from itertools import islice
 from typing import NamedTuple
 
-from lenient_core.syntax.lexing.cursor import Markers, end_of
+from lenient_core.syntax.lexing.cursor import end_of, trie
 from lenient_core.syntax.lexing.prose import FULL_STOPS
 from lenient_core.syntax.raw import Tools
 
@@ -52,9 +52,8 @@ class Spellings:
 
     def __init__(self, names: tuple[str, ...]) -> None:
         self.meant = {n.lower().replace("_", sign): n for sign in ("", "\\_", "_") for n in names}
-        markers = Markers([*self.meant, "\0"])
-        self.pattern = re.compile(markers.pattern.pattern, re.IGNORECASE)
-        self.longest = markers.longest
+        self.pattern = re.compile(trie(sorted({*self.meant, "\0"} - {""})), re.IGNORECASE)
+        self.longest = max(map(len, self.meant), default=0)
 
 
 spellings_of = lru_cache(maxsize=16)(Spellings)

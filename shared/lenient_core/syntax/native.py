@@ -18,7 +18,9 @@ def native_calls(calls: Sequence[NativeCall], *, cut: bool) -> list[RawCall]:
     raws = []
     for call in calls:
         raw = RawCall(call.name, call.args, NATIVE, "", Marking.TOKEN, id=call.id)
-        if isinstance(call.args, str) and call.args.strip():
+        if isinstance(call.args, str) and len(call.name or "") + len(call.args) > MAX_CALL_SIZE:
+            raw.raw, raw.problem, raw.detail = call.args, "too_large", LIMITS["too_large"]
+        elif isinstance(call.args, str) and call.args.strip():
             raw.raw = call.args
             _read_arguments(raw)
         raws.append(raw)

@@ -10,6 +10,7 @@ from lenient_core.events import Reason, Repair, Suspicion
 MAX_CALL_SIZE = 16 * 1024 * 1024
 MAX_DEPTH = 100
 MAX_CALLS = 256
+MAX_NAME_SIZE = 300  # A longer name counts only as it is spelt, and its words are not read.
 
 LIMITS: dict[Reason, str] = {
     "too_large": "The call is larger than the limit of 16 MB.",

@@ -1,8 +1,8 @@
 """Repairs values that do not fit the schema and keys that it lacks, if there is only one way."""
 
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 from lenient_core.events import Repair
@@ -26,6 +26,7 @@ from lenient_core.tools.values import (
 )
 
 SET_ASIDE = "set_aside"  # An undeclared key that has no place. `KeyRule` says what becomes of it.
+MAX_REPAIRED = 250_000  # Past this many values in one call, the rest are left as they are.
 
 
 def as_object(args: Any, schema: Schema, repairs: list[Repair]) -> Any:
@@ -60,12 +61,14 @@ class Repaired:
     """A value with its repairs. Their paths start at the value, so any branch can reuse it."""
 
     value: Any
-    own: list[Repair] = field(default_factory=list)
-    parts: list[tuple[str, "Repaired"]] = field(default_factory=list)
+    own: Sequence[Repair] = ()
+    parts: Sequence[tuple[str, "Repaired"]] = ()
     cost: tuple[int, int] = (0, 0)  # the keys that it loses, and all its repairs
 
     def __post_init__(self) -> None:
-        lost, count = [repair.kind for repair in self.own].count(SET_ASIDE), len(self.own)
+        lost, count = 0, len(self.own)
+        for repair in self.own:
+            lost += repair.kind == SET_ASIDE
         for _, part in self.parts:
             lost, count = lost + part.cost[0], count + part.cost[1]
         self.cost = lost, count
@@ -97,12 +100,15 @@ class Repairer:
         self._is_harmless = tool.read_only or tool.creates or tool.hands_off
         self._rule = rule
         self._fits = Fit()
+        self._new_keys: dict[tuple[object, ...], dict[str, str]] = {}
         # Every branch of a union reads the same children: without this, depth is an exponent.
         self._read: dict[tuple[int, Schema, str | None], tuple[Repaired, Any]] = {}
 
     def repair(self, value: Any, schema: Schema, name: str | None = None) -> Repaired:
         """Return the best reading of the value under the key `name`; None is for the arguments."""
         key = id(value), schema, name
+        if len(self._read) > MAX_REPAIRED:
+            return Repaired(value)
         if key not in self._read:
             self._read[key] = Repaired(value), value  # The answer if reading it comes back here.
             self._read[key] = self._best(value, schema, name), value
@@ -116,6 +122,8 @@ class Repairer:
         fits = self._fits(value, schema)
         if fits and not isinstance(value, dict | list):
             return Repaired(value)
+        if schema.branches == [schema] and not fits:  # There is nothing to choose between.
+            return self._as_branch(value, schema, name)
         return _cheapest(self._readings(value, schema, name, fits=fits)) or Repaired(value)
 
     def _readings(self, value: Any, schema: Schema, name: str | None, fits: bool) -> list[Repaired]:
@@ -153,7 +161,11 @@ class Repairer:
         kept: Json = {}
         parts = []
         for key, value in members.items():
-            step, declared = pointer("", key), schema.properties.get(key)
+            declared = schema.properties.get(key)
+            if declared and type(value) in (str, int, bool) and declared.fits(value):
+                kept[key] = value  # Most values are right, and this is quick.
+                continue
+            step = pointer("", key)
             may_go = self._is_harmless and key not in schema.required
             if declared and may_go and is_blank(value, declared):
                 log.append(Repair("dropped_null", step, value, None))
@@ -170,7 +182,9 @@ class Repairer:
 
     def _rearranged(self, members: Json, schema: Schema, at_top: bool, log: list[Repair]) -> Json:
         members = keys.unwrapped(members, schema, self._tool_name, log)
-        members = keys.renamed(members, schema, log)
+        if (shape := (schema, *members)) not in self._new_keys:  # Rows share their keys.
+            self._new_keys[shape] = keys.new_names(members, schema)
+        members = keys.renamed(members, self._new_keys[shape], log)
         members = keys.lifted(members, schema, self._tool_name, log)
         members = keys.sunk(members, schema, log)
         return self._rule.to_only_parameter(members, schema, log) if at_top else members

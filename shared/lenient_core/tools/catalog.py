@@ -8,7 +8,9 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+from lenient_core.syntax.raw import MAX_NAME_SIZE
 from lenient_core.tools import effects
+from lenient_core.tools.complexity import TooComplex, check_complexity
 from lenient_core.tools.definitions import parameters_of
 from lenient_core.tools.names import Resolver
 from lenient_core.tools.schema import Json, Schema, closed, compilable, regular
@@ -100,9 +102,14 @@ class Catalog:
         return hashlib.sha256(text.encode()).hexdigest()[:16]
 
     @cached_property
+    def size(self) -> int:
+        """The bytes that the tools take as JSON, by which a cache can be bounded."""
+        return sum(len(tool.as_json) for tool in self._tools.values())
+
+    @cached_property
     def _resolver(self) -> Resolver:
         return Resolver(
-            {name: tool.description for name, tool in self._tools.items()},
+            {n: tool.description for n, tool in self._tools.items() if len(n) <= MAX_NAME_SIZE},
             {name for name, tool in self._tools.items() if tool.read_only},
         )
 
@@ -130,34 +137,37 @@ def _tool(binding: Binding, position: int) -> Tool:
     name, schema = function["name"], _schema(function, binding)
     hints = effects.annotations(given.get("annotations"), function.get("annotations"))
     boxed = binding.is_answer and schema.types != {"object"}
+    telling = name if len(name) <= MAX_NAME_SIZE else ""
     return Tool(
         name,
         str(function.get("description") or ""),
         _boxed(schema.node) if boxed else schema,
         binding.validator,
-        read_only=binding.is_answer or effects.only_reads(name, hints),
-        creates=effects.only_creates(name, hints),
-        hands_off=effects.hands_off(name, schema.properties, hints),
+        read_only=binding.is_answer or effects.only_reads(telling, hints),
+        creates=effects.only_creates(telling, hints),
+        hands_off=effects.hands_off(telling, schema.properties, hints),
         is_answer=binding.is_answer,
         boxed=boxed,
     )
 
 
 def _schema(function: Mapping[str, Any], binding: Binding) -> Schema:
-    name = function["name"]
+    name = function["name"][:MAX_NAME_SIZE]
     given = function.get("parameters") if binding.is_answer else parameters_of(function)
     root = {} if binding.is_answer else {"type": "object"}
     invalid: list[str] = []
     try:
         node, lost = regular(dict(given or {"properties": {}}))
+        check_complexity(node)
         node = root | (_closed(node) if binding.loses_keys else node)
         try:
             schema = _compiled(node)
         except ValueError:
             schema = _compiled(compilable(node, invalid))
-    except (ValueError, TypeError, RecursionError) as error:
+    except (ValueError, TypeError, RecursionError, TooComplex) as error:
         cause = str(error).partition("\n")[0]
-        _warn(f"The schema of tool {name!r} is invalid, so its calls are not validated: {cause}")
+        fault = "too complex" if isinstance(error, TooComplex) else "invalid"
+        _warn(f"The schema of tool {name!r} is {fault}, so its calls are not validated: {cause}")
         fields = _descriptions(given)
         return Schema({"type": "object", "properties": fields, "additionalProperties": True}, {})
     if invalid:

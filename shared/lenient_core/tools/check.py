@@ -57,6 +57,7 @@ class Checker:
 
     def __post_init__(self) -> None:
         self._tools = tools_of(self._catalog)
+        self._keys: dict[str, Collection[str]] = {}
 
     def __contains__(self, name: str) -> bool:
         return name in self._tools
@@ -67,8 +68,10 @@ class Checker:
         return aliased or resolver_of(self._catalog).could_name(prefix)
 
     def keys_of(self, name: str) -> Collection[str]:
-        match = self._match(name, None)
-        return self._tools[match.name].schema.properties if match else ()
+        if name not in self._keys:  # The scanner asks about the first word of many sentences.
+            match = self._match(name, None)
+            self._keys[name] = self._tools[match.name].schema.properties if match else ()
+        return self._keys[name]
 
     def tools_taking(self, args: Any) -> list[str]:
         """Return the tools that declare every key in `args`, and require no other."""
@@ -170,7 +173,7 @@ class Checker:
         given = with_types(as_object(call.args, tool.schema, repairs), tool.schema)
         if call.dialect == NATIVE:
             plain(given)  # What is too deep is refused before anything else walks it.
-            given = damage.without_delimiters(given, "", repairs)
+            given = damage.without_delimiters(given, "", repairs) if "<" in str(given) else given
         if (restored := self._precedent.restored(given)) != given:
             given = restored
             repairs.append(Repair("unescaped_token"))
@@ -225,10 +228,13 @@ def _is_exact(checked: Call, call: RawCall) -> bool:
 
 def _check_digits(given: Json, args: Json, call: RawCall, repairs: list[Repair]) -> None:
     """Refuse to round a number. Where any client would, it is only reported."""
-    for path, number in inexact_numbers(given):
-        if any(value == number.spelling for _, value in leaves(args)):
+    inexact = [*inexact_numbers(given)]
+    texts = {value for _, value in leaves(args)} if inexact else ()
+    may_round = call.dialect == NATIVE or (inexact and Repair("bare_arguments") in repairs)
+    for path, number in inexact:
+        if number.spelling in texts:
             continue  # It has become text.
-        if call.dialect != NATIVE and Repair("bare_arguments") not in repairs:
+        if not may_round:
             raise Unreadable(
                 f"`{path[1:]}` has more digits than a number can hold. Give at most 15."
             )

@@ -11,8 +11,8 @@ _TWO_LETTER_WORDS = ("no", "ok", "on", "or", "up")
 
 
 def choice_for(text: str, choices: list[Any]) -> str | None:
-    text = text.strip()
-    alike = [c for c in choices if isinstance(c, str) and _folded(c) == _folded(text)]
+    folded = _folded(text.strip())
+    alike = [c for c in choices if isinstance(c, str) and _folded(c) == folded]
     if len(alike) != 1:
         return None
     letters, start = "".join(_LETTERS.findall(text)), 0

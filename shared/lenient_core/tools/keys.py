@@ -20,6 +20,7 @@ _WRAPPERS = (*_SURE_WRAPPERS, "params", "input", "inputs", "action_input", "payl
 # These only group keys. Any other object is a thing, and a key inside it says something of it.
 _GROUPS = {*_WRAPPERS, "spec", "options", "config", "settings", "props", "request", "body"}
 _DECORATION = re.compile(r"""^[\s"'`]*(?:--(?=\w))?|(?:\[\]|\??:|\?|(?<=\w)=)?[\s"'`]*$""")
+_MOST_PAIRS = 20_000  # of an undeclared key and a missing one, that are compared
 _SIGN = re.compile(r"[^\w\s.-]|^-|-$")
 
 
@@ -53,11 +54,18 @@ def unwrapped(members: Json, schema: Schema, tool_name: str, log: list[Repair]) 
     return members
 
 
-def renamed(members: Json, schema: Schema, log: list[Repair]) -> Json:
+def new_names(members: Json, schema: Schema) -> dict[str, str]:
+    """Return the declared key that each undeclared one stands for, where that is clear."""
     free = [key for key in schema.properties if key not in members]
-    meant = {key: _meant_by(key, free) for key in members if key not in schema.properties}
+    unknown = [key for key in members if key not in schema.properties]
+    if len(unknown) * len(free) > _MOST_PAIRS:
+        return {}
+    meant = {key: _meant_by(key, free) for key in unknown}
     claims = Counter(target for targets in meant.values() for target in targets)
-    names = {key: to[0] for key, to in meant.items() if len(to) == 1 and claims[to[0]] == 1}
+    return {key: to[0] for key, to in meant.items() if len(to) == 1 and claims[to[0]] == 1}
+
+
+def renamed(members: Json, names: dict[str, str], log: list[Repair]) -> Json:
     log += [Repair("renamed_key", pointer("", to), key, to) for key, to in names.items()]
     return {names.get(key, key): value for key, value in members.items()}
 
@@ -67,6 +75,8 @@ def lifted(members: Json, schema: Schema, tool_name: str, log: list[Repair]) -> 
 
     An assignee's `id` is not the ticket's. `ticket_id` is, and so is an `id` among `options`.
     """
+    if dict not in map(type, members.values()):
+        return members
     subjects = set(words.split(tool_name)) - words.VERBS
     found = [
         (key, holder)
@@ -92,9 +102,10 @@ def sunk(members: Json, schema: Schema, log: list[Repair]) -> Json:
 
     A key that stands beside the child, and not in place of it, may be about something else.
     """
-    given = members
-    for key in [key for key in given if key not in schema.properties]:
-        homes = [name for name, child in schema.properties.items() if key in child.properties]
+    given, unknown = members, [key for key in members if key not in schema.properties]
+    objects = {n: child for n, child in schema.properties.items() if unknown and child.properties}
+    for key in unknown:
+        homes = [name for name, child in objects.items() if key in child.properties]
         if len(homes) != 1:
             continue
         (home,) = homes
@@ -124,11 +135,9 @@ def _meant_by(key: str, free: list[str]) -> list[str]:
             return False
         return words.is_typo(*differing[0]) or words.is_plural_of(*differing[0])
 
-    def synonymous(target: str) -> bool:
-        return any({given, words.squash(target)} <= group for group in words.SYNONYMS)
-
     same = [target for target in free if words.squash(target) == given]
-    return same or [*filter(misspelt, free)] or [*filter(synonymous, free)]
+    synonyms = {word for group in words.SYNONYMS if given in group for word in group}
+    return same or [*filter(misspelt, free)] or [t for t in free if words.squash(t) in synonyms]
 
 
 def _arguments_in(value: Any) -> Json | None:

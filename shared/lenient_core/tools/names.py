@@ -9,12 +9,12 @@ from typing import NamedTuple
 from rapidfuzz import fuzz
 
 from lenient_core.language import words
+from lenient_core.syntax.raw import MAX_NAME_SIZE
 
 # Chosen by the sweep in benchmarks/names.py.
 THRESHOLD = 0.7
 MARGIN = 0.03
 
-_LONGEST_NAME = 300
 _LEAKED = re.compile(
     r"""^(?:[\s\["'`*]|<[^<>]*>|to=|[Uu]se\s+(?:the\s+)?|functions[.:])*+"""
     r"""(?P<name>[^<\[\]"'`*(\n]*)[\s\]"'`*()]*(?:\Z|<|\[ARGS\]|\[CALL_ID\])"""
@@ -70,7 +70,7 @@ class Resolver:
         margin: float = MARGIN,
     ) -> Match | None:
         """Find the tool for a name that is not exact. `values` are the call's text arguments."""
-        if len(given) > _LONGEST_NAME:
+        if len(given) > MAX_NAME_SIZE:
             return None
         name = clean(given)
         if name in self.names:
@@ -175,7 +175,7 @@ class Resolver:
 
 def clean(name: str) -> str:
     """Drop the tokens, brackets, escapes and call numbers that leak into names."""
-    name = name[:_LONGEST_NAME].replace("\\", "")
+    name = name[:MAX_NAME_SIZE].replace("\\", "")
     match = _LEAKED.match(name)
     return re.sub(r":\d+$", "", match["name"].strip()) if match else name
 

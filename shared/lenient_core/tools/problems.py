@@ -2,13 +2,14 @@
 
 import json
 from collections.abc import Iterator
+from itertools import islice
 from typing import Any
 
 from lenient_core.events import Reason
 from lenient_core.tools.fit import Fit, parts
 from lenient_core.tools.schema import Schema, type_of
 
-_MOST_PROBLEMS = 5
+_MOST_PROBLEMS, _MOST_RANKED = 5, 500
 _ARTICLES = {"integer": "an integer", "array": "an array", "object": "an object", "null": "null"}
 _RANK: tuple[Reason, ...] = ("forbidden_key", "missing_argument", "invalid_arguments")
 
@@ -17,7 +18,7 @@ Problem = tuple[Reason, str]
 
 def problem_with(args: Any, schema: Schema) -> Problem:
     """Describe arguments that do not fit, under the gravest reason that applies."""
-    problems = list(dict.fromkeys(_problems(args, schema, "", Fit())))
+    problems = list(dict.fromkeys(islice(_problems(args, schema, "", Fit()), _MOST_RANKED)))
     problems = problems or [("invalid_arguments", "The arguments do not fit the schema.")]
     problems.sort(key=lambda problem: _RANK.index(problem[0]))
     return problems[0][0], " ".join(text for _, text in problems[:_MOST_PROBLEMS])

@@ -1,13 +1,14 @@
 """Normalises the JSON Schemas that users bring, and tells repair what each part allows."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Container, Iterator, Mapping
 from functools import cached_property
-from itertools import islice
+from itertools import islice, product
 from typing import Any, NoReturn
 from urllib.parse import unquote
 
 import jsonschema_rs
 
+from lenient_core.tools.patterns import BACKTRACKING, Pattern
 from lenient_core.tools.pointers import NOTHING, value_at
 
 Json = dict[str, Any]
@@ -32,6 +33,7 @@ _ON_WHOLE_VALUES = {
     *("enum", "const", "uniqueItems", "contains", "not", "if", "anyOf", "oneOf"),
     *("dependentSchemas", "patternProperties", "unevaluatedProperties", "unevaluatedItems"),
 }
+_COMPOSING = ("$defs", "$ref", "allOf", "anyOf", "oneOf")
 _MOST_BRANCHES = 64
 
 
@@ -48,13 +50,18 @@ def map_children(node: Json, change: Callable[[Any], Any]) -> Json:
     return copy
 
 
+def children(node: Json, keywords: Container[str]) -> list[Any]:
+    """Return the schemas that stand directly under these keywords."""
+    found: list[Any] = []
+    map_children({key: value for key, value in node.items() if key in keywords}, found.append)
+    return found
+
+
 def descendants(node: Any) -> Iterator[Json]:
     """Yield a schema, and all that are inside it."""
     if isinstance(node, dict):
-        children: list[Any] = []
-        map_children(node, children.append)
         yield node
-        for child in children:
+        for child in children(node, node):
             yield from descendants(child)
 
 
@@ -164,7 +171,11 @@ def _flagged_as_required(fields: Any) -> list[str]:
 
 def _compile(node: Json, definitions: Json) -> Any:
     return jsonschema_rs.Draft202012Validator(
-        node | {"$defs": definitions}, validate_formats=False, retriever=_never_fetch
+        node | {"$defs": definitions},
+        validate_formats=False,
+        retriever=_never_fetch,
+        pattern_options=BACKTRACKING,
+        keywords={"pattern": Pattern},
     )
 
 
@@ -173,8 +184,10 @@ def _never_fetch(uri: str) -> NoReturn:
 
 
 def type_of(value: Any) -> str:
-    kinds = (bool, int, float, str, list, dict)
-    return next((TYPE_NAMES[kind.__name__] for kind in kinds if isinstance(value, kind)), "null")
+    for kind in (dict, list, str, bool, int, float):
+        if isinstance(value, kind):
+            return TYPE_NAMES[kind.__name__]
+    return "null"
 
 
 class Schema:
@@ -218,7 +231,7 @@ class Schema:
     @cached_property
     def branches(self) -> list["Schema"]:
         """The alternatives, each with its references followed and one type at most."""
-        nodes = list(islice(self._alternatives(self.node, frozenset()), _MOST_BRANCHES))
+        nodes = self._alternatives(self.node, frozenset())
         return [self] if nodes == [self.node] else [*map(self._part, nodes)]
 
     @cached_property
@@ -293,31 +306,30 @@ class Schema:
             return {"object"}
         return {"array"} if "items" in self.node else set(map(type_of, self.choices))
 
-    def _alternatives(self, node: Any, seen: frozenset[str]) -> Iterator[Json]:
+    def _alternatives(self, node: Any, seen: frozenset[str]) -> list[Json]:
+        """Multiply out a node's reference, its `allOf`, its unions and its types."""
         if not isinstance(node, dict):
-            yield from [{}] if node else []
-            return
-        rest = {key: value for key, value in node.items() if key != "$defs"}
-        if reference := rest.pop("$ref", None):
-            if reference not in seen:
-                target = self._definitions[reference.rpartition("/")[2]]
-                yield from self._combined([target], rest, seen | {reference})
-        elif parts := rest.pop("allOf", None):
-            yield from self._combined(parts[:1], rest | {"allOf": parts[1:]}, seen)
-        elif options := rest.pop("anyOf", None) or rest.pop("oneOf", None):
-            yield from self._combined(options, rest, seen)
-        elif isinstance(rest.get("type"), list):
-            yield from (rest | {"type": name} for name in rest["type"])
-        else:
-            yield rest
+            return [{}] if node else []
+        factors = []
+        if name := node.get("$ref", "").rpartition("/")[2]:
+            target = name not in seen and self._definitions[name]
+            factors.append(self._alternatives(target, seen | {name}))
+        factors += [self._alternatives(part, seen) for part in node.get("allOf", ())]
+        for union in filter(None, map(node.get, ("anyOf", "oneOf"))):
+            options = (each for option in union for each in self._alternatives(option, seen))
+            factors.append([*islice(options, _MOST_BRANCHES)])
+        rest = {key: value for key, value in node.items() if key not in _COMPOSING}
+        types = rest.get("type")
+        factors.append([rest | {"type": t} for t in types] if isinstance(types, list) else [rest])
+        return [*map(_merged, islice(product(*factors), _MOST_BRANCHES))]
 
-    def _combined(self, options: list[Any], rest: Json, seen: frozenset[str]) -> Iterator[Json]:
-        for option in options:
-            for one in self._alternatives(option, seen):
-                for other in self._alternatives(rest, seen):
-                    both = other | one
-                    if "properties" in one and "properties" in other:
-                        both["properties"] = other["properties"] | one["properties"]
-                    if "required" in one and "required" in other:
-                        both["required"] = list(dict.fromkeys(other["required"] + one["required"]))
-                    yield both
+
+def _merged(nodes: tuple[Json, ...]) -> Json:
+    """Where two have one keyword, the first wins. Properties and required keys add up."""
+    nodes = nodes[::-1]
+    merged = {key: value for node in nodes for key, value in node.items()}
+    if "properties" in merged:
+        merged["properties"] = {k: v for n in nodes for k, v in n.get("properties", {}).items()}
+    if "required" in merged:
+        merged["required"] = [*dict.fromkeys(key for n in nodes for key in n.get("required", ()))]
+    return merged

@@ -108,12 +108,12 @@ def others_in(schema: Schema, *, at_top: bool) -> Schema | None:
 
 
 def _undeclared(value: Any, schema: Schema, path: str, fits: Fit) -> Iterator[Stray]:
-    if isinstance(value, dict | list) and (branch := closest(value, schema, fits)):
+    if branch := closest(value, schema, fits):
         for key, item, field in parts(value, branch):
-            if field and (path or key in branch.properties or others_in(branch, at_top=True)):
-                yield from _undeclared(item, field, pointer(path, key), fits)
-            else:
+            if not (field and (path or key in branch.properties or others_in(branch, at_top=True))):
                 yield Stray(pointer(path, key), key, item, branch)
+            elif isinstance(item, dict | list):
+                yield from _undeclared(item, field, pointer(path, key), fits)
 
 
 def _says_more(key: str, parameter: str) -> bool:

@@ -11,6 +11,7 @@ from collections.abc import Generator, Iterable, Iterator
 from contextlib import contextmanager
 from functools import cache
 from itertools import groupby
+from os.path import commonprefix
 from typing import TypeVar
 
 T = TypeVar("T")
@@ -26,7 +27,7 @@ class Markers:
 
     def __init__(self, literals: Iterable[str]) -> None:
         words = sorted(set(literals))
-        self.pattern = re.compile(_trie(words))
+        self.pattern = re.compile(trie(words))
         self.initials = frozenset(word[0] for word in words)
         self.first = re.compile("|".join(map(re.escape, self.initials)))
         self.prefixes = frozenset(word[:end] for word in words for end in range(len(word)))
@@ -38,15 +39,13 @@ def markers_of(*literals: str) -> Markers:
     return Markers(literals)
 
 
-def _trie(words: list[str]) -> str:
+def trie(words: list[str]) -> str:
     """Factor sorted words by their prefixes, so that a mismatch costs one comparison."""
-    branches = [
-        re.escape(first) + _trie([word[1:] for word in group])
-        for first, group in groupby(filter(None, words), key=lambda word: word[0])
-    ]
-    if not branches or (len(branches) == 1 and words[0]):
-        return "".join(branches)
-    return f"(?:{'|'.join(branches)}){'' if words[0] else '?'}"
+    shared = commonprefix(words)  # noqa: RUF071 (these are not paths)
+    rests = [word[len(shared) :] for word in words]
+    groups = groupby(filter(None, rests), key=lambda rest: rest[0])
+    branches = "|".join(trie([*group]) for _, group in groups)
+    return re.escape(shared) + (f"(?:{branches}){'' if rests[0] else '?'}" if branches else "")
 
 
 class Tape:

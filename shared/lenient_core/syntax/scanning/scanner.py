@@ -40,6 +40,7 @@ class Scanner:
         )
         self._grammar = grammar
         self._tools = tools
+        self.over_limit = False
         self._idle = False  # in prose, with nothing held
         self._at_start = True  # of a sentence
         self._steps = self._scan()
@@ -117,7 +118,8 @@ class Scanner:
         except OverLimit as over:
             self.ledger.refuse(over.reason)
             self._candidates.start, self._candidates.batch = None, []
-            self.template.stopped, self._steps = True, self._discard()
+            self.over_limit = self.template.stopped = True
+            self._steps = self._discard()
         if self.template.stopped:
             self._cursor.forget()
 
