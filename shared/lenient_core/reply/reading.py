@@ -10,7 +10,7 @@ from lenient_core.events import Call, Event, Rejection, Suspect, Text
 from lenient_core.messages import NativeCall
 from lenient_core.reply import suspects
 from lenient_core.reply.intent.echoes import Source
-from lenient_core.reply.intent.situation import Setting
+from lenient_core.reply.intent.situation import Facts
 from lenient_core.reply.intent.table import foresee, set_doubts
 from lenient_core.reply.intent.unread import UnreadWatcher
 from lenient_core.reply.previews import Previews
@@ -60,7 +60,7 @@ class Conclusion(NamedTuple):
     reply: Reply
     verdicts: Sequence[Verdict]  # in the order of the reply
     names_written: Sequence[str | None]  # before any was repaired
-    invented_from: int | None  # where an invented result begins; a further turn is not one
+    invented_from: int | None  # where an invented tool result begins
     previews: Sequence[Event] = ()  # what completes the previews, or withdraws them
     unbound: Sequence[Rejection] = ()  # if the whole reply is unmarked calls to unknown tools
 
@@ -74,7 +74,7 @@ class Reading:
         self._grammar = grammar_with(options.dialects)
         self._checker = checker = Checker(catalog, options, context.results, context.precedent)
         self._verdicts = Verdicts(checker, self._grammar)
-        self._setting = Setting(
+        self._facts = Facts(
             checker,
             self._verdicts.spellings,
             context.family,
@@ -85,11 +85,11 @@ class Reading:
             confirming=context.confirming,
             demanded=context.constrained or context.only_tool is not None,
         )
-        quotes = [result.is_quoted_in for result in self._setting.results]
+        quotes = [result.is_quoted_in for result in self._facts.results]
         self._scanner = Scanner(
             self._grammar,
             checker,
-            partial(foresee, setting=self._setting),
+            partial(foresee, facts=self._facts),
             allow_unmarked=self._unmarked,
             expected=Expected(context.family, quotes, options.after_fabrication == "cut"),
             starts_in_reasoning=options.starts_in_reasoning,
@@ -142,13 +142,13 @@ class Reading:
 
     def finish(self, last_chunk: str = "", *, truncated: bool) -> list[Event]:
         """Decide which candidates are calls, and return the text that was held back for that."""
-        scanner, self._setting = self._scanner, replace(self._setting, cut=truncated)
+        scanner, self._facts = self._scanner, replace(self._facts, cut=truncated)
         events = self._unread.shown(scanner.finish(last_chunk, truncated=truncated))
         text, candidates = str(scanner.output.text), scanner.ledger.candidates
         for call in scanner.ledger.likely_calls() if self._context.constrained else ():
             call.marking = Marking.MARKED
-        set_doubts(candidates, text, self._setting)
-        self._unread_call, invented_from = self._unread.find(text, candidates, self._setting)
+        set_doubts(candidates, text, self._facts)
+        self._unread_call, invented_from = self._unread.find(text, candidates, self._facts)
         if invented_from is not None:  # The other calls may rest on the invented result.
             for candidate in candidates:
                 candidate.doubt = candidate.doubt or "unclear"
@@ -164,7 +164,7 @@ class Reading:
         output, template = self._scanner.output, self._scanner.template
         candidates = self._scanner.ledger.candidates
         made = [call for each in candidates if not each.doubt for call in each.calls]
-        text, sent = str(output.text), native_calls(native, cut=self._setting.cut)
+        text, sent = str(output.text), native_calls(native, cut=self._facts.cut)
         doubted = suspects.among(candidates, self._checker)
         verdicts, beside_native = self._verdicts.of_reply(made, sent, alone=not text.strip())
         reply = Reply(text, str(output.reasoning), [], [], doubted + beside_native, 0)
@@ -172,7 +172,7 @@ class Reading:
         reply.calls = [each for each in verdicts if isinstance(each, Call)]
         reply.rejected = [each for each in verdicts if isinstance(each, Rejection)]
         reply.fabricated = len(template.invented)
-        # A call that is in doubt needs its question, and no demand to make it.
+        # After an invented result the model is told to make its call, which a doubt must prevent.
         is_asked = not verdicts and any(each.reason == "unclear" for each in reply.suspects)
         result_from = None if template.overran or is_asked else next(iter(template.invented), None)
         previews = self._previews.closing(verdicts) if self._previews else ()
@@ -188,13 +188,13 @@ class Reading:
             return [Rejection(each.name, each.raw, "drafted", DRAFTED) for each in ledger.drafts]
         if context.only_tool and not reply.suspects:
             verdicts, reply.text = self._verdicts.of_bare_arguments(
-                text, context.only_tool, self._setting.results, constrained=context.constrained
+                text, context.only_tool, self._facts.results, constrained=context.constrained
             )
             return verdicts
         unread = suspects.unknown_markup(text, self._checker, self._grammar.closers)
         unread = [self._unread_call] if self._unread_call else unread
         if not reply.suspects:
-            nameless = self._unmarked and suspects.nameless(ledger.candidates, text, self._setting)
+            nameless = self._unmarked and suspects.nameless(ledger.candidates, text, self._facts)
             reply.suspects = nameless or unread
         elif all(each.reason == "mentioned" for each in reply.suspects):
             reply.suspects = [each for each in unread if each.reason == "unclear"] or reply.suspects

@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Sequence
 
 from lenient_core.events import Suspect, Suspicion
-from lenient_core.reply.intent.situation import Setting
+from lenient_core.reply.intent.situation import Facts
 from lenient_core.syntax.call_objects import without_wrapper
 from lenient_core.syntax.lexing.json_values import data_in
 from lenient_core.syntax.raw import MAX_CALLS, Candidate, RawCall, Tools
@@ -33,15 +33,15 @@ def unbound(candidates: Sequence[Candidate], text: str) -> list[RawCall]:
     return []
 
 
-def nameless(candidates: Sequence[Candidate], text: str, setting: Setting) -> list[Suspect]:
+def nameless(candidates: Sequence[Candidate], text: str, facts: Facts) -> list[Suspect]:
     """A reply that is one tool's arguments, with no name or a wrong one, is asked about."""
     values = [call.args for call in unbound(candidates, text)[:1]]
     if not values:
         fenced = _FENCED.fullmatch(text)
         data = data_in(fenced["body"] if fenced else text)
         values = [*map(without_wrapper, data[:MAX_CALLS] if isinstance(data, list) else [data])]
-    fitting = [*map(setting.tools.tools_taking, values)]
-    if fitting and all(len(names) == 1 and names[0] not in setting.ran for names in fitting):
+    fitting = [*map(facts.tools.tools_taking, values)]
+    if fitting and all(len(names) == 1 and names[0] not in facts.ran for names in fitting):
         return [Suspect(fitting[0][0], text.strip(), "unclear")]
     return []
 

@@ -30,7 +30,7 @@ _NO_VALUE = re.compile(
 _PLAIN_VALUE = re.compile(r"\W?\s+[^\W\d]")
 _NAMED = re.compile(r"[:=]\W*\Z")
 _CLOSED = re.compile(r"""[^\n]*?(?:[)\]}>"'][\s.`*\\]*?$|[({\[]\s*$)""", re.MULTILINE)
-# A string, in which nothing counts, or the label of a result: a known word, or any before data.
+# This matches a result's label, such as `Result:`, or a string, so that its content is skipped.
 _RESULT = re.compile(
     r'(?<=[\n,;\])}>])[ \t*\[<"]{0,8}+'
     r"(?P<label>(?i:(?:tool[ _])?(?:result|output|response|observation)\w*)"
@@ -77,7 +77,7 @@ def find(
 
 
 def is_notation(text: str, attempt: UnreadCall, *, announced: bool) -> bool:
-    """Whether it gives a value, and is no list of parameters. A sentence has to announce it."""
+    """Whether it gives a value, unlike a list of parameters. A sentence must announce it too."""
     before = text[attempt.start : attempt.at].strip()
     value = text[attempt.value : attempt.value + REACH]
     if _NO_VALUE.match(value) or not (announced or _LABELS.fullmatch(before)):

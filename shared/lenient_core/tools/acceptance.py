@@ -11,13 +11,13 @@ from lenient_core.tools.catalog import Tool
 from lenient_core.tools.pointers import NOTHING, pointer, put, value_at
 from lenient_core.tools.problems import problem_with, problem_with_key
 from lenient_core.tools.schema import Json
-from lenient_core.tools.unknown_keys import KeyRule, Stray
+from lenient_core.tools.unknown_keys import ExtraKey, KeyRule
 from lenient_core.tools.values import has_odd_number, is_storable, leaves
 
 _LOSSLESS = ("from_text", "to_text", "to_integer")
 
 
-class Unfit(Exception):
+class InvalidArguments(Exception):
     """The arguments are rejected. `only_ours` says that the tool would run, ignoring a key."""
 
     def __init__(self, reason: Reason, message: str, given: Json, only_ours: bool = False) -> None:
@@ -25,7 +25,7 @@ class Unfit(Exception):
 
 
 def settled(given: Json, tool: Tool, rule: KeyRule, log: list[Repair]) -> Json:
-    """Return the arguments to run the tool with, or raise `Unfit`."""
+    """Return the arguments to run the tool with, or raise `InvalidArguments`."""
     args: Json = plain(given)
     accepted = tool.accepts(args)
     if accepted and _plainly_fits(args, tool):
@@ -34,18 +34,18 @@ def settled(given: Json, tool: Tool, rule: KeyRule, log: list[Repair]) -> Json:
     value = plain(repaired.value)
     is_usable = isinstance(value, dict) and (not accepted or tool.accepts(value))
     repairs = list(repaired.repairs()) if is_usable else []
-    strays = rule.strays(args, accepted=accepted)
-    if accepted and not strays:
+    extra_keys = rule.extra_keys(args, accepted=accepted)
+    if accepted and not extra_keys:
         return _retyped(args, repairs, tool, log)
     places_a_key = any(each.kind.endswith(("_key", "unwrapped")) for each in repairs)
-    if not is_usable or (not places_a_key and tool.accepts(_without(args, strays))):
+    if not is_usable or (not places_a_key and tool.accepts(_without(args, extra_keys))):
         args = _retyped(args, repairs, tool, log)
     else:
         args = value
         log += [repair for repair in repairs if repair.kind != SET_ASIDE]
         for repair in (each for each in repairs if each.kind == SET_ASIDE):
             put(args, repair.path, repair.before)
-    return _validated(_without_strays(args, tool, rule, log), tool, log)
+    return _validated(_without_extra_keys(args, tool, rule, log), tool, log)
 
 
 def storable(args: Json, tool: Tool, log: list[Repair]) -> Json:
@@ -62,10 +62,10 @@ def _plainly_fits(args: Json, tool: Tool) -> bool:
     return bool(is_declared) and not has_odd_number(args)
 
 
-def _without(args: Json, strays: list[Stray]) -> Json:
+def _without(args: Json, extra_keys: list[ExtraKey]) -> Json:
     rest: Json = plain(args)
-    for stray in strays:
-        put(rest, stray.path, NOTHING)
+    for extra in extra_keys:
+        put(rest, extra.path, NOTHING)
     return rest
 
 
@@ -81,21 +81,21 @@ def _retyped(args: Json, repairs: list[Repair], tool: Tool, log: list[Repair]) -
     return retyped
 
 
-def _without_strays(args: Json, tool: Tool, rule: KeyRule, log: list[Repair]) -> Json:
+def _without_extra_keys(args: Json, tool: Tool, rule: KeyRule, log: list[Repair]) -> Json:
     accepted, dropped = tool.accepts(args), []
-    for stray in rule.strays(args, accepted=accepted):
-        fate = rule.fate(stray, accepted=accepted)
+    for extra in rule.extra_keys(args, accepted=accepted):
+        fate = rule.fate(extra, accepted=accepted)
         if fate == "reject":
             only_ours = rule.policy == "reject" or (accepted and tool.validator is not None)
-            problem = problem_with_key(stray.path[1:80].replace("/", "."), stray.holder)
-            if stray.holder.is_closed and not accepted:  # It may not be the only fault.
+            problem = problem_with_key(extra.path[1:80].replace("/", "."), extra.holder)
+            if extra.holder.is_closed and not accepted:  # It may not be the only fault.
                 problem = problem_with(args, tool.schema)
-            raise Unfit(*problem, args, only_ours)
+            raise InvalidArguments(*problem, args, only_ours)
         if fate == "drop":
-            dropped.append(stray)
-            log.append(Repair("dropped_key", stray.path, stray.value))
+            dropped.append(extra)
+            log.append(Repair("dropped_key", extra.path, extra.value))
         elif fate == "report":
-            log.append(Repair("unknown_key", stray.path, stray.value, stray.value))
+            log.append(Repair("unknown_key", extra.path, extra.value, extra.value))
     return _without(args, dropped)
 
 
@@ -107,5 +107,5 @@ def _validated(args: Json, tool: Tool, log: list[Repair]) -> Json:
         log += [Repair("dropped_default", pointer("", key), args[key]) for key in gone]
         return fewer
     if tool.schema.accepts(args) and (problem := tool.problem(args)):
-        raise Unfit("invalid_arguments", problem, args)
-    raise Unfit(*problem_with(args, tool.schema), args)
+        raise InvalidArguments("invalid_arguments", problem, args)
+    raise InvalidArguments(*problem_with(args, tool.schema), args)

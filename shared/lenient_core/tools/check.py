@@ -14,7 +14,7 @@ from lenient_core.syntax.lexing.json_values import plain
 from lenient_core.syntax.lexing.tolerant_json import Unreadable
 from lenient_core.syntax.raw import Marking, RawCall
 from lenient_core.tools import damage
-from lenient_core.tools.acceptance import Unfit, settled, storable
+from lenient_core.tools.acceptance import InvalidArguments, settled, storable
 from lenient_core.tools.arguments import as_object, with_types
 from lenient_core.tools.catalog import Catalog, Tool, resolver_of, tools_of
 from lenient_core.tools.names import Match, clean
@@ -132,9 +132,9 @@ class Checker:
                 return Rejection(tool.name, call.raw, "syntax", problem, plain(given))
             args = self._settled(given, tool, rule, repairs)
             _check_digits(given, args, call, repairs)
-        except Unfit as unfit:
-            sent = None if unfit.only_ours else self._as_sent(call, tool)
-            return Rejection(tool.name, call.raw, unfit.reason, unfit.message, unfit.given, sent)
+        except InvalidArguments as error:
+            sent = None if error.only_ours else self._as_sent(call, tool)
+            return Rejection(tool.name, call.raw, error.reason, error.message, error.given, sent)
         except Unreadable as error:
             return Rejection(tool.name, call.raw, error.reason, str(error))
         except (UnicodeError, RecursionError):
@@ -143,7 +143,7 @@ class Checker:
         return Call(call.id or new_id(), tool.name, args, call.dialect, repairs)
 
     def _settled(self, given: Json, tool: Tool, rule: KeyRule, repairs: list[Repair]) -> Json:
-        """A key that has already worked is right, whatever the schema says."""
+        """Repair the arguments, and keep any undeclared key that worked in an earlier call."""
         has_others = not given.keys() <= tool.schema.properties.keys()
         proven = rule.proven(given, self._precedent.keys_taken(tool.name)) if has_others else {}
         if proven and not {*tool.schema.required} <= given.keys():
@@ -227,7 +227,7 @@ def _is_exact(checked: Call, call: RawCall) -> bool:
 
 
 def _check_digits(given: Json, args: Json, call: RawCall, repairs: list[Repair]) -> None:
-    """Refuse to round a number. Where any client would, it is only reported."""
+    """Refuse to round a number. In a native call any client would, so it is only reported."""
     inexact = [*inexact_numbers(given)]
     texts = {value for _, value in leaves(args)} if inexact else ()
     may_round = call.dialect == NATIVE or (inexact and Repair("bare_arguments") in repairs)

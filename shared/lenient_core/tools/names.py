@@ -268,7 +268,7 @@ def _is_rotation(ours: Sequence[str], theirs: Sequence[str], namespace: int) -> 
 
 
 def _has_one_verb(first: str, other_first: str, shared: Sequence[str]) -> bool:
-    """Whether two names that open with different words must mean one action by them."""
+    """Whether two names with different first words have one verb: user_get and get_user."""
     plain_verbs = (words.VERBS - words.NOUNS).intersection(shared)
     if plain_verbs or not (words.can_be_verb(first) and words.can_be_verb(other_first)):
         return len(plain_verbs & {first, other_first}) < 2
@@ -283,7 +283,7 @@ def _only_reads(name: Sequence[str]) -> bool:
 def _is_filler(
     name: Name, index: int, unmatched: Sequence[int], shared: Sequence[str], *, added: bool
 ) -> bool:
-    """Whether a word adds nothing. Most filler can be a noun too: a run, a function, an agent."""
+    """Whether a word adds nothing. Its place matters, since `run` or `agent` may be a noun."""
     word, start = name.words[index], name.namespace if index >= name.namespace else 0
     leading = all(place in unmatched for place in range(start, index))
     trailing = all(place in unmatched for place in range(index, len(name.words)))
@@ -299,7 +299,7 @@ def _is_filler(
 
 
 def _is_filler_before(word: str, shared: Sequence[str], *, set_off: bool, added: bool) -> bool:
-    """A word that a namespace or the verb sets off is no part of the object, as in call_log_get."""
+    """`set_off` says that a namespace or the verb follows, unlike `call` in call_log_get."""
     verbs = words.VERBS.intersection(shared)
     destroys = not verbs.isdisjoint(words.DESTROYING)
     if word == "get":  # Reading a thing is harmless; a tool of unknown effect is not.

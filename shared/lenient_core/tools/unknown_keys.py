@@ -19,7 +19,7 @@ Fate = Literal["keep", "report", "drop", "reject"]
 _MOST_TRIED = 20  # keys that the tool's validator is run without
 
 
-class Stray(NamedTuple):
+class ExtraKey(NamedTuple):
     """A key that `holder`, the schema of its object, does not declare."""
 
     path: str
@@ -29,7 +29,7 @@ class Stray(NamedTuple):
 
 
 class KeyRule:
-    """A closed schema forbids other keys. It is closed too if the framework would lose them."""
+    """Applies the option `unknown_keys` to one call. docs/repairs.md has the rules."""
 
     def __init__(self, tool: Tool, options: ReadOptions, *, insists: bool) -> None:
         """`insists` says that the model has been told of the key, and has sent it again."""
@@ -38,24 +38,24 @@ class KeyRule:
         self._tool = tool
         self._lets_pass = tool.is_answer or (insists and tool.read_only)
 
-    def strays(self, args: Json, *, accepted: bool) -> list[Stray]:
+    def extra_keys(self, args: Json, *, accepted: bool) -> list[ExtraKey]:
         """Return the undeclared keys, but for those that the tool reads, such as an alias."""
         found = list(_undeclared(args, self._tool.schema, "", Fit()))
         if not (accepted and self._tool.validator) or len(found) > _MOST_TRIED:
             return found
         return [each for each in found if self._is_lost(each, args)]
 
-    def fate(self, stray: Stray, *, accepted: bool) -> Fate:
-        """`accepted` says that the tool takes the arguments with their stray keys in them."""
-        tool, is_closed = self._tool, stray.holder.is_closed
+    def fate(self, extra: ExtraKey, *, accepted: bool) -> Fate:
+        """`accepted` says that the tool takes the arguments with their unknown keys in them."""
+        tool, is_closed = self._tool, extra.holder.is_closed
         if self.policy == "reject":
             return "reject"
-        if _is_condition(stray.key, stray.holder) and not self._lets_pass:
+        if _is_condition(extra.key, extra.holder) and not self._lets_pass:
             return "reject"
-        repeats_name = stray.path.count("/") == 1 and self._repeats_name(stray.key, stray.value)
+        repeats_name = extra.path.count("/") == 1 and self._repeats_name(extra.key, extra.value)
         if self.policy == "drop" or repeats_name or (is_closed and tool.hands_off):
             return "drop"
-        if self._lets_pass or stray.value in (None, "", {}):
+        if self._lets_pass or extra.value in (None, "", {}):
             return "keep" if accepted else "drop"
         return "reject" if is_closed else "report"
 
@@ -82,8 +82,8 @@ class KeyRule:
         may_guess = tool.read_only and not (roles.is_id(key) or roles.is_id(parameter))
         return given <= wanted or bool(may_guess or words.GENERIC.issuperset(wanted))
 
-    def _is_lost(self, stray: Stray, args: Json) -> bool:
-        put(without := plain(args), stray.path, NOTHING)
+    def _is_lost(self, extra: ExtraKey, args: Json) -> bool:
+        put(without := plain(args), extra.path, NOTHING)
         return self._tool.reads_alike(args, without)
 
     def _repeats_name(self, key: str, value: Any) -> bool:
@@ -102,16 +102,16 @@ class KeyRule:
 
 
 def others_in(schema: Schema, *, at_top: bool) -> Schema | None:
-    """A tool with no declared parameters invites other keys only if it says so."""
+    """Return the schema for undeclared keys. A tool with no parameters has none by default."""
     is_blank_tool = at_top and not (schema.properties or "additionalProperties" in schema.node)
     return None if is_blank_tool else schema.others
 
 
-def _undeclared(value: Any, schema: Schema, path: str, fits: Fit) -> Iterator[Stray]:
+def _undeclared(value: Any, schema: Schema, path: str, fits: Fit) -> Iterator[ExtraKey]:
     if branch := closest(value, schema, fits):
         for key, item, field in parts(value, branch):
             if not (field and (path or key in branch.properties or others_in(branch, at_top=True))):
-                yield Stray(pointer(path, key), key, item, branch)
+                yield ExtraKey(pointer(path, key), key, item, branch)
             elif isinstance(item, dict | list):
                 yield from _undeclared(item, field, pointer(path, key), fits)
 

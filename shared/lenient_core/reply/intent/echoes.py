@@ -10,7 +10,7 @@ from typing import Any
 _ESCAPE = re.compile(r"\\u([0-9a-fA-F]{4})")
 _ESCAPED_SPACE = re.compile(r"\\[nrt]")
 _LAYOUT = re.compile(r"""<\|"\|>|<escape>|[\s\\"'`“”]+""")
-# A name in the place of a call's: after a label, or before its arguments.
+# A tool's name is part of a call if a label comes before it, or arguments come after it.
 _LABEL = re.compile(r"(?:name|tool|function|action|call|to)\W{1,3}\Z|_calls?\W{1,3}\Z", re.I)
 _ARGUMENTS = re.compile(r"[({\[<]|:\d|:\{")
 _NO_ARGUMENTS = re.compile(
@@ -50,7 +50,7 @@ class Source:
         return all(_squeezed(value).lower() in self._words for _, value in _leaves("", args))
 
     def is_quoted_in(self, block: str) -> bool:
-        """Whether a block says something, and nothing but what this text says."""
+        """Whether the block has words, and all of them stand in this text."""
         said = {*_WORD.findall(_decoded(block).lower())} - _ENVELOPE - {self._tool.lower()}
         return bool(said) and said <= self._vocabulary
 
@@ -84,7 +84,7 @@ def _decoded(text: str) -> str:
 
 
 def _squeezed(text: str) -> str:
-    """Decode every escape, and drop what only spelling adds: quotes and white space."""
+    """Decode every escape, and drop quotes and white space, which differ between notations."""
     return _LAYOUT.sub("", _decoded(text))
 
 

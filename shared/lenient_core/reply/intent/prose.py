@@ -40,7 +40,7 @@ def before(lead_in: str) -> Stance:
                 break
         ahead = _goes_ahead(sentence)
         shown = find("shows", sentence) if not distance and points(lead_in) else None
-        # After an announcement, it is only the object: "Let me see what the file contains:"
+        # After an announcement, such words present no example: "Let me see what it contains:"
         if shown and not (ahead and ahead.end() <= shown.start()):
             return Stance.DISOWNS
         if ahead or (not distance and _asks(sentence)):
@@ -85,13 +85,13 @@ def withholds(request: str) -> bool:
 
 
 def points(lead_in: str) -> bool:
-    """Whether it leads on to what follows, by a colon or an unfinished sentence."""
+    """Whether the prose ends on a colon or in mid-sentence, and so introduces what follows."""
     last = lead_in.rstrip("*_ \xa0\n\r")[-1:]
     return last in (":", "：") or last.isalnum()
 
 
 def last_sentences(text: str, count: int) -> list[str]:
-    """Return them from the last one backwards."""
+    """Return the last `count` sentences, the very last one first."""
     return _sentences(text.rstrip()[-_REACH:])[::-1][:count]
 
 

@@ -23,7 +23,7 @@ _WRITES_A_LIST = ("granite", "mistral", "phi")
 
 
 @dataclass(frozen=True, slots=True)
-class Setting:
+class Facts:
     """What the table needs to know about the tools, the conversation and the request."""
 
     tools: Checker
@@ -47,7 +47,7 @@ class Situation:
     """Candidates with no words between them, and the prose before and after them."""
 
     candidates: list[Candidate]
-    setting: Setting
+    facts: Facts
     earlier: Sequence["Situation"] = ()
     following: "Situation | None" = None
     sequel: str = ""  # the prose after it, short of the sentence that leads in to the next
@@ -67,7 +67,7 @@ class Situation:
         """Whether it is in markup that only calls use, and no fence quotes that markup."""
         call, is_fenced = self.calls[0], self.first.place in (Place.FENCED, Place.CODE)
         is_list = call.dialect == BARE_JSON.name and call.raw.startswith("[")
-        stripped = call.dialect in _STRIPPED or (is_list and self.setting.family in _WRITES_A_LIST)
+        stripped = call.dialect in _STRIPPED or (is_list and self.facts.family in _WRITES_A_LIST)
         return self.first.marked or (stripped and not is_fenced)
 
     @cached_property
@@ -87,7 +87,7 @@ class Situation:
 
     @cached_property
     def may_act(self) -> bool:
-        return any(map(self.setting.tools.may_act, self.calls))
+        return any(map(self.facts.tools.may_act, self.calls))
 
     def quoted(self) -> bool:
         return self.first.place is Place.QUOTED
@@ -98,9 +98,9 @@ class Situation:
     def disowned(self) -> bool:
         """Whether it is refused, offered, shown, repeated in the narration, or taken back.
 
-        An unmarked call needs plain words for this, since it is then not asked about.
+        An unmarked call then becomes text with no question, so the words have to be clearer.
         """
-        tools = self.setting.tools
+        tools = self.facts.tools
         if self.marked and self.first.opens and not any(map(tools.resolves, self.calls)):
             return False  # It names no bound tool, so it is rejected and not asked about.
         before, after = self.stances
@@ -113,23 +113,23 @@ class Situation:
         return self._corrected() or self._may_be_a_draft()
 
     def echoed(self) -> bool:
-        setting = self.setting
-        if setting.confirming and self.marked and self._alone():
+        facts = self.facts
+        if facts.confirming and self.marked and self._alone():
             return False
-        sources = [*setting.results]
-        if not (setting.confirming or setting.demanded):
-            if not (self.marked or setting.ran) and prose.withholds(setting.request.text):
+        sources = [*facts.results]
+        if not (facts.confirming or facts.demanded):
+            if not (self.marked or facts.ran) and prose.withholds(facts.request.text):
                 return True
-            sources.append(setting.request)
-        return any(setting.holds(sources, call) for call in self.calls)
+            sources.append(facts.request)
+        return any(facts.holds(sources, call) for call in self.calls)
 
     def is_the_reply(self) -> bool:
         return self._alone() and not self._may_be_code()
 
     def announced(self) -> bool:
-        """After a question or a demand, a call needs no words to announce it."""
-        setting, lead_in = self.setting, self.lead_in
-        if self.ends and (setting.confirming or setting.demanded):
+        """Whether the model says that it makes the call. If it was asked for one, it need not."""
+        facts, lead_in = self.facts, self.lead_in
+        if self.ends and (facts.confirming or facts.demanded):
             return not (prose.hesitates(lead_in) or prose.describes(lead_in))
         return self.ends and prose.announces(lead_in) and not self._may_be_code()
 
@@ -148,20 +148,20 @@ class Situation:
         return all((call.name, call.args) in written for call in self.calls)
 
     def has_run(self) -> bool:
-        return any(call.name in self.setting.ran for call in self.calls)
+        return any(call.name in self.facts.ran for call in self.calls)
 
     def _alone(self) -> bool:
         return self.ends and not self.earlier and not has_letters(self.lead_in)
 
     def _may_be_code(self) -> bool:
-        """Whether it has no list around it in a Python fence, or may follow a namespace's dot."""
+        """Whether it may be Python code, or the end of a dotted name such as `staging.drop`."""
         word = self.calls[0].dialect == NAME_LINE.name and _DOTTED.search(self.lead_in[-80:])
         qualified = bool(word and words.may_be_namespace(word[1]))
         return self.may_act and (qualified or any(c.place is Place.CODE for c in self.candidates))
 
     def _corrected(self) -> bool:
-        """Whether the next call may replace it. In any language, that one names the same tool."""
-        if not self.following or self.setting.confirming:
+        """Whether the next call may be a correction, such as a second call to the same tool."""
+        if not self.following or self.facts.confirming:
             return False
         lead_in, names = self.following.lead_in, {call.name for call in self.following.calls}
         is_new = not (self.following.first.ruled_out or self.following.restated())
@@ -169,19 +169,19 @@ class Situation:
         return prose.hesitates(lead_in) or (again and not prose.proceeds(lead_in))
 
     def _may_be_a_draft(self) -> bool:
-        """A template may have opened reasoning, whose closer the token limit then took away."""
+        """Whether it may stand in reasoning that the template opened and the token limit cut."""
         is_whole = not any(call.problem for call in self.calls)
-        return self.setting.cut and is_whole and not (self.first.opens or self.setting.confirming)
+        return self.facts.cut and is_whole and not (self.first.opens or self.facts.confirming)
 
 
-def situations(candidates: Sequence[Candidate], text: str, setting: Setting) -> list[Situation]:
+def situations(candidates: Sequence[Candidate], text: str, facts: Facts) -> list[Situation]:
     """Place the candidates in `text`, which is the whole reply."""
     groups = list(_groups(candidates, text))
     rest = "" if candidates[-1].answered else text[candidates[-1].end :]
     closing = "".join(prose.last_sentences(rest, 1))
     found: list[Situation] = []
     for group, following in zip(groups, [*groups[1:], None], strict=True):
-        situation = Situation(group, setting, found.copy(), closing=closing)
+        situation = Situation(group, facts, found.copy(), closing=closing)
         if group[-1].answered:
             situation.ends = True
         elif following:

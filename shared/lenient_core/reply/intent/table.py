@@ -5,7 +5,7 @@ from enum import Enum
 
 from lenient_core.events import Suspicion
 from lenient_core.reply.intent.prose import Stance
-from lenient_core.reply.intent.situation import Setting, Situation, situations
+from lenient_core.reply.intent.situation import Facts, Situation, situations
 from lenient_core.syntax.raw import Candidate, Outlook
 
 
@@ -35,17 +35,17 @@ TABLE: Sequence[tuple[Predicate, Action, Action]] = (
 # fmt: on
 
 
-def set_doubts(candidates: Sequence[Candidate], text: str, setting: Setting) -> None:
+def set_doubts(candidates: Sequence[Candidate], text: str, facts: Facts) -> None:
     """In a reply that has ended, give a `doubt` to each candidate that must not run."""
-    found = situations(candidates, text, setting) if candidates else []
+    found = situations(candidates, text, facts) if candidates else []
     for situation, action in zip(found, _all_or_none(found), strict=True):
         for candidate in situation.candidates:
             candidate.doubt = _doubt(situation, action)
 
 
-def foresee(candidate: Candidate, setting: Setting) -> Outlook:
+def foresee(candidate: Candidate, facts: Facts) -> Outlook:
     """Say whether the text before a candidate already rules it out, or presents it."""
-    situation = Situation([candidate], setting)
+    situation = Situation([candidate], facts)
     if situation.quoted() or situation.inside_a_sentence() or situation.disowned():
         return Outlook.RULED_OUT
     return Outlook.PRESENTED if situation.is_presented() else Outlook.OPEN

@@ -10,7 +10,7 @@ from itertools import islice
 from lenient_core.events import Event, Suspect, Text
 from lenient_core.reply.intent import prose
 from lenient_core.reply.intent.echoes import Source
-from lenient_core.reply.intent.situation import Setting
+from lenient_core.reply.intent.situation import Facts
 from lenient_core.syntax import attempts
 from lenient_core.syntax.attempts import REACH, SIGNS, UnreadCall
 from lenient_core.syntax.raw import MAX_CALLS, Candidate, Marking, Place, Tools
@@ -53,18 +53,18 @@ class UnreadWatcher:
         return [Text(held)] if held else []
 
     def find(
-        self, text: str, candidates: Sequence[Candidate], setting: Setting
+        self, text: str, candidates: Sequence[Candidate], facts: Facts
     ) -> tuple[Suspect | None, int | None]:
         """Return the first attempt in a finished reply, and where a result beside it starts."""
         if _ONLY_A_CALL.fullmatch(text) and all(each.ruled_out for each in candidates):
             found = attempts.find(text, self._names, self._tools, ())
-            made = (each.name for each in islice(found, 1) if self._is_made(text, each, setting))
+            made = (each.name for each in islice(found, 1) if self._is_made(text, each, facts))
             return next((Suspect(name, text.strip(), "unclear") for name in made), None), None
         found = attempts.find(text, self._names, self._tools, self._output.quoted)
         for attempt in islice(found, MAX_CALLS):
-            if not _was_read(text, attempt, candidates) and self._is_made(text, attempt, setting):
+            if not _was_read(text, attempt, candidates) and self._is_made(text, attempt, facts):
                 result = attempts.result_after(text, attempt, self._tools.keys_of(attempt.name))
-                if result is not None and _is_copied(text[result:], setting):
+                if result is not None and _is_copied(text[result:], facts):
                     break
                 written = text[attempt.start : result].strip()
                 return Suspect(attempt.name, written, "unclear"), result
@@ -83,14 +83,14 @@ class UnreadWatcher:
         if any(attempts.find(recent, self._names, self._tools, quoted, offset)):
             self.held_from = start
 
-    def _is_made(self, text: str, attempt: UnreadCall, setting: Setting) -> bool:
+    def _is_made(self, text: str, attempt: UnreadCall, facts: Facts) -> bool:
         """Whether it is neither a draft, nor an example, nor an account of a call that has run."""
         announced = prose.announces(text[attempt.start : attempt.at])
         is_draft = attempt.at < self._output.answer_from
         if is_draft or not attempts.is_notation(text, attempt, announced=announced):
             return False
         near = Source(text[attempt.at : attempt.value + REACH])
-        if any(name == attempt.name and near.has_values(args) for name, args in setting.ran_with):
+        if any(name == attempt.name and near.has_values(args) for name, args in facts.ran_with):
             return False
         lead_in = text[max(attempt.start - 3 * REACH, 0) : attempt.start]
         return prose.before(lead_in) is prose.Stance.SILENT
@@ -116,9 +116,9 @@ def _was_read(text: str, attempt: UnreadCall, candidates: Sequence[Candidate]) -
     return False
 
 
-def _is_copied(result: str, setting: Setting) -> bool:
+def _is_copied(result: str, facts: Facts) -> bool:
     """Whether the data on the result's line is a tool's or the user's, and so is only quoted."""
     data = result.strip().partition("\n")[0].partition(":")[2]
     data = data[: max(map(data.rfind, "]}")) + 1] or data
-    sources: list[Source] = [setting.request, *setting.results]
+    sources: list[Source] = [facts.request, *facts.results]
     return any(source.is_quoted_in(data) for source in sources)

@@ -63,7 +63,7 @@ class CallReader(BodyReader):
             return calls
 
     def broken(self, start: int) -> Steps[list[RawCall]]:
-        """Read on from an opener that no call follows; with no end in sight, it is only text."""
+        """Read a failed call after an opener. If no marker follows soon, the opener is text."""
         cursor, after_opener = self.cursor, self.cursor.offset
         dialect = self.grammar.dialects[self.opener][0]
         marker = yield from cursor.find(self.grammar.extents.markers, _BLOCK_LIMIT)

@@ -121,7 +121,7 @@ class TaggedArguments:
     def _read_value(self, key: str) -> Steps[str]:
         cursor, start = self._cursor, self._cursor.offset
         quoted_calls = 0  # Whole calls inside the value, as in a file that documents the format.
-        passed_markup = False  # With that inside, a value needs a closer of its own.
+        passed_markup = False  # A value that holds markup must end with its own closer.
         while self._tags.cdata and (yield from cursor.accept(_CDATA_START)):
             yield from cursor.find(_CDATA_END)
             yield from cursor.accept(_CDATA_END)
@@ -164,7 +164,7 @@ class TaggedArguments:
         return ends_call or following in self._tags.openers
 
     def _closed(self, value: str) -> str:
-        """Return a value that had its closer. A bent one before that may or may not be meant."""
+        """Return a value that had its closer, unless it ends in a misspelt closer as well."""
         tag = _LAST_TAG.search(value.rstrip()[-HEAD_LIMIT:])
         is_bent = tag and tag[0] not in self._tags.closers and f"<{tag[1]}" not in value
         if tag and is_bent and f"</{tag[1]}".startswith((*self._markers.bent,)):
@@ -221,7 +221,7 @@ class TaggedArguments:
         return unused and not self._tags.elements
 
     def _closes_call(self, line_start: bool) -> Steps[bool]:
-        """Whether a closer of the call also ends a value whose own closer was left out."""
+        """Whether the call's closer also ends this value, whose own closer was left out."""
         cursor, closers = self._cursor, 1
         while (yield from cursor.skip()) and closers < 4:
             if (yield from cursor.peek(self._markers.in_value)) in self._tags.closers:
@@ -248,7 +248,7 @@ class TaggedArguments:
         return value.removesuffix(" ") if ends_spaced else value
 
     def _dedented(self, value: str, indent: str) -> str:
-        """The first value shows the margin. One of several lines may have its own indentation."""
+        """Remove the margin, which the first value shows if it is a single line."""
         if not value.strip():
             return ""
         if self._margin is None:

@@ -121,7 +121,7 @@ class Candidates:
     def _place(self, calls: list[RawCall], start: int) -> Steps[Place]:
         """Say where the candidate just read stands."""
         first, before, fence = calls[0], self._output.before(), self._markdown.fence
-        # A call that starts with its name starts as prose or a program may.
+        # A call that starts with its name, as `add(a=1)` does, may be prose or a program.
         by_name = first.marking is Marking.BARE and self._cursor.since(start)[0].isidentifier()
         place = self._markdown.place(labelled=first.marking is Marking.LABEL)
         if place is Place.QUOTED or (yield from self._is_quoted(calls)):
@@ -179,7 +179,7 @@ class Candidates:
         return is_draft
 
     def _unless_past_reasoning(self, calls: list[RawCall], start: int) -> list[RawCall]:
-        """Give back what an unfinished draft has swallowed from the end of the reasoning on."""
+        """If a broken draft was read past `</think>`, go back to there and drop the draft."""
         cursor = self._cursor
         end = REASONING_ENDS.pattern.search(cursor.since(start))
         if not end or self._draft_undone:

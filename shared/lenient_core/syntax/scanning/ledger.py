@@ -94,9 +94,9 @@ class Ledger:
         self._output.answer_from = self._output.text.size
 
     def reject_cut_value(self, value_ends: re.Pattern[str]) -> None:
-        """A value's closer that is left in the prose shows that a value held its call's closers.
+        """Reject a call if a stray `</parameter>` after it shows that it was ended too early.
 
-        What seemed to follow the call was then the rest of that value, with any call in it.
+        A value held the call's own closers, so what seemed to follow was the rest of that value.
         """
         tagged = (c for c in self._held if any(value_ends.search(call.raw) for call in c.calls))
         if not (first := next(tagged, None)):

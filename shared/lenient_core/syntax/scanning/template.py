@@ -18,7 +18,7 @@ REASONING_ENDS = Markers(tokens.REASONING_CLOSERS)
 _OBSERVATION_ENDS = Markers(["\nThought", "\nAction", "\nAnswer", "\nFinal Answer", "\n\n"])
 _AFTER_INVENTION = Markers([*tokens.REASONING_CLOSERS, *tokens.REASONING, *tokens.ENDINGS])
 _TAG_NAME = re.compile(r"[\w▁/:.|｜-]*")
-# What no prose holds between angle brackets. `<|v|>` may be mathematics, and `<|>` is an operator.
+# The names that only a template's token has. `<|v|>` may be mathematics, and `<|>` an operator.
 _TOKEN = re.compile(
     r".*｜.*|\|/?(?:[^\W_]{2,}[_▁:.-].{2,}|\w*(?:tool|call|text|message|constrain)\w*|sep|pad|bos)\|"
 )
@@ -246,7 +246,7 @@ class Template:
         return True
 
     def _is_closed(self, ends: Markers) -> Steps[bool]:
-        """Whether a closer follows, or may have been cut off. A mere mention has none."""
+        """Whether a closer follows, or may have been cut off. If not, the opener is prose."""
         cursor = self._cursor
         if ends not in self._unclosed:
             with cursor.looking_ahead() as start:
