@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from functools import lru_cache, partial
 from typing import NamedTuple
 
-from lenient_core.events import Call, Event, Rejection, Suspect, Text
+from lenient_core.events import Call, Event, Reasoning, Rejection, Suspect, Text
 from lenient_core.messages import NativeCall
 from lenient_core.reply import suspects
 from lenient_core.reply.intent.echoes import Source
@@ -16,7 +16,6 @@ from lenient_core.reply.intent.unread import UnreadWatcher
 from lenient_core.reply.previews import Previews
 from lenient_core.reply.verdicts import Verdict as Verdict
 from lenient_core.reply.verdicts import Verdicts
-from lenient_core.syntax.attempts import SIGNS
 from lenient_core.syntax.dialects import Dialect
 from lenient_core.syntax.formats.table import DIALECTS
 from lenient_core.syntax.native import native_calls
@@ -103,15 +102,16 @@ class Reading:
 
     def passes(self, chunk: str) -> bool:
         """Take a chunk if it is plainly more of the visible prose. If not, `feed` it."""
-        if self._previews and self._context.only_tool:
-            return False
-        if self._unread.held_from is not None or SIGNS.search(chunk):
+        if self._unread.held_from is not None or (self._previews and self._context.only_tool):
             return False
         return not self._scanner.output.in_reasoning and self._scanner.passes(chunk)
 
     def feed(self, chunk: str) -> list[Event]:
-        events = self._scanner.feed(chunk)
-        events = events and self._unread.shown(events)
+        events: list[Event]
+        if self._unread.held_from is None and self._scanner.passes(chunk):
+            events = [Reasoning(chunk) if self._scanner.output.in_reasoning else Text(chunk)]
+        elif events := self._scanner.feed(chunk):
+            events = self._unread.shown(events)
         if self._previews:
             events += self._previews.of_text(self._scanner, self._context.only_tool)
         return events
@@ -223,7 +223,7 @@ class StreamParser:
     def feed(self, chunk: str) -> list[Event]:
         if self._reply is not None:
             raise RuntimeError("This reply is finished. Use a new StreamParser for the next one.")
-        return [Text(chunk)] if self._reading.passes(chunk) else self._reading.feed(chunk)
+        return self._reading.feed(chunk)
 
     def finish(self, truncated: bool = False) -> list[Event]:
         """End the reply; `truncated` says that it ended on the token limit."""

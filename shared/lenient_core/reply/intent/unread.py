@@ -38,7 +38,8 @@ class UnreadWatcher:
         """Return those of the scanner's events that may be shown now."""
         new = ""
         for event in events:
-            new += event.text if isinstance(event, Text) else ""
+            if type(event) is Text:
+                new += event.text
         if self.held_from is None and SIGNS.search(new):
             self._watch(self._sent() - len(new))
         return events if self.held_from is None else [e for e in events if not isinstance(e, Text)]

@@ -19,11 +19,8 @@ def plain(value: Any, depth: int = 0) -> Any:
         if depth >= MAX_DEPTH:
             raise TooDeep(LIMITS["too_deep"])
         if isinstance(value, dict):
-            return {
-                str(key): item if type(item) in _SCALARS else plain(item, depth + 1)
-                for key, item in value.items()
-            }
-        return [item if type(item) in _SCALARS else plain(item, depth + 1) for item in value]
+            return {str(key): plain(item, depth + 1) for key, item in value.items()}
+        return [plain(item, depth + 1) for item in value]
     if isinstance(value, float) and math.isfinite(value):
         return float(value)
     if isinstance(value, str):

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from lenient_core.syntax import tokens
+from lenient_core.syntax.attempts import SIGNS
 from lenient_core.syntax.dialects import Dialect, Tags
 from lenient_core.syntax.lexing.cursor import SPACE, Markers
 from lenient_core.syntax.lexing.extent import Extents
@@ -52,6 +53,8 @@ class Grammar:
         signs = re.escape("".join({marker[0] for marker in self._signs}) + _MARKDOWN_SIGNS)
         # A sign, or the end of a sentence with what starts the next.
         self.stops = re.compile(f"[{signs}{SENTENCE_ENDS}](?:(?<=[{signs}])|{_SENTENCE_START})")
+        # A chunk without these needs neither the scanner nor the search for an unread call.
+        self.notable = re.compile(f"[{signs}{SENTENCE_ENDS}{SIGNS.pattern[1:-1]}]")
 
     def _compile_for_calls(self, dialects: Sequence[Dialect]) -> None:
         tagged = [(dialect, dialect.tags) for dialect in dialects if dialect.tags]

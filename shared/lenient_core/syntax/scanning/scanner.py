@@ -1,6 +1,6 @@
 """The one pass over a reply: shows prose as it comes, and hands each candidate to the ledger."""
 
-from lenient_core.events import Event, Progress, Reasoning, Text
+from lenient_core.events import Event, Progress
 from lenient_core.syntax.formats.unmarked import UNMARKED, could_begin_call
 from lenient_core.syntax.lexing.cursor import SPACE, Cursor, Steps
 from lenient_core.syntax.raw import Candidate, Outlook, RawCall, Tools
@@ -45,14 +45,9 @@ class Scanner:
         self._at_start = True  # of a sentence
         self._steps = self._scan()
 
-    def feed(self, chunk: str) -> list[Event]:
-        if self.passes(chunk):
-            return [Reasoning(chunk) if self.output.in_reasoning else Text(chunk)]
-        return self._read(chunk)
-
     def passes(self, chunk: str) -> bool:
         """Take a chunk if it is plainly more of the prose, as most are. If not, `feed` it."""
-        if not (self._idle and chunk) or self._at_start or self._grammar.stops.search(chunk):
+        if not (self._idle and chunk) or self._at_start or self._grammar.notable.search(chunk):
             return False
         self._cursor.base += len(chunk)
         self.output.tape.append(chunk)
@@ -60,7 +55,7 @@ class Scanner:
 
     def finish(self, last_chunk: str, *, truncated: bool) -> list[Event]:
         """Read to the end. Text from the first open candidate on is held until `settle`."""
-        events = self._read(last_chunk)
+        events = self.feed(last_chunk)
         self._cursor.ended, self._cursor.truncated = True, truncated
         self._resume()
         self._idle = False
@@ -94,10 +89,12 @@ class Scanner:
         ahead.finish(text, truncated=True)
         return ahead.ledger.likely_calls()
 
-    def _read(self, chunk: str) -> list[Event]:
-        for start in range(0, len(chunk), _SLICE):  # In slices, so that limits stop us early.
-            self._cursor.extend(chunk[start : start + _SLICE])
+    def feed(self, chunk: str) -> list[Event]:
+        rest = chunk
+        while rest:  # In slices, so that limits stop us early.
+            self._cursor.extend(rest[:_SLICE])
             self._resume()
+            rest = rest[_SLICE:]
         events = self.output.drain()
         if self._candidates.start is not None:
             size = self._cursor.offset - self._candidates.start
