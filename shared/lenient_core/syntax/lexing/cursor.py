@@ -19,7 +19,7 @@ Steps = Generator[None, None, T]
 
 SPACE = re.compile(r"[\s\ufeff\u200b]*")
 INDENT = re.compile(r"(?:[^\S\r\n]|[\ufeff\u200b])*")
-_PIECE_SIZE = 512
+_PIECE_SIZE = 256
 
 
 class Markers:
@@ -59,8 +59,9 @@ class Tape:
 
     def append(self, piece: str) -> None:
         self.size += len(piece)
-        if len(self._pieces[-1]) < _PIECE_SIZE:
-            self._pieces[-1] += piece
+        last = self._pieces[-1]
+        if len(last) < _PIECE_SIZE:
+            self._pieces[-1] = last + piece
         else:
             self._pieces.append(piece)
 
