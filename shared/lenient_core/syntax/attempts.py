@@ -7,9 +7,10 @@ import re
 from bisect import bisect_right
 from collections.abc import Collection, Iterator, Sequence
 from functools import lru_cache
+from itertools import islice
 from typing import NamedTuple
 
-from lenient_core.syntax.lexing.cursor import Markers, end_of
+from lenient_core.syntax.lexing.cursor import end_of, trie
 from lenient_core.syntax.lexing.prose import FULL_STOPS
 from lenient_core.syntax.raw import Tools
 
@@ -29,7 +30,7 @@ _NO_VALUE = re.compile(
 _PLAIN_VALUE = re.compile(r"\W?\s+[^\W\d]")
 _NAMED = re.compile(r"[:=]\W*\Z")
 _CLOSED = re.compile(r"""[^\n]*?(?:[)\]}>"'][\s.`*\\]*?$|[({\[]\s*$)""", re.MULTILINE)
-# A string, in which nothing counts, or the label of a result: a known word, or any before data.
+# This matches a result's label, such as `Result:`, or a string, so that its content is skipped.
 _RESULT = re.compile(
     r'(?<=[\n,;\])}>])[ \t*\[<"]{0,8}+'
     r"(?P<label>(?i:(?:tool[ _])?(?:result|output|response|observation)\w*)"
@@ -39,33 +40,44 @@ _RESULT = re.compile(
 )
 
 
-class Attempt(NamedTuple):
+class UnreadCall(NamedTuple):
     name: str
     start: int  # of the sentence that holds the name
     at: int  # of the name
     value: int  # where its first value starts
 
 
-def attempts(
-    text: str, names: tuple[str, ...], tools: Tools, quoted: Sequence[int], offset: int = 0
-) -> Iterator[Attempt]:
+class Spellings:
+    """The tools' names in any case, and with their underscores left out or escaped."""
+
+    def __init__(self, names: tuple[str, ...]) -> None:
+        self.meant = {n.lower().replace("_", sign): n for sign in ("", "\\_", "_") for n in names}
+        self.pattern = re.compile(trie(sorted({*self.meant, "\0"} - {""})), re.IGNORECASE)
+        self.longest = max(map(len, self.meant), default=0)
+
+
+spellings_of = lru_cache(maxsize=16)(Spellings)
+
+
+def find(
+    text: str, names: Spellings, tools: Tools, quoted: Sequence[int], offset: int = 0
+) -> Iterator[UnreadCall]:
     """Yield each name that is followed by arguments. Nothing after its first value is looked at.
 
     `quoted` holds the start and the end of each quotation, and `text` begins at `offset`.
     """
-    pattern, spelt = _spellings(names)
-    for found in pattern.finditer(text):
-        name, at = spelt.get(found[0].lower()), found.start()
+    for found in names.pattern.finditer(text):
+        name, at = names.meant.get(found[0].lower()), found.start()
         if not name or (name.isalpha() and (found[0] != name or text[at - 1 : at].isalnum())):
             continue  # A name that is an ordinary word counts only as it is spelt.
         value = _first_value(text[found.end() : found.end() + REACH], name, tools)
         if value and not bisect_right(quoted, offset + found.end() + value - 1) % 2:
             start = end_of(_CLAUSE, text[max(at - REACH, 0) : at][::-1], 0)
-            yield Attempt(name, at - start, at, found.end() + value)
+            yield UnreadCall(name, at - start, at, found.end() + value)
 
 
-def is_notation(text: str, attempt: Attempt, *, announced: bool) -> bool:
-    """Whether it gives a value, and is no list of parameters. A sentence has to announce it."""
+def is_notation(text: str, attempt: UnreadCall, *, announced: bool) -> bool:
+    """Whether it gives a value, unlike a list of parameters. A sentence must announce it too."""
     before = text[attempt.start : attempt.at].strip()
     value = text[attempt.value : attempt.value + REACH]
     if _NO_VALUE.match(value) or not (announced or _LABELS.fullmatch(before)):
@@ -78,7 +90,7 @@ def is_notation(text: str, attempt: Attempt, *, announced: bool) -> bool:
     return (sign == "=" and not follows_a_word) or bool(_CLOSED.match(text, attempt.value - 1))
 
 
-def result_after(text: str, attempt: Attempt, keys: Collection[str]) -> int | None:
+def result_after(text: str, attempt: UnreadCall, keys: Collection[str]) -> int | None:
     """Return where a result begins that the model has written beside its attempt."""
     start = attempt.value - (text[attempt.value - 1] == '"')
     # What stands before this sign may have been shown already.
@@ -94,17 +106,10 @@ def _first_value(after: str, name: str, tools: Tools) -> int:
     if after[:1].isalnum() or after[:1] == "_":
         return 0
     keys = tools.keys_of(name)
-    for _, word in zip(range(_MOST_WORDS), _WORD.finditer(after), strict=False):
+    for word in islice(_WORD.finditer(after), _MOST_WORDS):
         if not word["key"]:
             break
         if word["sign"] and word["key"].replace("\\", "") in keys:
             return word.end()
     bracketed = _BRACKETED.match(after)
     return bracketed.end() if bracketed else 0
-
-
-@lru_cache(maxsize=16)
-def _spellings(names: tuple[str, ...]) -> tuple[re.Pattern[str], dict[str, str]]:
-    """Compile the names in any case, and with their underscores left out or escaped."""
-    spelt = {name.lower().replace("_", sign): name for sign in ("", "\\_", "_") for name in names}
-    return re.compile(Markers([*spelt, "\0"]).pattern.pattern, re.IGNORECASE), spelt

@@ -2,11 +2,10 @@
 
 from collections.abc import Callable, Sequence
 from enum import Enum
-from typing import NamedTuple
 
 from lenient_core.events import Suspicion
 from lenient_core.reply.intent.prose import Stance
-from lenient_core.reply.intent.situation import Setting, Situation, situations
+from lenient_core.reply.intent.situation import Facts, Situation, situations
 from lenient_core.syntax.raw import Candidate, Outlook
 
 
@@ -19,8 +18,8 @@ class Action(Enum):
 RUN, ASK, TEXT = Action
 Predicate = Callable[[Situation], bool]
 
-# The first row that fits decides. Only its place can make a marked call text: words cause a
-# question at most.
+# The first row that fits decides. A marked call becomes text only if it is quoted. The words
+# around it can cause a question, and no more.
 # fmt: off
 TABLE: Sequence[tuple[Predicate, Action, Action]] = (
     # The candidate is              marked  unmarked
@@ -36,24 +35,17 @@ TABLE: Sequence[tuple[Predicate, Action, Action]] = (
 # fmt: on
 
 
-class Ruling(NamedTuple):
-    candidate: Candidate
-    doubt: Suspicion | None  # why it does not run; "unclear" asks the model
+def set_doubts(candidates: Sequence[Candidate], text: str, facts: Facts) -> None:
+    """In a reply that has ended, give a `doubt` to each candidate that must not run."""
+    found = situations(candidates, text, facts) if candidates else []
+    for situation, action in zip(found, _all_or_none(found), strict=True):
+        for candidate in situation.candidates:
+            candidate.doubt = _doubt(situation, action)
 
 
-def decide(candidates: Sequence[Candidate], text: str, setting: Setting) -> list[Ruling]:
-    """Decide on every candidate in a reply that has ended."""
-    found = situations(candidates, text, setting) if candidates else []
-    return [
-        Ruling(candidate, _doubt(situation, action))
-        for situation, action in zip(found, _all_or_none(found), strict=True)
-        for candidate in situation.candidates
-    ]
-
-
-def foresee(candidate: Candidate, setting: Setting) -> Outlook:
-    """Say what can be told of a candidate that has just been read."""
-    situation = Situation([candidate], setting)
+def foresee(candidate: Candidate, facts: Facts) -> Outlook:
+    """Say whether the text before a candidate already rules it out, or presents it."""
+    situation = Situation([candidate], facts)
     if situation.quoted() or situation.inside_a_sentence() or situation.disowned():
         return Outlook.RULED_OUT
     return Outlook.PRESENTED if situation.is_presented() else Outlook.OPEN

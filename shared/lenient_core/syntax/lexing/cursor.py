@@ -11,6 +11,7 @@ from collections.abc import Generator, Iterable, Iterator
 from contextlib import contextmanager
 from functools import cache
 from itertools import groupby
+from os.path import commonprefix
 from typing import TypeVar
 
 T = TypeVar("T")
@@ -18,6 +19,7 @@ Steps = Generator[None, None, T]
 
 SPACE = re.compile(r"[\s\ufeff\u200b]*")
 INDENT = re.compile(r"(?:[^\S\r\n]|[\ufeff\u200b])*")
+_PIECE_SIZE = 256
 
 
 class Markers:
@@ -25,7 +27,7 @@ class Markers:
 
     def __init__(self, literals: Iterable[str]) -> None:
         words = sorted(set(literals))
-        self.pattern = re.compile(_trie(words))
+        self.pattern = re.compile(trie(words))
         self.initials = frozenset(word[0] for word in words)
         self.first = re.compile("|".join(map(re.escape, self.initials)))
         self.prefixes = frozenset(word[:end] for word in words for end in range(len(word)))
@@ -37,40 +39,35 @@ def markers_of(*literals: str) -> Markers:
     return Markers(literals)
 
 
-def _trie(words: list[str]) -> str:
+def trie(words: list[str]) -> str:
     """Factor sorted words by their prefixes, so that a mismatch costs one comparison."""
-    branches = [
-        re.escape(first) + _trie([word[1:] for word in group])
-        for first, group in groupby(filter(None, words), key=lambda word: word[0])
-    ]
-    if not branches or (len(branches) == 1 and words[0]):
-        return "".join(branches)
-    return f"(?:{'|'.join(branches)}){'' if words[0] else '?'}"
+    shared = commonprefix(words)  # noqa: RUF071 (these are not paths)
+    rests = [word[len(shared) :] for word in words]
+    groups = groupby(filter(None, rests), key=lambda rest: rest[0])
+    branches = "|".join(trie([*group]) for _, group in groups)
+    return re.escape(shared) + (f"(?:{branches}){'' if rests[0] else '?'}" if branches else "")
 
 
 class Tape:
     """Text built from many small pieces, without keeping an object for each."""
 
-    __slots__ = ("_loose", "_pieces", "size")
+    __slots__ = ("_pieces", "size")
 
     def __init__(self) -> None:
-        self._pieces: list[str] = []
-        self._loose = 0
+        self._pieces = [""]
         self.size = 0
 
     def append(self, piece: str) -> None:
-        self._pieces.append(piece)
         self.size += len(piece)
-        self._loose += 1
-        if self._loose == 256:
-            self._pieces[-256:] = ["".join(self._pieces[-256:])]
-            self._loose = 0
+        last = self._pieces[-1]
+        if len(last) < _PIECE_SIZE:
+            self._pieces[-1] = last + piece
+        else:
+            self._pieces.append(piece)
 
     def tail(self, count: int) -> str:
-        if self._pieces and 0 < count <= len(self._pieces[-1]):
+        if 0 < count <= len(self._pieces[-1]):
             return self._pieces[-1][-count:]
-        if count >= self.size:
-            return "".join(self._pieces)
         taken = []
         for piece in reversed(self._pieces):
             if count <= 0:
@@ -81,13 +78,9 @@ class Tape:
 
     def drop(self, count: int) -> None:
         self.size -= count
-        while count > 0:
-            piece = self._pieces.pop()
-            count -= len(piece)
-            if count < 0:
-                self._pieces.append(piece[:-count])
-            elif self._loose:
-                self._loose -= 1
+        while count > len(self._pieces[-1]):
+            count -= len(self._pieces.pop())
+        self._pieces[-1] = self._pieces[-1][: len(self._pieces[-1]) - count]
 
     def __str__(self) -> str:
         return "".join(self._pieces)

@@ -19,11 +19,8 @@ def plain(value: Any, depth: int = 0) -> Any:
         if depth >= MAX_DEPTH:
             raise TooDeep(LIMITS["too_deep"])
         if isinstance(value, dict):
-            return {
-                str(key): item if type(item) in _SCALARS else plain(item, depth + 1)
-                for key, item in value.items()
-            }
-        return [item if type(item) in _SCALARS else plain(item, depth + 1) for item in value]
+            return {str(key): plain(item, depth + 1) for key, item in value.items()}
+        return [plain(item, depth + 1) for item in value]
     if isinstance(value, float) and math.isfinite(value):
         return float(value)
     if isinstance(value, str):
@@ -42,7 +39,8 @@ def data_in(text: str) -> Any:
 def map_texts(value: Any, change: Callable[[str], str]) -> Any:
     """Return a copy with `change` applied to every text, keys too."""
     if isinstance(value, dict):
-        return {map_texts(key, change): map_texts(item, change) for key, item in value.items()}
+        members = {map_texts(key, change): map_texts(item, change) for key, item in value.items()}
+        return members if len(members) == len(value) else value  # No two keys may become one.
     if isinstance(value, list):
         return [map_texts(item, change) for item in value]
     return change(value) if isinstance(value, str) else value

@@ -1,6 +1,7 @@
 """Reads what may be a call, in any format, and enters it in the ledger with the place it is in."""
 
 import re
+from dataclasses import dataclass, field
 
 from lenient_core.syntax.formats import unmarked
 from lenient_core.syntax.lexing import prose
@@ -19,26 +20,20 @@ _CLOSES_QUOTATION = tuple("\"'”“’»›」』》~]")
 _AFTER_STATEMENT = ("", "\r", "\n", "`", "<", ";", ".")
 
 
+@dataclass
 class Candidates:
-    def __init__(
-        self,
-        reader: CallReader,
-        output: Output,
-        ledger: Ledger,
-        markdown: Markdown,
-        template: Template,
-        allow_unmarked: bool,
-    ) -> None:
-        self.reader = reader
-        self.start: int | None = None  # of the one that is being read
-        self.batch: list[RawCall] = []  # read, but not yet in the ledger
-        self._cursor, self._grammar, self._tools = reader.cursor, reader.grammar, reader.tools
-        self._output = output
-        self._ledger = ledger
-        self._markdown = markdown
-        self._template = template
-        self._allow_unmarked = allow_unmarked
-        self._draft_undone = False
+    reader: CallReader
+    _output: Output
+    _ledger: Ledger
+    _markdown: Markdown
+    _template: Template
+    _allow_unmarked: bool
+    start: int | None = None  # of the one that is being read
+    batch: list[RawCall] = field(default_factory=list)  # read, but not yet in the ledger
+    _draft_undone: bool = False
+
+    def __post_init__(self) -> None:
+        self._cursor, self._grammar = self.reader.cursor, self.reader.grammar
 
     def check_size(self) -> None:
         if self.start is not None and self._cursor.offset - self.start > MAX_CALL_SIZE:
@@ -100,7 +95,7 @@ class Candidates:
         self.start = None
         if calls and calls[0].marking < Marking.MARKED:
             # With no such tool it is text, but a call after it may have been meant to follow it.
-            calls[0].is_code |= not any(map(self._tools.resolves, calls))
+            calls[0].is_code |= not any(map(self.reader.tools.resolves, calls))
             if calls[0].is_code and not calls[0].name:
                 if calls[0].problem == "too_deep" and not marker:
                     self._cursor.back_to(start)  # As data it is passed over in one go.
@@ -126,7 +121,7 @@ class Candidates:
     def _place(self, calls: list[RawCall], start: int) -> Steps[Place]:
         """Say where the candidate just read stands."""
         first, before, fence = calls[0], self._output.before(), self._markdown.fence
-        # A call that starts with its name starts as prose or a program may.
+        # A call that starts with its name, as `add(a=1)` does, may be prose or a program.
         by_name = first.marking is Marking.BARE and self._cursor.since(start)[0].isidentifier()
         place = self._markdown.place(labelled=first.marking is Marking.LABEL)
         if place is Place.QUOTED or (yield from self._is_quoted(calls)):
@@ -184,7 +179,7 @@ class Candidates:
         return is_draft
 
     def _unless_past_reasoning(self, calls: list[RawCall], start: int) -> list[RawCall]:
-        """Give back what an unfinished draft has swallowed from the end of the reasoning on."""
+        """If a broken draft was read past `</think>`, go back to there and drop the draft."""
         cursor = self._cursor
         end = REASONING_ENDS.pattern.search(cursor.since(start))
         if not end or self._draft_undone:

@@ -20,7 +20,7 @@ class OverLimit(Exception):
 
 
 class Ledger:
-    """It decides nothing. It holds the text back for as long as a candidate's fate is open."""
+    """Lists the candidates, and holds their text back until the intent table has decided."""
 
     def __init__(self, output: Output, foresee: Foresee) -> None:
         self.candidates: list[Candidate] = []
@@ -62,7 +62,7 @@ class Ledger:
         candidate.end = self._output.text.size
 
     def likely_calls(self) -> list[RawCall]:
-        """Return the calls that only what follows them can stop."""
+        """Return the calls that will run, unless the rest of the reply takes them back."""
         return [call for each in self.candidates if not each.ruled_out for call in each.calls]
 
     def has_call(self) -> bool:
@@ -94,9 +94,9 @@ class Ledger:
         self._output.answer_from = self._output.text.size
 
     def reject_cut_value(self, value_ends: re.Pattern[str]) -> None:
-        """A value's closer that is left in the prose shows that a value held its call's closers.
+        """Reject a call if a stray `</parameter>` after it shows that it was ended too early.
 
-        What seemed to follow the call was then the rest of that value, with any call in it.
+        A value held the call's own closers, so what seemed to follow was the rest of that value.
         """
         tagged = (c for c in self._held if any(value_ends.search(call.raw) for call in c.calls))
         if not (first := next(tagged, None)):
@@ -124,7 +124,7 @@ class Ledger:
         self.candidates = [Candidate([failed], Place.APART, "", True, at, at)]
 
     def settle(self, markup: Iterable[Candidate]) -> None:
-        """Let the held text go, without these candidates."""
+        """Release the held text, leaving out the markup of these candidates."""
         self._output.settle([(each.start, each.end) for each in markup if each.start < each.end])
         self._held = []
 

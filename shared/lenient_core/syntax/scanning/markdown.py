@@ -1,6 +1,7 @@
-"""Markdown as state. What quotes is shown to its end, so that nothing inside it has any effect.
+"""Follows the reply's Markdown, so that a call inside a quotation or a code span has no effect.
 
-The one exception is a fence that may hold a call: it stays open while the scanner reads on.
+Such a container is shown to its end without being scanned. The one exception is a fence that may
+hold a call: it stays open while the scanner reads on.
 """
 
 import re
@@ -21,7 +22,6 @@ _CALL_FENCES = frozenset(("", "json", "jsonc", "json5", "xml", "text", "txt", "p
     *("plaintext", "tool", "tools", "function", "function_call")
 }
 _PYTHON_FENCES = ("python", "py", "python3")
-_THOUGHT = re.compile(r"(?m)^\W*Thought\W*:")  # ReAct's, which shares a fence with its call
 _ELEMENTS = ("pre", "code", "blockquote", "table", "samp", "kbd")
 _HTML_ENDS = {"<!--": "-->"} | {
     f"<{tag}{end}": f"</{tag}>" for tag in (*_ELEMENTS, *map(str.upper, _ELEMENTS)) for end in "> "
@@ -95,12 +95,11 @@ class Markdown:
         output = self._output
         if self.fence:
             alone = output.text.size == self.fence.read_to
-            thought = labelled and _THOUGHT.search(output.prose())
+            thought = labelled and prose.THOUGHT.search(output.prose())  # ReAct fences both.
             return Place.FENCED if alone or thought else Place.QUOTED
         below_quote = 0 <= self._quote_end == output.text.size - 1
-        return (
-            Place.INLINE if below_quote or output.text.size == self._indented_call else Place.APART
-        )
+        is_indented = output.text.size == self._indented_call
+        return Place.INLINE if below_quote or is_indented else Place.APART
 
     def enter(self, candidate: Candidate) -> None:
         if candidate.start == self._indented_call:

@@ -1,6 +1,6 @@
 """The one pass over a reply: shows prose as it comes, and hands each candidate to the ledger."""
 
-from lenient_core.events import Event, Progress, Reasoning, Text
+from lenient_core.events import Event, Progress
 from lenient_core.syntax.formats.unmarked import UNMARKED, could_begin_call
 from lenient_core.syntax.lexing.cursor import SPACE, Cursor, Steps
 from lenient_core.syntax.raw import Candidate, Outlook, RawCall, Tools
@@ -40,18 +40,14 @@ class Scanner:
         )
         self._grammar = grammar
         self._tools = tools
+        self.over_limit = False
         self._idle = False  # in prose, with nothing held
         self._at_start = True  # of a sentence
         self._steps = self._scan()
 
-    def feed(self, chunk: str) -> list[Event]:
-        if self.passes(chunk):
-            return [Reasoning(chunk) if self.output.in_reasoning else Text(chunk)]
-        return self._read(chunk)
-
     def passes(self, chunk: str) -> bool:
         """Take a chunk if it is plainly more of the prose, as most are. If not, `feed` it."""
-        if not (self._idle and chunk) or self._at_start or self._grammar.stops.search(chunk):
+        if not (self._idle and chunk) or self._at_start or self._grammar.notable.search(chunk):
             return False
         self._cursor.base += len(chunk)
         self.output.tape.append(chunk)
@@ -59,7 +55,7 @@ class Scanner:
 
     def finish(self, last_chunk: str, *, truncated: bool) -> list[Event]:
         """Read to the end. Text from the first open candidate on is held until `settle`."""
-        events = self._read(last_chunk)
+        events = self.feed(last_chunk)
         self._cursor.ended, self._cursor.truncated = True, truncated
         self._resume()
         self._idle = False
@@ -73,9 +69,8 @@ class Scanner:
         return self.output.drain()
 
     def calls_so_far(self) -> list[RawCall]:
-        return self.ledger.likely_calls() + (
-            [] if self.output.in_reasoning else self._candidates.batch
-        )
+        batch = [] if self.output.in_reasoning else self._candidates.batch
+        return self.ledger.likely_calls() + batch
 
     def arriving(self) -> tuple[int | None, int]:
         """Return where the candidate that is being read began, and how much of it has come."""
@@ -94,7 +89,7 @@ class Scanner:
         ahead.finish(text, truncated=True)
         return ahead.ledger.likely_calls()
 
-    def _read(self, chunk: str) -> list[Event]:
+    def feed(self, chunk: str) -> list[Event]:
         rest = chunk
         while rest:  # In slices, so that limits stop us early.
             self._cursor.extend(rest[:_SLICE])
@@ -120,7 +115,8 @@ class Scanner:
         except OverLimit as over:
             self.ledger.refuse(over.reason)
             self._candidates.start, self._candidates.batch = None, []
-            self.template.stopped, self._steps = True, self._discard()
+            self.over_limit = self.template.stopped = True
+            self._steps = self._discard()
         if self.template.stopped:
             self._cursor.forget()
 
@@ -154,16 +150,12 @@ class Scanner:
             if gap is None:
                 sign, end = stop[0], stop.start()
                 break
-            if not self._is_plain(gap, char):
+            if not char or gap.endswith(_INDENTS) or self._may_open(char):
                 end, self._at_start = stop.start("gap"), True
                 break
         self.output.show(text[cursor.pos : end])
         cursor.pos = end
         return sign
-
-    def _is_plain(self, gap: str, char: str) -> bool:
-        """Whether the white space and the character that start a sentence need no attention."""
-        return bool(char) and not gap.endswith(_INDENTS) and not self._may_open(char)
 
     def _sentence_start(self) -> Steps[bool]:
         """Deal with what can only begin a sentence; return whether another begins after it."""
