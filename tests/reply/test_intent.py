@@ -7,7 +7,7 @@ import pytest
 from benchmarks import grid
 from lenient_core import Catalog, Dialect, Options, ToolResult
 from lenient_core.reply.reading import Context, Reading
-from tests.helpers import THOROUGH, called, read, reasons, sentinel, tool
+from tests.helpers import called, read, reasons, sentinel, tool
 
 TOOLS = Catalog([tool("delete", path="string"), tool("backup", path="string"), tool("ping")])
 BARE = '{"name": "delete", "arguments": {"path": "a"}}'
@@ -26,17 +26,13 @@ def in_context(text, **context):
     return reading.conclude().reply
 
 
-def sampled(cases):
-    return cases if THOROUGH else grid.sample(cases, 800)
-
-
 def test_no_reply_that_only_talks_of_a_call_makes_one_and_a_marked_one_is_asked_about():
-    for case in sampled(grid.not_calls()):
+    for case in grid.not_calls():
         assert grid.outcome(case) in (["ask"] if case.is_marked else ["ask", "text"]), case
 
 
 def test_no_call_of_the_grid_that_is_plainly_made_is_lost():
-    for case in sampled(grid.calls()):
+    for case in grid.calls():
         assert grid.outcome(case) in (["run"] if case.is_marked else ["run", "ask"]), case
 
 

@@ -10,7 +10,7 @@ from benchmarks.speed import SHAPES, chunks, stream
 from lenient_core import Catalog, Options
 from lenient_core.messages import NativeCall
 from lenient_core.reply.reading import Context, Reading
-from tests.helpers import THOROUGH, reasons, tool
+from tests.helpers import reasons, tool
 
 PROGRAM = """
 import resource, sys
@@ -29,7 +29,7 @@ print(*refuse(OVER_LIMIT[sys.argv[1]]()))
         ("a million open brackets", "too_deep"),
         ("a 17 MB JSON string", "too_large"),
         ("100,000 calls", "too_many_calls"),
-    ][0 if THOROUGH else 3 :],
+    ],
 )
 def test_refused_by_name(name, reason, pytestconfig):
     command = [sys.executable, "-c", PROGRAM, name]

@@ -4,6 +4,7 @@ import asyncio
 import gc
 import re
 import sys
+import weakref
 from concurrent.futures import ThreadPoolExecutor
 
 import openai
@@ -12,6 +13,7 @@ from llama_index.core.base.llms.types import ChatMessage
 
 from benchmarks.instant import InstantChat, InstantLLM
 from langchain_lenient import ChatLenient
+from lenient_core.api import Memory
 from llamaindex_lenient import LenientLLM
 from tests.clients import function_tool, inner_model
 from tests.helpers import THOROUGH, sentinel, tool
@@ -150,3 +152,25 @@ def test_turns_do_not_grow_in_memory(framework):
 
     warm, turns = blocks_after(500 if THOROUGH else 150), 10_000 if THOROUGH else 400
     assert blocks_after(turns) - warm < min(1000, turns)  # One object kept a turn is too many.
+
+
+@pytest.mark.parametrize("client", ["langchain-openai"])
+@pytest.mark.parametrize("native", [False, True])
+def test_an_endless_call_is_hung_up_on(server, wrap, native):
+    endless = '{"a": "' + "x" * 17_000_000
+    say = (
+        Say(calls=[("add", endless)])
+        if native
+        else Say('<tool_call>{"name": "add", "arguments": ' + endless)
+    )
+    say.then = "stall"
+    server.script(say, chunk=500_000)
+    answer = wrap(max_retries=0).ask([tool("add", a="string")], way="stream")
+    assert (answer.reasons, server.client_left.wait(5)) == (["too_large"], True)
+
+
+def test_large_catalogs_are_not_all_kept():
+    memory = Memory()
+    kept = [weakref.ref(memory.catalog([tool("t", None, str(n) * 500_000)])) for n in range(30)]
+    gc.collect()
+    assert 0 < sum(ref() is not None for ref in kept) <= 8

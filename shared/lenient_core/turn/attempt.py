@@ -38,8 +38,8 @@ class Attempt:
         self.live = live
         self._notify = notify
         self._streaming = streaming
-        # With native tools, a call may yet follow the text. A whole reply is paid for already.
-        self._may_hang_up = request.streamed and not request.native_tools
+        # With native tools, a call may yet follow an invented result.
+        self._may_hang_up = not request.native_tools
 
     def __enter__(self) -> None:
         pass
@@ -59,8 +59,8 @@ class Attempt:
             if self.live and self.reading.passes(piece):
                 return (piece,)
             events = self.reading.feed(piece)
-            if self._may_hang_up and self.reading.stopped:
-                self.hung_up = True
+            is_useless = self.reading.over_limit or (self._may_hang_up and self.reading.stopped)
+            self.hung_up = is_useless and self.request.streamed
             return events and self.visible(events)
         if isinstance(piece, Reasoning):
             self.reasoning.append(piece.text)
@@ -72,7 +72,8 @@ class Attempt:
             events = self.reading.preview_native(*self._fragments.add(piece), piece.args)
         else:
             self._calls.append(piece)
-        if self.request.streamed and len(self._calls) + len(self._fragments) > MAX_CALLS:
+        is_endless = len(self._calls) + len(self._fragments) > MAX_CALLS or self.reading.over_limit
+        if self.request.streamed and is_endless:
             self.hung_up = True
         return self.visible(events)
 

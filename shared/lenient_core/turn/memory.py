@@ -3,6 +3,8 @@
 import json
 import threading
 from collections.abc import Callable, Hashable, Mapping, Sequence
+from contextlib import suppress
+from functools import partial
 from typing import Any, TypeVar
 
 from cachetools import LRUCache
@@ -13,13 +15,16 @@ from lenient_core.tools.catalog import Binding, Catalog
 from lenient_core.turn.learning import Learner
 
 T = TypeVar("T")
+_MOST_BYTES = 8 * 1024 * 1024  # of JSON. Its validators and tables take several times as much.
 
 
 class Memory:
     def __init__(self) -> None:
-        self._kept: LRUCache[Hashable, Any] = LRUCache(64)
-        self._tools: LRUCache[Hashable, Any] = LRUCache(2048)
-        self._learners: LRUCache[Hashable, Learner] = LRUCache(1024)  # No catalog can push it out.
+        self._kept: LRUCache[Hashable, Any] = LRUCache(
+            _MOST_BYTES, partial(_size, _MOST_BYTES // 64)
+        )
+        self._tools: LRUCache[Hashable, Any] = LRUCache(_MOST_BYTES, partial(_size, 4096))
+        self._learners: LRUCache[Hashable, Any] = LRUCache(1024)  # No catalog can push it out.
         self._lock = threading.RLock()
 
     def __reduce__(self) -> tuple[type["Memory"], tuple[()]]:
@@ -49,7 +54,17 @@ class Memory:
 
     def _recent(self, cache: LRUCache[Any, Any], key: object, make: Callable[[], T]) -> T:
         with self._lock:
-            found: T | None = cache.get(key)
-            if found is None:
-                found = cache[key] = make()
-            return found
+            entry: tuple[T, object] | None = cache.get(key)
+            if entry is None:
+                entry = make(), key
+                with suppress(ValueError):  # It is too large to keep.
+                    cache[key] = entry
+            return entry[0]
+
+
+def _size(least: int, held: object) -> int:
+    """Count the bytes of the texts and catalogs in an entry, which holds its key too."""
+    if isinstance(held, tuple):
+        return least + sum(_size(0, each) for each in held)
+    held = getattr(held, "__dict__", {}).get("catalog", held)  # An adapter may wrap one.
+    return len(held) if isinstance(held, str) else held.size if isinstance(held, Catalog) else 0
