@@ -7,7 +7,6 @@ their labels are model-written. The module uses only `parse`, so it also runs on
 """
 
 import json
-import random
 from collections import Counter
 from collections.abc import Callable, Iterator
 from itertools import product
@@ -111,10 +110,6 @@ def calls() -> Iterator[Case]:
         yield from _cases(
             language, ["", *says["announces"]], ["python fence"], ["python_list"], [""]
         )
-
-
-def sample(cases: Iterator[Case], size: int, seed: int = 0) -> list[Case]:
-    return random.Random(seed).sample(list(cases), size)
 
 
 def outcome(case: Case) -> str:

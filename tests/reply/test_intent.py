@@ -1,4 +1,4 @@
-"""Was a call made? The rule, case by case, and on a sample of the grid."""
+"""Was a call made? The rule, case by case, and on the grid."""
 
 import json
 
