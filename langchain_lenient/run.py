@@ -139,13 +139,28 @@ class Run:
         return to_last_chunk(step, extras) if self._streaming else to_generation(step, extras)
 
     def _passed_through(self, request: Request) -> Generator[ChatGeneration, None, None]:
-        with closing(self._call(request, listen=False).generations()) as steps:
-            yield from map(self._as_asked, steps)
+        step = None
+        try:
+            with closing(self._call(request, listen=False).generations()) as steps:
+                for step in steps:
+                    yield self._as_asked(step)
+        except Exception as error:
+            if not self._turn.may_resend(request, error) or step:
+                raise
+            yield from self.generations()
 
     async def _apassed_through(self, request: Request) -> AsyncGenerator[ChatGeneration, None]:
-        async with aclosing(self._call(request, listen=False).agenerations()) as steps:
-            async for step in steps:
-                yield self._as_asked(step)
+        step = None
+        try:
+            async with aclosing(self._call(request, listen=False).agenerations()) as steps:
+                async for step in steps:
+                    yield self._as_asked(step)
+        except Exception as error:
+            if not self._turn.may_resend(request, error) or step:
+                raise
+            async with aclosing(self.agenerations()) as steps:
+                async for step in steps:
+                    yield step
 
     def _call(self, request: Request, *, listen: bool) -> InnerCall:
         if listen:

@@ -58,7 +58,8 @@ def wait(probing: ProbeRound, find: Callable[[], Route]) -> None:
             probing.done.set_running_or_notify_cancel()  # No waiting turn can cancel it.
             threading.Thread(None, _run, "lenient-probe", [probing, route], daemon=True).start()
             probing.is_running = lambda: process == os.getpid()
-    futures.wait([probing.done], _time_left(probing, route))
+    if probing.loops_thread != threading.get_ident():
+        futures.wait([probing.done], _time_left(probing, route))
 
 
 async def async_wait(probing: ProbeRound, find: Callable[[], Route]) -> None:
@@ -66,6 +67,7 @@ async def async_wait(probing: ProbeRound, find: Callable[[], Route]) -> None:
     with _starting:
         if not probing.is_running:
             task = asyncio.create_task(_arun(probing, route))
+            probing.loops_thread = threading.get_ident()
             probing.done.set_running_or_notify_cancel()
             probing.is_running = lambda: task.get_loop().is_running() and process == os.getpid()
     await asyncio.wait([asyncio.wrap_future(probing.done)], timeout=_time_left(probing, route))

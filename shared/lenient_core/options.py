@@ -23,7 +23,7 @@ from lenient_core.tools.results import Coercer
 _GUARDS = ("auto", *BUILT_IN)
 ToolMode = Literal["auto", "native", "prompt"]
 Guards = Literal["auto"] | tuple[str | Callable[..., str | None], ...]
-Overflow = Literal["auto", "shorten", "warn"]
+OnOverflow = Literal["auto", "shorten", "warn"]
 OnFailure = Literal["return", "raise", "pass"] | Callable[[dict[str, Any]], str]
 
 
@@ -43,7 +43,7 @@ class Options(ReadOptions):
     replay: Literal["auto", "text"] = Field(default="auto", description="auto or text")
     hold_text: bool = Field(default=False, description="stream prose only once it stands")
     store_transcript: bool = Field(default=False, description="keep raw replies in each report")
-    overflow: Overflow = Field(default="auto", description="auto, shorten or warn")
+    overflow: OnOverflow = Field(default="auto", description="auto, shorten or warn")
     max_context: NonNegativeInt = Field(default=32768, description="the most to ask of Ollama")
     on_event: Callable[[Event], object] | None = None
 
@@ -132,5 +132,5 @@ class OptionKeywords(TypedDict, total=False):
     guards: Literal["auto"] | Sequence[str | Callable[..., str | None]]
     unguarded: Collection[str]
     store_transcript: bool
-    overflow: Overflow
+    overflow: OnOverflow
     max_context: int

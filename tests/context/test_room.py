@@ -4,8 +4,9 @@ import pytest
 from langchain_core.messages import ChatMessage
 
 from lenient_core import explain
+from lenient_core.turn.context import room
 from tests.clients import CLIENTS, Wrapper
-from tests.context.ollama import QUESTION, TOOLS, Ollama, history
+from tests.context.ollama import CRASH, QUESTION, TOOLS, Ollama, history
 from tests.server import Fail
 
 pytestmark = pytest.mark.filterwarnings("ignore:The conversation overflows")
@@ -138,3 +139,34 @@ def test_a_developers_message_takes_the_role_that_ollama_knows(server, wrap):
     llm.invoke([ChatMessage("Be brief.", role="developer"), ("user", QUESTION)])
     first = server.requests[0]["messages"][0]
     assert (first["role"], "read(page" in first["content"]) == ("system", True)
+
+
+def test_a_size_that_crashes_a_request_with_no_tools_is_given_up_too(server, wrap, way):
+    ollama = Ollama(server, reply=lambda request: CRASH if ollama.size > 4096 else "Done.")
+    assert wrap().ask([], history(18), way).text == wrap().ask([], "Hi.").text == "Done."
+    assert ollama.loads == [4096, 16384, 4096]
+
+
+def test_a_busy_server_costs_no_size(server, wrap, monkeypatch):
+    monkeypatch.setattr(room, "_SECONDS_TO_RETRY", 0)
+    ollama = Ollama(server)
+    server.replies = [ollama.chat, Fail(503, "server busy"), ollama.chat]
+    for _ in range(2):
+        wrap().ask(TOOLS, history(18))
+    assert (ollama.size, ollama.whole_pages()) == (16384, [*range(18)])
+
+
+@pytest.mark.parametrize(("client", "most"), [("langchain-openai", 32768), ("langchain-ollama", 0)])
+def test_nothing_is_left_out_for_another_callers_small_size(server, wrap, most):
+    ollama = Ollama(server, default=32768)
+    ollama.size = 2048
+    wrap(max_context=most).ask(TOOLS, history(8))
+    assert ollama.whole_pages() == [*range(8)]
+
+
+def test_a_size_that_the_modelfile_gets_later_outranks_ours(server, wrap):
+    Ollama(server)
+    wrap().ask(TOOLS, history(8))
+    ollama = Ollama(server, default=65536, parameters="num_ctx 65536")
+    wrap().ask(TOOLS, history(18))
+    assert ollama.loads == [65536]

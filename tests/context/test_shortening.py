@@ -14,7 +14,7 @@ from lenient_core.turn.context.shortening import Shortener
 from tests.clients import CLIENTS, OLLAMAS, OPENAIS
 from tests.context.ollama import QUESTION, TOOLS, Ollama, history
 from tests.helpers import examples, tool
-from tests.server import Fail
+from tests.server import Fail, Say
 
 pytestmark = pytest.mark.filterwarnings("ignore:The conversation overflows")
 FIXED = {"parameters": "num_ctx 4096"}
@@ -152,3 +152,38 @@ def test_a_dropped_question_never_leads_to_prompt_mode(server, wrap):
     assert (answer.text, answer.report["mode"]) == ("Done.", "native")
     with pytest.raises(Exception, match="no user query"):
         wrap(overflow="warn").ask(TOOLS, history(18))
+
+
+@pytest.mark.parametrize("client", OLLAMAS)
+def test_a_shortened_file_is_never_written_back(server, wrap):
+    def copy_it(request):
+        read = next(m["content"] for m in request["messages"] if m["role"] == "tool")
+        return Say(calls=[("write_file", {"text": read})])
+
+    Ollama(server, reply=copy_it, **FIXED)
+    tools = [*TOOLS, tool("write_file", text="string")]
+    answer = wrap(on_failure="pass").ask(tools, history(1, words=9000))
+    assert (answer.calls, answer.report["outcome"]) == ([], "failed")
+
+
+@pytest.mark.parametrize("client", ["langchain-ollama"])
+def test_a_high_limit_on_the_reply_costs_no_result_that_fits(server, wrap):
+    ollama = Ollama(server)
+    wrap(inner={"num_ctx": 8192, "num_predict": 4096}).ask(TOOLS, history(7))
+    assert ollama.whole_pages() == [*range(7)]
+
+
+@pytest.mark.parametrize("client", ["langchain-ollama"])
+def test_a_batch_of_many_large_results_leaves_the_question(server, wrap):
+    ollama, (system, user, *steps) = Ollama(server, **FIXED), history(24)
+    batch = ("calls", [step[1][0] for step in steps[::2]])
+    wrap().ask(TOOLS, [system, user, batch, *steps[1::2]])
+    assert (QUESTION in ollama.seen, ollama.whole_pages()[-1]) == (True, 23)
+
+
+@pytest.mark.parametrize("client", ["langchain-ollama"])
+def test_a_result_that_was_left_out_may_be_read_again(server, wrap):
+    ollama = Ollama(server, reply=Say(calls=[("read", {"page": 0})]), **FIXED)
+    told = history(18)
+    assert wrap().ask(TOOLS, [*told[:4], *told[2:]]).calls == [("read", {"page": 0})]
+    assert len(ollama.chats) == 1

@@ -32,7 +32,9 @@ def findings_of(
     return {
         "model": connection.model,
         "learnt": learnt,
-        "context": _about_context({fact: entry["value"] for fact, entry in learnt.items()}),
+        "context": _about_context(
+            {fact: entry["value"] for fact, entry in learnt.items()}, connection
+        ),
         "probes": singles,
         "passed": passed(singles),
         "tasks": tasks,
@@ -47,11 +49,11 @@ def findings_of(
     }
 
 
-def _about_context(facts: Mapping[str, Any]) -> str:
+def _about_context(facts: Mapping[str, Any], connection: Connection) -> str:
     """Say what the wrapper does, by default, with a conversation that does not fit."""
     if not facts.get("trims_silently", facts.get("server") == "Ollama"):
         return "gets the server's own error"
-    if not facts.get("size_is_ours"):
+    if not (facts.get("size_is_default") and connection.is_ollama):
         return "has its oldest tool results left out"
     most = Options().max_context
     most = min(most, facts.get("trained_size", most))

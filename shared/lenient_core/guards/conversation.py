@@ -30,6 +30,7 @@ class Conversation:
     messages: Sequence[Message]
     tools: Mapping[str, Tool]  # those that may be called
     wording: Wording
+    left_out: int = 0  # how many of the first results the model no longer sees
 
     @cached_property
     def request(self) -> str:

@@ -46,7 +46,8 @@ def equal_results(conversation: Conversation) -> Counter[str]:
     """Count how often each call has given its latest result since anything last changed."""
     counts: Counter[str] = Counter()
     last: dict[str, str] = {}
-    for result in conversation.recent:
+    visible = len(conversation.results) - conversation.left_out
+    for result in conversation.recent[-visible:] if visible else ():
         call, text = _identity(result), "" if roles.only_thinks(result.name) else result.text
         differs = last[call] != text if call in last else _changes(result, conversation)
         if differs:

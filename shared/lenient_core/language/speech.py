@@ -20,7 +20,7 @@ ERROR = _phrases(  # The word heads a message, and is no part of a name such as 
     |(?:to|in|on|at|with|while|when|from|during|after|for|because|due)\b))"""
 )
 NEXT_STEP = _phrases(  # in the first person
-    r"""\b(?:(?:I|we)(?: \w+)?(?: will| shall|'ll| need to| should| have to| must)
+    r"""\b(?:(?:I|we)(?: \w+)?(?: will|'ll)|I(?: \w+)?(?: shall| need to| should| have to)
     |(?:I|we)(?: am|'m| are|'re)(?: \w+)? (?:(?:going|about) to|now)|let(?: me| us|'s)
     |(?:now|next),? I(?! (?:have|know|see|understand|can|am)\b)
     |voy a|vamos a|necesito|déj[ae]me|permít[ae]me|je vais|laissez-moi|vou|ich werde|lass mich)\s
@@ -37,8 +37,9 @@ FIRST_PERSON = _phrases(r"\b(?:(?-i:I)|me|je|ich)\b|我")
 NOT_NOW = _phrases(  # a condition, or some other time. "Let me check if" is neither.
     r"""(?:^|[,;—] ?|\b(?:but|and) )\W*(?:if|when|should you|si|se|wenn)\b
     |(?<!check )(?<!see )\b(?:if|when) (?:you|that|needed|necessary)\b
-    |\b(?:(?<!at )once(?! (?:more|again))|whenever|after (?:you|that)|until|unless|as soon as|later
-    |next time|(?:will|'ll) .*(?<!for )tomorrow|back to you|cuando|quand|dès que|quando|sobald)\b"""
+    |\b(?:(?<!at )once(?! (?:more|again))|whenever|after (?:your?|that)|until|unless|as soon as
+    |later|next time|(?:will|'ll) .*(?<!for )(?:tomorrow|on \w+day\b)
+    |back to you|cuando|quand|dès que|quando|sobald)\b"""
 )
 ASKS_THE_USER = _phrases(
     r"""\b(?:you|your|usted|vous|Sie|du)\b.*[?？؟]|¿|[吗嗎]|\b(?:shall|should|may) I\b.*\?

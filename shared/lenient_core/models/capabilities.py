@@ -45,7 +45,7 @@ class Capabilities:
     own_penalty: bool = False  # the model comes with a repeat penalty of its own
     trims_silently: bool = False  # it drops what does not fit the context
     context_size: int | None = None
-    size_is_ours: bool = False  # the user has set no size, and a request can
+    size_is_default: bool = False  # Nobody has set one, so `context_size` may be another caller's.
     most_tokens: int | None = None  # in the messages, after a request was refused as too long
 
     # The model.
@@ -55,6 +55,7 @@ class Capabilities:
     may_reason: bool = True  # False: its reasoning has used up the token limit
     trained_size: int | None = None
     hints: bool = True  # the context has room for our hint
+    replays: bool = True  # it has room for the reply that a correction is about
     signatures: bool = False  # it has room for the tools only as signatures
 
     # The user.

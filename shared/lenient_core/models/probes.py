@@ -48,24 +48,31 @@ def _context_in_use(root: str, model: str, found: Found) -> Asking:
 
 
 class Loaded(NamedTuple):
-    size: int | None
-    on_gpu: bool  # all of it
+    size: int | None  # None if the load has failed
+    on_gpu: bool = False  # all of it
 
 
 def load(client: Client, size: int | None) -> Generator[Probe, None, Loaded | None]:
-    """Have Ollama load the model, at `size` or else at its default. Return None if that fails."""
-    root, options = (client.url or "").rstrip("/"), json.loads(client.load_options)
+    """Have Ollama load the model, at `size` or else at its default. None is for no verdict."""
+    root, options = (
+        (client.url or "").rstrip("/").removesuffix("/v1"),
+        json.loads(client.load_options),
+    )
     options |= {"num_ctx": size} if size else {}
     body = {"model": client.model, "messages": [], "stream": False, "options": options}
-    yield (loading := Probe(f"{root}/api/chat", body, seconds=LOAD_SECONDS))
-    if not loading.page or "error" in loading.page:
+    yield (loading := Probe(f"{root}/api/chat", body, refusable=True, seconds=LOAD_SECONDS))
+    if loading.page is None and not loading.timed_out:
         return None
+    if not loading.page or "error" in loading.page:
+        return Loaded(None)
     running = yield from page_at(f"{root}/api/ps")
     # Ollama lists the same weights under the name that first loaded them. They expire last now.
     models = value_at(running, list, "models") or [None]
     entry = _running(running, client.model) or max(models, key=_expiry)
     held, on_gpu = value_at(entry, int, "size"), value_at(entry, int, "size_vram")
-    return Loaded(value_at(entry, int, "context_length"), bool(held and on_gpu and on_gpu >= held))
+    return Loaded(
+        value_at(entry, int, "context_length") or size, bool(held and (on_gpu or 0) >= held)
+    )
 
 
 def _running(page: Page | None, model: str) -> Any:
@@ -107,7 +114,7 @@ def _ollama(root: str, client: Client, found: Found) -> Asking:
         return found | {"trims_silently": False, "context_size": found["trained_size"]}
     if found["context_size"]:
         return found
-    found["size_is_ours"] = client.protocol is protocols.OLLAMA and not client.context_size
+    found["size_is_default"] = True
     return (yield from _context_in_use(root, client.model, found))
 
 

@@ -17,7 +17,7 @@ _SHARED_ARCHITECTURES = ("deepseek2", "granite")  # also of GLM-4.7, Kimi and Gr
 _REPORTED = (
     "context_size",
     "trained_size",
-    "size_is_ours",
+    "size_is_default",
     "trims_silently",
     "shows_tools",
     "shows_calls",
@@ -50,7 +50,7 @@ def capabilities_of(client: Client, found: Patch, chosen: Family | None = None) 
         _FRONTIER if not chosen and _is_frontier(client, found, server) else {},
         {name: found[name] for name in found.keys() & _FIELDS - {"server"}},
         {} if client.takes_tools and client.protocol.shows_tools else {"shows_tools": False},
-        {"context_size": size, "size_is_ours": False} if size else {},
+        {"context_size": size, "size_is_default": False} if size else {},
         {} if _is_built_in(family) else {"own_form": True},  # No server knows a form of the user's.
     )
 

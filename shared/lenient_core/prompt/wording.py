@@ -227,6 +227,10 @@ HAD_TO_WAIT = "It had to wait for a result."
 LACKED = "Something that it needs was still missing."
 NOT_PLAINLY_MADE = "It was not clear that you meant to make it."
 LEFT_OUT = "It had the arguments {arguments}."
+COPIED_A_GAP = (
+    "The call copies a result of which you were shown only a part, so the rest would be lost. "
+    "Change only what you can see, or tell me that the result is too long."
+)
 ONLY_REASONED = (
     "The model used up its token limit before it had finished reasoning, and gave no answer. "
     "Raise `max_tokens` (on Ollama, `num_predict` and `num_ctx`), or turn its reasoning down."

@@ -254,12 +254,23 @@ class Judge:
         if first := self.phases.blocked.get(verdict.name or ""):
             message = self.conversation.wording.only_after.format(name=verdict.name, first=first)
             return Rejection(verdict.name, "", "wrong_tool", message, verdict.args)
+        if isinstance(verdict, Call) and self._copies_a_gap(verdict):
+            return Rejection(verdict.name, "", "withheld", wording.COPIED_A_GAP, verdict.args)
         if isinstance(verdict, Rejection) and (sent := verdict.as_sent):
             is_agents = self.task.output.agent_corrects and sent.name in self.task.answer_tools
             if is_agents and sent.dialect == NATIVE:
                 return sent  # The agent knows the schema's class, and what to say of a misfit.
             return verdict if is_agents or self._may_pass(sent) else replace(verdict, as_sent=None)
         return self._choice.enforce(verdict)
+
+    def _copies_a_gap(self, call: Call) -> bool:
+        """A file that we have shortened must not be written back so."""
+        is_shortened = self.state.messages is not self.conversation.messages
+        if not is_shortened or tools_of(self.task.catalog)[call.name].read_only:
+            return False
+        words, written = self.conversation.wording, str(call.args)
+        gaps = (words.result_left_out, words.middle_left_out.rpartition("}")[2].strip())
+        return any(gap in written for gap in gaps)
 
     def _may_pass(self, call: Call) -> bool:
         """`on_failure="pass"` overrides neither the caller's choice nor a declared rule."""

@@ -14,7 +14,7 @@ from lenient_core.models.protocols import Client
 from lenient_core.options import Options
 from lenient_core.turn.attempt import Attempt
 from lenient_core.turn.context.estimate import tokens_of
-from lenient_core.turn.context.overflow import Overflow, may_shorten
+from lenient_core.turn.context.overflow import Overflow, gives_up, may_shorten
 from lenient_core.turn.context.room import SMALLEST_DEFAULT
 from lenient_core.turn.judge import Judge
 from lenient_core.turn.judgement import Judgement
@@ -64,16 +64,21 @@ class Turn:
     def plain(self, *, probe: bool = False) -> Generator[ProbeRound | Request, None, None]:
         """Yield any probes, and last the request, of a turn that `is_plain`."""
         state = self._start(self._first)
-        fits = may_shorten(state)
-        is_long = fits and sum(map(tokens_of, state.messages)) > SMALLEST_DEFAULT / 2
+        may_overflow = may_shorten(state) or state.can.trims_silently
+        is_long = may_overflow and sum(map(tokens_of, state.messages)) > SMALLEST_DEFAULT / 2
         if self._options.probe and (probe or is_long):
             yield from self._first.learn(fallback=False)
             state = self._start(self._first)
         composer, size = self._composer(state), None
-        if fits:
+        if may_overflow:
             overflow = Overflow(self._composer, fallback=False)
             composer, size = yield from overflow.fit(state)
         yield replace(composer.plain(), streamed=self._streaming, context_size=size)
+
+    def may_resend(self, request: Request, error: Exception) -> bool:
+        """Hear of a plain request's error. If a size of ours has caused it, that is given up."""
+        cause = failure_of(error, constrained=False).cause
+        return gives_up(request, cause, self._first.capabilities.client)
 
     def __iter__(self) -> Generator[Work, None, None]:
         options, catalog = self._options, self._task.catalog
@@ -106,22 +111,22 @@ class Turn:
         state, reporter = self._start(learner), self._reporter
         reporter.begin(state, learner.steps(self._task))
         overflow = Overflow(self._composer, fallback=fallback)
-        refused: list[Followup] = []  # since the last request that worked
+        unanswered: list[Followup] = []  # the followups since the last request that worked
         while True:
             composer, size = yield from overflow.fit(state)
             streamed = self._streaming or self._options.previews
             request = replace(
                 composer.request(), fallback=fallback, streamed=streamed, context_size=size
             )
-            judge = Judge(state)
+            judge = Judge(composer.state)
             yield (attempt := self._attempt(request, judge))
             judged = yield from judge.judge(attempt, composer.note)
             reporter.add(judged)
             overflow.after(judged, state)
             reporter.overflow = overflow.entry
             if not judged.failure:
-                learner.replied(self._task, refused)
-                refused = []
+                learner.replied(self._task, unanswered)
+                unanswered = []
             decision = what_follows(state, judged)
             runs_as_shown = decision is judged and not (judged.rejections or judged.ignored)
             if attempt.reading.previewed and not runs_as_shown:
@@ -132,7 +137,7 @@ class Turn:
                     learner.failed(judged.failure)
                 return decision, state
             state = state.after(decision)
-            refused.append(decision)
+            unanswered.append(decision)
 
     def _start(self, learner: Learner) -> State:
         can = learner.capabilities.patched(*(step.patch for step in learner.steps(self._task)))

@@ -19,6 +19,7 @@ Rung = Callable[[State, Judgement], Decision | None]
 
 _MOST_QUESTIONS = _MOST_GUESSES = 2
 _MOST_HALVINGS = 3
+_MOST_OTHER_REQUESTS = 18  # Each rung has its own limit. This one holds if a rung forgets it.
 _BLANKS = 16
 # A constraint would force the very call that was stopped for one of these reasons.
 _NEVER_FORCED = {"unknown_tool", "forbidden_key", "not_exact", "quoted", "withheld"}
@@ -148,7 +149,7 @@ def _retry(state: State, judged: Judgement) -> Decision | None:
         state.can.holds_format or state.phases.goal
     )
     only_talks = reasons == ["no_call"] and bool(is_ours_to_format)
-    if retries == state.options.max_retries:
+    if retries >= state.options.max_retries:
         return judged.without_answer() if only_talks and state.phases.formatting else None
     return Followup(
         "retry",
@@ -204,4 +205,10 @@ FORMATTING = (*_REFUSALS, _give_up, _without_reasoning, _retry)
 def what_follows(state: State, judged: Judgement) -> Decision:
     rungs: tuple[Rung, ...] = FORMATTING if state.phases.formatting else WORK
     decisions = (rung(state, judged) for rung in rungs)
-    return next((decision for decision in decisions if decision is not None), judged)
+    is_spent = len(state.followups) >= state.options.max_retries + _MOST_OTHER_REQUESTS
+    possible = (
+        each
+        for each in decisions
+        if each is not None and not (is_spent and isinstance(each, Followup))
+    )
+    return next(possible, judged)

@@ -18,6 +18,7 @@ class ProbeRound:
     done: Future[None] = field(default_factory=Future)
     began: float = field(default_factory=time.monotonic)
     cancelled: float | None = None  # when its event loop closed
+    loops_thread: int | None = None  # if it runs as a task. Waiting there would stop it.
     is_running: Callable[[], bool] | None = None  # set by the driver that starts it
 
     @property

@@ -301,7 +301,8 @@ class Composer:
         """Show the model the reply that the note is about, so that it need not write it anew."""
         if self.phases.formatting:
             return [Message("assistant", sendable(self.phases.draft))] if self.phases.draft else []
-        return self._replayed(self.state.asked.after) if self.state.asked else []
+        asked = self.state.asked
+        return self._replayed(asked.after) if asked and self.can.replays else []
 
     def _replayed(self, earlier: Judgement) -> list[Message]:
         calls, unread = _attempted(earlier, self._names)

@@ -29,7 +29,7 @@ class Followup:
     again as the `steps` change it.
     """
 
-    kind: Kind  # Each kind has its own limit in a turn.
+    kind: Kind  # A rung counts those of its kind, to keep to its limit.
     reason: str
     after: Judgement
     note: Callable[[Corrector], str] | None = None

@@ -5,7 +5,7 @@ import string
 from lenient_core.messages import Message
 
 _IMAGE, _MESSAGE, _CALL = 768, 8, 24  # The last two are the template's markup.
-_SAMPLE = 50_000  # characters
+_SAMPLE, _BLOCK = 100_000, 1000  # characters
 _KINDS = bytes(
     b"d"[0] if c.isdigit() else b"p"[0] if c in string.punctuation + "\n" else b"a"[0]
     for c in map(chr, range(128))
@@ -14,8 +14,10 @@ _KINDS = bytes(
 
 def tokens_in(text: str) -> int:
     """A digit is a token, and so are 1.5 signs, 4.5 letters, or 2 bytes outside ASCII."""
-    stride = len(text) // _SAMPLE | 1
-    kinds = text[::stride].encode(errors="replace").translate(_KINDS)
+    stride = len(text) // _SAMPLE + 1  # Of a long text, every so-manyth block is enough.
+    if stride > 1:
+        text = "".join(text[at : at + _BLOCK] for at in range(0, len(text), stride * _BLOCK))
+    kinds = text.encode(errors="replace").translate(_KINDS)
     digits, signs, others = kinds.count(b"d"), kinds.count(b"p"), kinds.count(b"x")
     letters = len(kinds) - digits - signs - others
     return int(stride * (digits + signs / 1.5 + others / 2 + letters / 4.5))

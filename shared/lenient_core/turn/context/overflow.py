@@ -10,15 +10,17 @@ from typing import Any
 
 from lenient_core.models import protocols
 from lenient_core.models.capabilities import Capabilities, Patch
+from lenient_core.models.protocols import Client
 from lenient_core.models.servers import Cause
 from lenient_core.tools.catalog import tools_of
 from lenient_core.turn.context.estimate import tokens_in, tokens_of
-from lenient_core.turn.context.room import Room, room_of
+from lenient_core.turn.context.room import room_of
 from lenient_core.turn.context.shortening import Shortener
 from lenient_core.turn.judgement import Judgement
 from lenient_core.turn.probe_round import ProbeRound
 from lenient_core.turn.requests import Composer
 from lenient_core.turn.state import State
+from lenient_core.turn.task import Request
 
 _REPLY_TOKENS = 1024
 _ADVICE = "raise the context size (num_ctx or context_window)"
@@ -50,13 +52,13 @@ class Overflow:
         if not (can.context_size or can.most_tokens or can.trims_silently):
             return composer, None
         self._estimate = tokens = _tokens(composer)
-        if can.size_is_ours and state.options.overflow != "warn":
+        if can.size_is_default and state.options.overflow != "warn":
             yield from self._make_room(tokens, state.options.max_context, can)
         size = (ours := _our_size(state)) or _size(can)
-        refused = can.most_tokens and can.most_tokens + _fixed_tokens(composer)
-        limits = [refused, size and size - min(_reply(can), size // 2)]
-        budget = min(filter(None, limits), default=tokens)
-        if tokens > budget and may_shorten(state):
+        is_certain = ours or not can.size_is_default or room_of(can.client).default
+        if may_shorten(state) and (
+            budget := _budget(composer, tokens, size if is_certain else None)
+        ):
             composer = self._shortened(composer, budget)
         if self._done.keys() - {"made_room", "spilled"} or (size and self._estimate > size):
             self._note(tokens, size)
@@ -67,8 +69,7 @@ class Overflow:
     def after(self, judged: Judgement, state: State) -> None:
         """A server that trims without a word gives itself away by the tokens that it counts."""
         can, usage, ours = state.can, judged.transcript.ending.usage, judged.request.context_size
-        if ours and judged.cause is Cause.CRASH:
-            room_of(can.client).give_up(ours)
+        if gives_up(judged.request, judged.cause, can.client):
             self._done.pop("made_room", None)
         known = ours or _size(can)
         size, read = known or _assumed_size(can), usage.get("input_tokens") or 0
@@ -82,11 +83,15 @@ class Overflow:
     ) -> Generator[ProbeRound, None, None]:
         room = room_of(can.client)
         before = room.size
-        if most or not can.context_size:  # The default is worth knowing, also if it is to stay.
-            yield from room.make(tokens + _reply(can), most, can, fallback=self._fallback)
-        if room.size and room.size != before:
-            self._note(tokens, before or room.default, "made_room", *["spilled"] * room.spills)
-            room.spills = False
+        most = (
+            most if can.client.protocol is protocols.OLLAMA else 0
+        )  # Then only the default is learnt.
+        yield from room.make(tokens + _reply(can), most, can, fallback=self._fallback)
+        if most and room.size and room.size != before:
+            self._note(
+                tokens, before or room.default, "made_room", *["spilled"] * room.has_just_spilled
+            )
+            room.has_just_spilled = False
 
     def _shortened(self, composer: Composer, budget: int) -> Composer:
         state = composer.state
@@ -97,12 +102,19 @@ class Overflow:
         if tools > budget / 2 and tools + words > budget * 0.75 and not state.can.stays_native:
             patch = {"shows_tools": False, "signatures": True}
             composer = self._cheaper(composer, patch, "listed_signatures", 0.75)
+        if _added_tokens(composer) > budget / 2:
+            composer = self._compose(
+                replace(composer.state, can=composer.can.patched({"replays": False}))
+            )
         fixed, added = _fixed_tokens(composer), _added_tokens(composer)
         shortener = Shortener(state.messages, budget - fixed, state.can.family.wording)
         shortener.shorten(added)
         self._done |= shortener.done
         self._estimate = fixed + added + shortener.tokens
-        return self._compose(replace(composer.state, messages=shortener.messages))
+        gone = sum(m.role == "tool" for m in state.messages[: shortener.last_left_out + 1])
+        conversation = replace(state.conversation, left_out=gone)
+        shown = replace(composer.state, messages=shortener.messages, conversation=conversation)
+        return self._compose(shown)
 
     def _cheaper(self, composer: Composer, patch: Patch, name: str, share: float) -> Composer:
         other = self._compose(replace(composer.state, can=composer.can.patched(patch)))
@@ -151,20 +163,35 @@ def may_shorten(state: State) -> bool:
     return overflow == "shorten" or (overflow == "auto" and state.can.trims_silently)
 
 
-def _room(can: Capabilities) -> Room | None:
-    is_open = can.client.protocol is protocols.OLLAMA and not can.client.context_size
-    return room_of(can.client) if is_open else None
+def gives_up(request: Request, cause: Cause | None, client: Client) -> bool:
+    """Go back from a size of ours, if it has crashed the request."""
+    if request.context_size and cause is Cause.CRASH:
+        room_of(client).give_up(request.context_size)
+    return bool(request.context_size and cause is Cause.CRASH)
+
+
+def _budget(composer: Composer, tokens: int, size: int | None) -> int | None:
+    """Return what the prompt is to be cut to, if it must be. A reply seldom reaches its limit."""
+    can, limits = composer.can, []
+    if size and tokens > size - min(_reply(can), _REPLY_TOKENS, size // 2):
+        limits.append(size - min(_reply(can), size // 2))
+    if can.most_tokens:
+        limits.append(can.most_tokens + _fixed_tokens(composer))
+    return min(limits, default=None)
 
 
 def _our_size(state: State) -> int | None:
-    room, options = _room(state.can), state.options
-    return room.size if room and options.max_context and options.overflow != "warn" else None
+    """With no probe yet, another wrapper's has told that the Modelfile sets no size."""
+    can, options = state.can, state.options
+    is_open = can.size_is_default or (can.trims_silently and not can.context_size)
+    is_wanted = options.max_context and options.overflow != "warn"
+    can_send = can.client.protocol is protocols.OLLAMA
+    return room_of(can.client).size if is_open and is_wanted and can_send else None
 
 
 def _size(can: Capabilities) -> int | None:
     """The size of the context, if the request names none of ours."""
-    room = _room(can)
-    return (room and room.default) or can.context_size
+    return (room_of(can.client).default if can.size_is_default else None) or can.context_size
 
 
 def _assumed_size(can: Capabilities) -> int | None:

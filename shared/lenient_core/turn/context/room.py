@@ -15,17 +15,19 @@ from lenient_core.models import probes
 from lenient_core.models.capabilities import Capabilities
 from lenient_core.models.pages import Probe
 from lenient_core.models.protocols import Client
+from lenient_core.models.servers import OLLAMA
 from lenient_core.turn.probe_round import ProbeRound
 
-SMALLEST_DEFAULT, USUAL_DEFAULT = 2048, 4096
+SMALLEST_DEFAULT = 2048
 _SECONDS_TO_RETRY = 60
 
 
 class Room:
     def __init__(self) -> None:
         self.default: int | None = None  # the server's, once the model has been loaded with it
-        self.spills = False  # the latest size no longer fits the GPU, and nobody has been told
+        self.has_just_spilled = False  # The latest size does not fit the GPU. Nobody has been told.
         self._sizes: list[int] = []  # those that we have set, in order
+        self._trying: int | None = None
         self._failed = math.inf
         self._was_on_gpu = False
         self._next_try = -math.inf
@@ -35,6 +37,8 @@ class Room:
     @property
     def size(self) -> int | None:
         """What to send as `num_ctx`. None leaves the server's default."""
+        if self._trying and self._is_loading():  # A turn that stops waiting must not undo the load.
+            return self._trying
         return self._sizes[-1] if self._sizes else None
 
     def make(
@@ -45,7 +49,8 @@ class Room:
         while True:
             with self._lock:
                 loading = self._loading
-                if not (loading and loading.is_under_way and not loading.was_left_behind):
+                if not self._is_loading():
+                    self._trying = None
                     load = self._next_load(needed, most, can)
                     loading = ProbeRound(load, probes.LOAD_SECONDS, fallback) if load else None
                     self._loading = loading
@@ -59,33 +64,45 @@ class Room:
             self._failed = min(self._failed, size)
             self._sizes = [each for each in self._sizes if each < size]
 
+    def _is_loading(self) -> bool:
+        loading = self._loading
+        return bool(loading and loading.is_under_way and not loading.was_left_behind)
+
     def _next_load(
         self, needed: int, most: int, can: Capabilities
     ) -> Generator[Probe, None, None] | None:
+        if time.monotonic() < self._next_try:
+            return None
         if self.default is None:
             # What the probe has seen may be the size that another caller has asked for.
-            may_overflow = needed > min(can.context_size or SMALLEST_DEFAULT, USUAL_DEFAULT)
-            is_due = may_overflow and time.monotonic() >= self._next_try
-            return self._learn_default(can.client) if is_due else None
+            may_overflow = needed > min(
+                can.context_size or SMALLEST_DEFAULT, OLLAMA.default_context or 0
+            )
+            return self._learn_default(can.client) if may_overflow else None
         now = self.size or self.default
         wanted = min(1 << (needed - 1).bit_length(), most, can.trained_size or most)
         if needed <= now or not now < wanted < self._failed:
             return None
-        self._sizes.append(wanted)  # A turn that stops waiting must not ask for the old size.
+        self._trying = wanted
         return self._load(can.client, wanted)
 
     def _learn_default(self, client: Client) -> Generator[Probe, None, None]:
         loaded = yield from probes.load(client, None)
-        self._next_try = time.monotonic() + _SECONDS_TO_RETRY
-        if loaded:
+        if loaded and loaded.size:
             self.default, self._was_on_gpu = loaded
+        else:
+            self._next_try = time.monotonic() + _SECONDS_TO_RETRY
 
     def _load(self, client: Client, size: int) -> Generator[Probe, None, None]:
         loaded = yield from probes.load(client, size)
-        if loaded is None:
+        if loaded is None:  # The server is busy or away, which says nothing of the size.
+            self._next_try = time.monotonic() + _SECONDS_TO_RETRY
+        elif loaded.size is None:
             self.give_up(size)
         else:
-            self.spills, self._was_on_gpu = self._was_on_gpu and not loaded.on_gpu, loaded.on_gpu
+            self._sizes.append(size)
+            self.has_just_spilled = self._was_on_gpu and not loaded.on_gpu
+            self._was_on_gpu = loaded.on_gpu
 
 
 def _key(client: Client) -> tuple[str, str]:

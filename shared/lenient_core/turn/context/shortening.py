@@ -21,6 +21,7 @@ _LEAST = 128  # tokens, below which a result is not worth cutting down
 class Shortener:
     def __init__(self, messages: Sequence[Message], budget: int, wording: Wording) -> None:
         self.messages = list(messages)
+        self.last_left_out = -1  # the position of the last result that has been left out
         self.done: dict[str, None] = {}  # in order, for the report
         self._budget, self._wording = budget, wording
         self._left_out = wording.result_left_out.format()
@@ -61,16 +62,27 @@ class Shortener:
         is_lost = fixed + _LEAST > self._budget
         return len(self.messages) - len(tool_loop(self.messages)) - 1 if is_lost else 0
 
-    def _fit(self, latest: Sequence[int], budget: int) -> None:
+    def _fit(self, latest: list[int], budget: int) -> None:
         if self._total > budget:
             self._drop_reasoning()
         if self._total > budget:
             room = budget - (self._total - self._in_results)
             while self._results and self._in_results > room * _KEPT_SHARE:
-                position = self._results.popleft()
-                self._change(position, "left_out_results", text=self._left_out, media=())
+                self._leave_out(self._results.popleft())
+        large = [position for position in latest if self._sizes[position] > _LEAST]
+        # Of a batch too large for each to keep a part worth reading, the first ones go.
+        while large[1:] and _LEAST <= self._room_for(large, budget) < _LEAST * len(large):
+            self._leave_out(position := large.pop(0))
+            latest.remove(position)
         if self._total > budget:
-            self._cut_middles(latest, budget - (self._total - sum(self._sizes[p] for p in latest)))
+            self._cut_middles(large, self._room_for(large, budget))
+
+    def _room_for(self, results: Sequence[int], budget: int) -> int:
+        return budget - self._total + sum(self._sizes[position] for position in results)
+
+    def _leave_out(self, position: int) -> None:
+        self._change(position, "left_out_results", text=self._left_out, media=())
+        self.last_left_out = position
 
     def _drop_reasoning(self) -> None:
         *earlier, last = self._thoughts or [0]
