@@ -1,6 +1,7 @@
 """`lenient explain`: shows a recording of the proxy, or the report in a saved response."""
 
 import json
+import re
 import sys
 from collections.abc import Iterator
 from typing import Any
@@ -18,6 +19,9 @@ _RESULTS = {
     "hung_up": "the client hung up, or the proxy was stopped",
 }
 _LONGEST = 300
+_MOST_ATTEMPTS = 1000
+# A value starts a line. In a saved stream, `data:` comes before it.
+_NEXT_VALUE = re.compile(r"^(?:data: ?)?(?=[{\[](?!DONE))", re.MULTILINE)
 
 
 def run(file: str) -> None:
@@ -39,16 +43,19 @@ def run(file: str) -> None:
 
 
 def _entries(text: str, file: str) -> Iterator[tuple[int, Any]]:
-    """Read one JSON value, or one a line, as in a recording or a saved stream."""
-    try:
-        yield 1, json.loads(text)
-    except (ValueError, RecursionError):
-        for number, line in enumerate(text.split("\n"), start=1):
-            if (line := line.removeprefix("data:").strip()).startswith("{"):
-                try:
-                    yield number, json.loads(line)
-                except (ValueError, RecursionError):
-                    print(f"{file}: line {number} is not JSON, and is left out.", file=sys.stderr)
+    """Yield each JSON value with its line. `jq` spreads them over lines, or makes them a list."""
+    text, decoder = text.lstrip(" \t"), json.JSONDecoder()
+    line, counted, end = 1, 0, 0
+    while found := _NEXT_VALUE.search(text, end):
+        line += text.count("\n", counted, found.end())
+        counted = found.end()
+        try:
+            value, end = decoder.raw_decode(text, counted)
+        except (ValueError, RecursionError):
+            print(f"{file}: line {line} is not JSON, and is left out.", file=sys.stderr)
+            end = counted + 1
+            continue
+        yield from ((line, each) for each in (value if isinstance(value, list) else [value]))
 
 
 def _parts(entry: Any) -> Iterator[str]:
@@ -56,8 +63,11 @@ def _parts(entry: Any) -> Iterator[str]:
         return
     if "request" in entry and "result" in entry:
         yield from map(printable, _about(entry))
-    if entry.get(KEY):
-        yield repr(explain(entry[KEY]))
+    if report := entry.get(KEY):
+        if report["attempts"] not in range(_MOST_ATTEMPTS):
+            raise ValueError("The count of attempts is damaged.")
+        explain([report])  # What cannot be summed up is found out here, and not at the end.
+        yield repr(explain(report))
     if reply := entry.get("reply"):
         said = [_short(reply["text"])] if reply["text"].strip() else []
         said += [f"{call['name']} {_short(call['arguments'])}" for call in reply["calls"]]
@@ -67,9 +77,10 @@ def _parts(entry: Any) -> Iterator[str]:
 def _about(entry: dict[str, Any]) -> Iterator[str]:
     request = entry["request"]
     yield f"== {entry['time']} {entry['path']}: {_RESULTS[entry['result']]}"
-    messages = request.get("messages")
+    messages = request.get("messages") or request.get("input")
     if isinstance(messages, list) and messages and isinstance(last := messages[-1], dict):
-        yield f"Last message ({last.get('role')}): {_short(last.get('content'))}"
+        role, said = last.get("role") or last.get("type"), last.get("content", last.get("output"))
+        yield f"Last message ({role}): {_short(said)}"
     if error := entry.get("error"):
         yield f"Error {error['status']}: {_short(error['body'])}"
 

@@ -2,26 +2,21 @@
 
 import logging
 import os
+import sys
 import tomllib
 import warnings
 from typing import Any
 
 from lenient_cli import UserError, printable
 from lenient_cli.files import read_text
+from lenient_proxy.log import log
 from lenient_proxy.server import ProxyServer
 from lenient_proxy.settings import Settings
-
-_log = logging.getLogger("lenient.proxy")
-
-
-class _Printable(logging.Formatter):
-    def format(self, record: logging.LogRecord) -> str:
-        return printable(super().format(record))
 
 
 def run(config: str | None = None, **flags: Any) -> None:
     try:
-        settings = Settings.of((tomllib.loads(read_text(config)) if config else {}) | flags)
+        settings = _settings(config, flags)
         server = ProxyServer(settings, lambda text: print(printable(text), flush=True))
     except tomllib.TOMLDecodeError as error:
         raise UserError(f"{config} is not TOML: {error}.") from None
@@ -36,11 +31,21 @@ def run(config: str | None = None, **flags: Any) -> None:
     server.run()
 
 
+def _settings(config: str | None, flags: dict[str, Any]) -> Settings:
+    stored = tomllib.loads(read_text(os.path.expanduser(config))) if config else {}
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        settings = Settings.of(stored | flags)
+    for message in dict.fromkeys(str(warning.message) for warning in caught):
+        print(message, file=sys.stderr)
+    return settings
+
+
 def _log_to_the_terminal() -> None:
     handler = logging.StreamHandler()
-    handler.setFormatter(_Printable("%(asctime)s %(message)s", "%Y-%m-%d %H:%M:%S"))
-    _log.addHandler(handler)
-    _log.setLevel(logging.INFO)
+    handler.setFormatter(logging.Formatter("%(asctime)s %(message)s", "%Y-%m-%d %H:%M:%S"))
+    log.addHandler(handler)
+    log.setLevel(logging.INFO)
     # The core warns of a broken schema or a full context. By default, Python would remember each.
     warnings.filterwarnings("always", category=UserWarning)
-    warnings.showwarning = lambda message, *place, **more: _log.warning("%s", message)
+    warnings.showwarning = lambda message, *place, **more: log.warning("%s", message)

@@ -1,6 +1,12 @@
 """The flags of `lenient serve`. Each is named like the key in its TOML file."""
 
 import argparse
+from collections.abc import Mapping
+from types import UnionType
+from typing import Any, Union, get_args, get_origin
+
+from lenient_core import Options
+from lenient_proxy import ONLY_IN_PYTHON
 
 
 def add_to(serve: argparse.ArgumentParser) -> None:
@@ -20,31 +26,24 @@ def add_to(serve: argparse.ArgumentParser) -> None:
             help=f"such as {example}; * matches any text; repeatable",
         )
 
-    add = serve.add_argument_group("the wrappers' options").add_argument
-    switch = argparse.BooleanOptionalAction
-    add("--tool-mode", metavar="MODE", help="auto, native or prompt")
-    add("--family", metavar="NAME", help="the model's family; default: found out")
-    add("--max-retries", metavar="N", help="corrective requests in a turn; default: 2")
-    add(
-        "--on-failure",
-        metavar="WHAT",
-        help="return a sentence, raise an error, or pass the call on",
-    )
-    add("--fallback", metavar="MODEL", help="another model to ask when retries run out")
-    add("--guards", type=_names, metavar="A,B", help="such as auto,-ungrounded; '' for none")
-    add("--unguarded", type=_names, metavar="A,B", help="tools that no guard doubts")
-    add("--exact", type=_names, metavar="A,B", help="tools whose calls are never reshaped")
-    add("--aliases", type=_pairs, metavar="A=B,C=D", help="names that the model uses for tools")
-    add("--unknown-keys", metavar="WHAT", help="auto, drop or reject")
-    add("--after-fabrication", metavar="WHAT", help="cut or keep what follows an invented result")
-    add("--replay", metavar="HOW", help="auto, or text to replay recovered calls as text")
-    add("--probe", action=switch, help="ask the server about its model")
-    add("--constrain", action=switch, help="allow constrained retries")
-    add("--unmarked", action=switch, help="accept calls with no marker")
-    add("--hint", action=switch, help="repeat the tools' names in the system message")
-    add("--hold-text", action=switch, help="stream prose only once its attempt is accepted")
-    add("--store-transcript", action=switch, help="put what the model wrote into each report")
-    add("--starts-in-reasoning", action=switch, help="the template has opened <think>")
+    group = serve.add_argument_group("the wrappers' options")
+    for name, field in Options.model_fields.items():
+        if name not in ONLY_IN_PYTHON:
+            about = field.description and field.description.replace("%", "%%")
+            group.add_argument(f"--{name.replace('_', '-')}", help=about, **_form(field.annotation))
+
+
+def _form(annotation: Any) -> dict[str, Any]:
+    """Return how an option of this type is written. `Options` checks and converts the text."""
+    members = get_args(annotation) if get_origin(annotation) in (Union, UnionType) else [annotation]
+    kinds = {get_origin(member) or member for member in members}
+    if kinds & {frozenset, tuple}:
+        return {"type": _names, "metavar": "A,B"}
+    if kinds == {Mapping}:
+        return {"type": _pairs, "metavar": "A=B,C=D"}
+    if bool in kinds:
+        return {"action": argparse.BooleanOptionalAction}
+    return {"metavar": "N" if int in kinds else "VALUE"}
 
 
 def _names(given: str) -> list[str]:

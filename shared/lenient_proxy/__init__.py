@@ -1,1 +1,4 @@
 """`lenient serve`: the third adapter, an HTTP proxy. Nothing here is public but the command."""
+
+# The wrappers' options that are neither a flag nor a key of the settings file.
+ONLY_IN_PYTHON = ("coercers", "dialects", "on_event", "previews")

@@ -1,7 +1,5 @@
 """The ASGI app: its routes, and what every request goes through."""
 
-import logging
-
 from starlette.middleware.cors import CORSMiddleware
 from starlette.requests import Request
 from starlette.responses import JSONResponse, PlainTextResponse, Response
@@ -13,14 +11,13 @@ from lenient_proxy.chat import Chat
 from lenient_proxy.errors import BrokenResponse, ProxyError
 from lenient_proxy.forwarding import PassThrough
 from lenient_proxy.hang_ups import HangUps
+from lenient_proxy.log import log
 from lenient_proxy.monitor import Monitor
 from lenient_proxy.outlet import Outlet
 from lenient_proxy.protocols import PROTOCOLS, protocol_at
 from lenient_proxy.settings import Settings
 from lenient_proxy.show import Show
 from lenient_proxy.upstream import Upstream
-
-_log = logging.getLogger("lenient.proxy")
 
 
 def create_app(
@@ -55,10 +52,10 @@ def _answering_errors(app: ASGIApp) -> ASGIApp:
         try:
             await app(scope, receive, send)
         except BrokenResponse as error:  # The server cuts a response that is left unfinished.
-            _log.warning("%s", error)
+            log.warning("%s", error)
         except Exception as error:
             if isinstance(error, ProxyError):
-                _log.warning("Answered with %d: %s", error.status, error)
+                log.warning("Answered with %d: %s", error.status, error)
             outlet = Outlet(send, protocol_at(scope["path"]))
             outlet.fail(error if isinstance(error, ProxyError) else ProxyError.unexpected(error))
             await outlet.end()

@@ -1,7 +1,8 @@
 """The chat routes: a request is repaired if it involves tools, and else passes through."""
 
-import logging
+from functools import partial
 
+from anyio.to_thread import run_sync
 from starlette.requests import Request
 from starlette.types import Receive, Scope, Send
 
@@ -10,14 +11,14 @@ from lenient_proxy.chat_request import ChatRequest
 from lenient_proxy.errors import BrokenResponse, ProxyError, Unrepairable, UpstreamError
 from lenient_proxy.exchange import Exchange
 from lenient_proxy.forwarding import forward, read_body
+from lenient_proxy.log import log
 from lenient_proxy.monitor import Monitor
 from lenient_proxy.outlet import Outlet
 from lenient_proxy.protocols.base import ChatProtocol
 from lenient_proxy.run import Run
 from lenient_proxy.settings import Settings
+from lenient_proxy.threads import sized
 from lenient_proxy.upstream import Upstream
-
-_log = logging.getLogger("lenient.proxy")
 
 
 class Chat:
@@ -36,7 +37,11 @@ class Chat:
         request = Request(scope, receive)
         raw = await read_body(request, self._settings.max_body_mb)
         compressed = request.headers.get("content-encoding", "identity") != "identity"
-        exchange = Exchange(scope, ChatRequest(self._protocol, raw, compressed=compressed))
+        exchange = Exchange(
+            scope,
+            scope,
+            await sized(len(raw), partial(ChatRequest, self._protocol, raw, compressed=compressed)),
+        )
         outlet = Outlet(send, self._protocol)
         try:
             await self._answer(exchange, outlet)
@@ -48,32 +53,35 @@ class Chat:
             exchange.report = getattr(error, "report", exchange.report)
             outlet.fail(exchange.error)
         finally:
-            self._monitor.add(exchange)
+            await self._monitor.add(exchange)
         await outlet.end()
 
     async def _answer(self, exchange: Exchange, outlet: Outlet) -> None:
-        body: bytes | None = exchange.chat.raw
-        if run := self._run(exchange, outlet):
-            body = await run.plain_body()
-            if body is None:
-                await run.respond()
+        try:
+            body = await self._repair(exchange, outlet)
+        except (Unrepairable, RecursionError) as cause:
+            if exchange.sent:
+                raise
+            why = cause if isinstance(cause, Unrepairable) else "It is nested too deeply."
+            log.warning("A request is forwarded unvalidated. %s", why)
+            body = exchange.chat.raw
         if body is not None:
-            await forward(self._upstream, exchange.scope, body, outlet)
+            await forward(self._upstream, exchange.outbound, body, outlet)
             exchange.result = "passed"
 
-    def _run(self, exchange: Exchange, outlet: Outlet) -> Run | None:
+    async def _repair(self, exchange: Exchange, outlet: Outlet) -> bytes | None:
+        """Answer the request; or, if no tool may be called, return the body to forward."""
         chat = exchange.chat
         if chat.compressed:
-            _log.warning("A request is forwarded as it is, unvalidated. Its body is compressed.")
+            raise Unrepairable("Its body is compressed.")
         if not chat.involves_tools:
-            return None
-        try:
-            task = chat.task(self._memory)
-        except Unrepairable as cause:
-            _log.warning("A request is forwarded as it is, unvalidated. %s", cause)
-            return None
+            return chat.raw
         options = self._settings.options_for(chat.model)
-        return Run(exchange, task, options, self._memory, self._upstream, outlet)
+        run = await run_sync(Run, exchange, options, self._memory, self._upstream, outlet)
+        body = await run.plain_body()
+        if body is None:
+            await run.respond()
+        return body
 
 
 def _for_the_client(error: Exception) -> ProxyError | UpstreamError:

@@ -1,6 +1,7 @@
 """A client's chat request: as the core's task, and as the body of each request to the upstream."""
 
 import json
+from contextlib import suppress
 from typing import Any
 
 from pydantic import BaseModel, ValidationError
@@ -12,6 +13,7 @@ from lenient_proxy.errors import ProxyError, Unrepairable
 from lenient_proxy.protocols.base import ChatProtocol, Json, encoded, without
 
 _CHOICE = ("tool_choice", "parallel_tool_calls")
+_DEEPEST = 100  # levels of an earlier call's arguments, as for a call that the core reads
 
 
 class _Function(BaseModel):
@@ -64,6 +66,10 @@ class ChatRequest:
             return bool(messages and self.body.get("tools"))
         called = any(wire.part(message, "tool_calls") for message in messages)
         return bool(messages) and (called or bool(self.body.get("tools")))
+
+    @property
+    def tool_names(self) -> list[Any]:
+        return [_name(tool) for tool in self.body.get("tools") or () if "function" in tool]
 
     def task(self, memory: Memory) -> Task:
         body, protocol = self.body, self.protocol
@@ -127,6 +133,8 @@ class ChatRequest:
         calls = [call for message in body["messages"] for call in message.get("tool_calls") or ()]
         if any(each.get("type") == "custom" for each in [*(body.get("tools") or ()), *calls]):
             raise Unrepairable("It has a custom tool, whose input is free text.")
+        if any(_is_too_deep(wire.part(call.get("function"), "arguments")) for call in calls):
+            raise Unrepairable(f"An earlier call is nested more than {_DEEPEST} levels deep.")
 
     def _answer_tool(self, functions: list[Json]) -> list[Binding]:
         """Beside tools, the core knows a response format's schema as a tool that nothing runs."""
@@ -145,6 +153,19 @@ def _parsed(raw: bytes) -> Json:
     if not isinstance(body, dict):
         raise _bad("The body has to be a JSON object.")
     return body
+
+
+def _is_too_deep(arguments: Any) -> bool:
+    if isinstance(arguments, str) and arguments.count("[") + arguments.count("{") > _DEEPEST:
+        with suppress(ValueError):
+            arguments = json.loads(arguments)
+    level = [arguments]
+    for _ in range(_DEEPEST + 1):
+        nested = [each for each in level if isinstance(each, dict | list)]
+        if not nested:
+            return False
+        level = [v for each in nested for v in (each.values() if isinstance(each, dict) else each)]
+    return True
 
 
 def _name(tool: Json) -> Any:

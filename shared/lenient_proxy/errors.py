@@ -1,13 +1,13 @@
 """The two kinds of error that a client can get: the upstream's own, and the proxy's."""
 
 import json
-import logging
 import traceback
 from typing import Any
 
 import httpx
 
 from lenient_clients import wire
+from lenient_proxy.log import log
 
 
 class ProxyError(Exception):
@@ -24,25 +24,28 @@ class ProxyError(Exception):
     @classmethod
     def unexpected(cls, error: Exception) -> "ProxyError":
         """Log where a fault of ours arose, without its message, which may quote a request."""
-        kind, place = type(error).__name__, "".join(traceback.format_tb(error.__traceback__))
-        logging.getLogger("lenient.proxy").error("An unexpected %s:\n%s", kind, place.rstrip())
+        kind = type(error).__name__
+        place = "".join(traceback.format_tb(error.__traceback__, limit=-30))
+        log.error("An unexpected %s:\n%s", kind, place.rstrip())
         return cls(500, "proxy_error", f"The proxy has failed with a {kind}. Its log says where.")
 
 
 class UpstreamError(Exception):
     """What the upstream sent in place of a reply. The core reads `status_code` and `body`."""
 
-    def __init__(self, response: httpx.Response, content: bytes, body: Any = None) -> None:
-        """`body` is given for an error inside a stream, where `content` is the framed event."""
+    def __init__(self, response: httpx.Response, content: bytes, said: Any = None) -> None:
+        """`said` is given for an error inside a stream, where `content` is the framed event."""
         super().__init__(f"The upstream answered with status {response.status_code}.")
         self.status_code = response.status_code
         self.headers = response.headers
         self.content = content
-        self.body = body or _decoded(content)
+        self.said = said or _decoded(content)
+        # A redirect or a sign-in page refuses nothing, so no plainer request is to be tried.
+        self.body = self.said if said or response.is_error else None
 
     @property
     def message(self) -> str:
-        said = wire.part(self.body, "error") or self.body
+        said = wire.part(self.said, "error") or self.said
         return str(wire.part(said, "message") or said or self)
 
 

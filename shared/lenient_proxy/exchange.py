@@ -14,6 +14,7 @@ from lenient_proxy.protocols.base import Json
 @dataclass
 class Exchange:
     scope: Scope
+    outbound: Scope  # the request's path and headers, as the upstream is to get them
     chat: ChatRequest
     result: Literal["passed", "unchanged", "changed", "error", "hung_up"] = "hung_up"
     sent: list[bytes] = field(default_factory=list)  # the body of each request that the core made

@@ -1,19 +1,19 @@
 """Passes a request and its response through, byte for byte and as they arrive."""
 
-import logging
 from collections.abc import AsyncIterable
 
 from starlette.requests import Request
 from starlette.types import Receive, Scope, Send
 
 from lenient_proxy.errors import BrokenResponse, ProxyError
+from lenient_proxy.log import log
 from lenient_proxy.outlet import Outlet
 from lenient_proxy.protocols import protocol_at
 from lenient_proxy.upstream import Upstream, end_to_end
 
 _NOT_REPAIRED = ("/v1/messages", "/v1/responses")
+_TAIL = 2**12  # enough to see how a stream ends
 _MOST_READ = 2**20  # A body that has been read whole can be sent again on a new connection.
-_log = logging.getLogger("lenient.proxy")
 
 
 class PassThrough:
@@ -27,7 +27,7 @@ class PassThrough:
         request, path = Request(scope, receive), scope["path"]
         if path in self._unmentioned:
             self._unmentioned.remove(path)
-            _log.warning("Requests to %s pass through, and their calls are not repaired.", path)
+            log.warning("Requests to %s pass through, and their calls are not repaired.", path)
         length = int(request.headers.get("content-length", 0))
         is_long = length > _MOST_READ or "transfer-encoding" in request.headers
         body = request.stream() if is_long else await request.body()
@@ -35,7 +35,7 @@ class PassThrough:
         try:
             await forward(self._upstream, scope, body, outlet)
         except ProxyError as error:
-            _log.warning("%s", error)
+            log.warning("%s", error)
             outlet.fail(error)
         await outlet.end()
 
@@ -47,16 +47,19 @@ async def forward(
     headers = upstream.headers(scope)
     if isinstance(body, bytes):
         headers = [each for each in headers if each[0] != b"content-length"]
-    part = b""
+    tail = b""
     try:
         async with upstream.send(scope, headers, body) as response:
             outlet.status, outlet.headers = response.status_code, end_to_end(response.headers.raw)
             async for part in response.aiter_raw():
+                tail = (tail + part[-_TAIL:])[-_TAIL:]
                 outlet.add(part)
                 await outlet.flush()
     except ProxyError as error:
+        if outlet.protocol.is_over(tail):
+            return
         is_known = scope["path"] not in _NOT_REPAIRED  # Their clients skip an error in our form.
-        if not part or (is_known and outlet.protocol.can_follow(response.headers, part)):
+        if not tail or (is_known and outlet.protocol.can_follow(response.headers, tail)):
             raise
         raise BrokenResponse(str(error)) from None
 

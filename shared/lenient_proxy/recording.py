@@ -2,12 +2,13 @@
 
 import base64
 import json
-import logging
 import os
 import re
+import threading
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import UTC, datetime
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +18,7 @@ from lenient_clients import wire
 from lenient_core.api import KEY, transcripts
 from lenient_proxy.errors import UpstreamError
 from lenient_proxy.exchange import Exchange
+from lenient_proxy.log import log
 from lenient_proxy.protocols.base import Json
 from lenient_proxy.upstream import Headers
 
@@ -24,7 +26,8 @@ VERSION = 1
 
 _SHORTEST_SECRET = 8  # Clients that need no key send a word such as "ollama" or "none".
 _HIDDEN = "[hidden]"
-_log = logging.getLogger("lenient.proxy")
+_SESSION = re.compile("sess|sid|jwt|login", re.IGNORECASE)
+_RANDOM = re.compile(r"(?=.*\d)(?=.*[A-Za-z]).{20}")
 
 
 class Recording:
@@ -33,6 +36,7 @@ class Recording:
     def __init__(self, path: Path, login: Headers) -> None:
         self._path = path
         self._login = login
+        self._lock = threading.Lock()
         self._append(b"")  # A file that cannot be written is found out at the start.
 
     def add(self, exchange: Exchange, transcript: list[Json]) -> None:
@@ -50,10 +54,10 @@ class Recording:
                 entry[KEY] = exchange.report | transcripts.pack(json.loads(hidden(transcript)))
             self._append(hidden(entry).encode() + b"\n")
         except (OSError, ValueError, RecursionError) as error:
-            _log.warning("Cannot record to %s: %s", self._path, error)
+            log.warning("Cannot record to %s: %s", self._path, error)
 
     def _append(self, line: bytes) -> None:
-        with open(self._path, "ab", opener=lambda path, flags: os.open(path, flags, 0o600)) as file:
+        with self._lock, open(self._path, "ab", opener=partial(os.open, mode=0o600)) as file:
             if self._path.is_file() and self._path.stat().st_mode & 0o077:  # It was there before.
                 self._path.chmod(0o600)
             file.write(line)
@@ -61,9 +65,16 @@ class Recording:
     def _secrets(self, exchange: Exchange) -> Iterator[str]:
         request = Request(exchange.scope)
         login = [(name.decode(), value.decode()) for name, value in self._login]
+        found = [value for name, value in request.cookies.items() if _signs_in(name, value)]
         for name, value in (*request.headers.items(), *request.query_params.items(), *login):
-            if wire.SECRET_NAME.search(name):
-                yield from (part for part in _parts(value) if len(part) >= _SHORTEST_SECRET)
+            if name != "cookie" and wire.SECRET_NAME.search(name):
+                found += _parts(value)
+        return (each for each in found if len(each) >= _SHORTEST_SECRET)
+
+
+def _signs_in(name: str, value: str) -> bool:
+    """Most cookies hold ordinary words, such as `theme=midnight`, which a conversation may use."""
+    return bool(wire.SECRET_NAME.search(name) or _SESSION.search(name) or _RANDOM.match(value))
 
 
 def _parts(value: str) -> list[str]:
@@ -91,7 +102,7 @@ def _entry(exchange: Exchange) -> Json:
         calls = [{"name": call.name, "arguments": call.args} for call in outcome.calls]
         entry["reply"] = {"text": outcome.text, "reasoning": outcome.reasoning, "calls": calls}
     if isinstance(error, UpstreamError):
-        entry["error"] = {"status": error.status_code, "body": error.body}
+        entry["error"] = {"status": error.status_code, "body": error.said}
     elif error:
         entry["error"] = {"status": error.status, "body": str(error)}
     return entry

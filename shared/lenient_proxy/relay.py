@@ -6,15 +6,11 @@ alive. Native calls and the end of a reply are held until the core has judged it
 """
 
 import asyncio
-import re
 
 from lenient_proxy.outlet import Outlet
-from lenient_proxy.protocols.base import ChatProtocol, Chunk, MendedReply
+from lenient_proxy.protocols.base import ChatProtocol, Chunk, RepairedReply
 from lenient_proxy.reply import UpstreamReply
-from lenient_proxy.upstream import for_another_body
-
-# U+0085, U+2028 and U+2029, at which some clients split lines.
-_LINE_BREAKS = re.compile(rb"\xc2\x85|\xe2\x80[\xa8\xa9]")
+from lenient_proxy.upstream import for_another_body, replaced
 
 
 class Relay:
@@ -35,11 +31,10 @@ class Relay:
         if self._keeping_alive:
             return
         response, protocol = reply.response, self._protocol
-        given = for_another_body(response.headers.raw) if response.is_success else []
-        own = {b"x-accel-buffering": b"no"}  # nginx would hold the stream back.
+        headers = for_another_body(response.headers.raw) if response.is_success else []
         if not (response.is_success and reply.streamed):
-            own[b"content-type"] = protocol.stream_type.encode()
-        self._outlet.headers = [*(each for each in given if each[0] not in own), *own.items()]
+            headers = replaced(headers, (b"content-type", protocol.stream_type.encode()))
+        self._outlet.begin_stream(headers)
         filling = self._outlet.keep_alive(lambda: protocol.keep_alive(self._blank))
         self._keeping_alive = asyncio.create_task(filling)
 
@@ -56,14 +51,13 @@ class Relay:
             data = protocol.saying(data, *said)
         if data and reply is not self._opener:
             data = protocol.continuing(data, self._blank)
-        self._outlet.add(self._as_it_came(chunk) if data is chunk.data else protocol.frame(data))
+        self._outlet.chunk(data, chunk.raw if data is chunk.data else b"")
 
     def catch_up(self, reply: UpstreamReply) -> None:
         """Write the text that the core has released with no chunk to carry it."""
         if self.text or self.reasoning:
             self._open(reply)
-            said = self._protocol.saying(self._blank, *self._released())
-            self._outlet.add(self._protocol.frame(said))
+            self._outlet.chunk(self._protocol.saying(self._blank, *self._released()))
 
     def end_as_it_came(self, reply: UpstreamReply) -> bool:
         """Write the held chunks, if they can follow what has been written. Say if they could."""
@@ -75,27 +69,27 @@ class Relay:
         self.text = self.text.removesuffix(text)
         self.reasoning = self.reasoning.removesuffix(reasoning)
         self.catch_up(reply)
-        self._outlet.add(b"".join(map(self._as_it_came, reply.held)))
+        for chunk in reply.held:
+            self._outlet.chunk(chunk.data, chunk.raw)
         return True
 
-    def end_mended(self, reply: UpstreamReply, mended: MendedReply) -> None:
+    def end_repaired(self, reply: UpstreamReply, repaired: RepairedReply) -> None:
         """Write the calls and the end anew."""
         self._open(reply)
         self.catch_up(reply)
         protocol = self._protocol
-        closing = protocol.closing(self._blank, reply.ends, mended)
-        self._outlet.add(b"".join(map(protocol.frame, closing)) + protocol.end_of_stream)
+        for data in filter(None, map(protocol.beside_calls, reply.before_the_end)):
+            self._outlet.chunk(protocol.continuing(data, self._blank))
+        for data in protocol.closing(self._blank, reply.ends, repaired):
+            self._outlet.chunk(data)
+        self._outlet.chunk({}, protocol.end_of_stream)
 
     def _open(self, reply: UpstreamReply) -> None:
         if self._opener is None:
             like = reply.held[0].data if reply.held else {}
             self._opener, self._blank = reply, self._protocol.blank(self._model, like)
-            self._outlet.add(self._protocol.frame(self._protocol.opening(self._blank)))
+            self._outlet.chunk(self._protocol.opening(self._blank))
 
     def _released(self) -> tuple[str, str]:
         released, self.text, self.reasoning = (self.text, self.reasoning), "", ""
         return released
-
-    def _as_it_came(self, chunk: Chunk) -> bytes:
-        splits = chunk.data and _LINE_BREAKS.search(chunk.raw)
-        return self._protocol.frame(chunk.data) if splits else chunk.raw

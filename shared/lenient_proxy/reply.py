@@ -1,9 +1,9 @@
 """One reply of the upstream: read into the core's pieces, and kept in case it stands unchanged."""
 
 import json
-from collections.abc import AsyncGenerator, Iterator
+from collections.abc import AsyncGenerator
 from contextlib import suppress
-from itertools import dropwhile
+from itertools import dropwhile, takewhile
 from typing import Any
 
 import httpx
@@ -18,8 +18,12 @@ from lenient_core.api import (
     Piece,
     Reasoning,
 )
-from lenient_proxy.errors import UpstreamError
-from lenient_proxy.protocols.base import ChatProtocol, Chunk, Json, MendedReply
+from lenient_proxy.errors import ProxyError, UpstreamError
+from lenient_proxy.protocols.base import ChatProtocol, Chunk, Json, RepairedReply
+
+_MB = 2**20
+_LONGEST_REPLY = 17 * _MB  # of text, reasoning and arguments: the core's largest call, and prose
+_MOST_KEPT = 64 * _MB  # as it comes over the wire, of a body, an event, or the chunks that are held
 
 
 class UpstreamReply:
@@ -31,6 +35,8 @@ class UpstreamReply:
         self.finish_reason: str | None = None
         self.ended = not self.streamed  # the upstream has said that nothing more will come
         self.held: list[Chunk] = []  # what no client may see before the core has judged it
+        self.length = 0  # of its text, reasoning and arguments
+        self._held_bytes = 0
         self._protocol = protocol
         self._text: list[str] = []
         self._reasoning: list[str] = []
@@ -40,26 +46,37 @@ class UpstreamReply:
         self._fragments = Fragments()
         self._originals: dict[int, Json] = {}
 
-    async def batches(self) -> AsyncGenerator[Iterator[Chunk], None]:
-        """Yield the chunks that each read brings."""
-        response = self.response
-        if not (response.is_success and self.streamed):
-            content = await response.aread()
-            if not response.is_success:
-                raise UpstreamError(response, content)
-            chunk = self._chunk(content, content)
+    async def batches(self) -> AsyncGenerator[list[bytes], None]:
+        """Yield the frames that each read brings. A reply that is not streamed is one frame."""
+        in_frames, rest = self.response.is_success and self.streamed, bytearray()
+        try:
+            async for received in self.response.aiter_bytes():
+                searched = len(rest)
+                rest += received
+                _check_size(len(rest) + self._held_bytes, _MOST_KEPT)
+                if in_frames and (frames := self._protocol.cut_frames(rest, searched)):
+                    yield frames
+        except httpx.RequestError:
+            if not (in_frames and self.ended):  # After the reply's end, nothing is lost.
+                raise
+        if not self.response.is_success:
+            raise UpstreamError(self.response, bytes(rest))
+        if not in_frames:
+            yield [bytes(rest)]
+        elif rest.strip() and self._is_whole(last := bytes(rest) + b"\n\n"):
+            yield self._protocol.cut_frames(bytearray(last))  # The last frame may lack its end.
+
+    def chunk_of(self, frame: bytes) -> Chunk:
+        if not self.streamed:
+            chunk = self._chunk(frame, frame)
             if not chunk.data.get(self._protocol.reply_field):
-                raise UpstreamError(response, content)
-            yield iter([chunk])
-            return
-        rest = b""
-        async for received in response.aiter_bytes():
-            rest += received
-            if b"\n" in received:
-                frames, rest = self._protocol.split(rest)
-                yield map(self._framed, frames)
-        frames, _ = self._protocol.split(rest + b"\n\n")  # The last frame may lack its end.
-        yield map(self._framed, filter(self._is_whole, frames))
+                raise UpstreamError(self.response, frame)
+            return chunk
+        payload = self._protocol.payload(frame)
+        if payload.startswith(b"{"):
+            return self._chunk(payload, frame)
+        self.ended |= self._ends_stream(payload)
+        return Chunk({}, raw=frame)
 
     def holds(self, chunk: Chunk) -> bool:
         return bool(chunk.calls) or self.ended
@@ -67,6 +84,12 @@ class UpstreamReply:
     @property
     def is_void(self) -> bool:
         return not (self.ended or self.held or any(self._text) or any(self._reasoning))
+
+    @property
+    def before_the_end(self) -> list[Json]:
+        """The chunks of a stream that were held for their calls."""
+        held = takewhile(lambda chunk: self.streamed and not chunk.finishes, self.held)
+        return [chunk.data for chunk in held if chunk.data]
 
     @property
     def ends(self) -> list[Json]:
@@ -85,10 +108,15 @@ class UpstreamReply:
         self._settled |= chunk.settled
         if self.holds(chunk):
             self.held.append(chunk)
+            self._held_bytes += len(chunk.raw)
         pieces: list[Piece] = [Reasoning(chunk.reasoning)] if chunk.reasoning else []
         pieces += [chunk.text] if chunk.text else []
         for call, original in chunk.calls:
             pieces.append(self._take_call(call, original))
+        self.length += len(chunk.text) + len(chunk.reasoning)
+        self.length += sum(len(str(call.args)) for call, _ in chunk.calls)
+        if self.streamed:
+            _check_size(self.length, _LONGEST_REPLY)
         return pieces
 
     def ending(self) -> Ending:
@@ -108,14 +136,14 @@ class UpstreamReply:
             and self._protocol.is_usable(self.held, outcome.calls)
         )
 
-    def mended(self, outcome: Outcome) -> MendedReply:
+    def repaired(self, outcome: Outcome) -> RepairedReply:
         originals = iter(self._as_sent())
         calls = [(c, next(originals, {}) if c.dialect == NATIVE else {}) for c in outcome.calls]
         names = (*self._protocol.token_counts, "total_tokens")
         counts = map(outcome.usage.get, ("input_tokens", "output_tokens", "total_tokens"))
         usage = self._usage | {k: n for k, n in zip(names, counts, strict=True) if k in self._usage}
         text, reasoning = outcome.text, outcome.reasoning
-        return MendedReply(text, reasoning, calls, self.finish_reason, usage, outcome.report)
+        return RepairedReply(text, reasoning, calls, self.finish_reason, usage, outcome.report)
 
     def _as_sent(self) -> list[Json]:
         """Return each native call in the upstream's own shape, with all of its arguments."""
@@ -148,13 +176,6 @@ class UpstreamReply:
         marker = self._protocol.end_of_stream
         return bool(marker) and payload == self._protocol.payload(marker)
 
-    def _framed(self, frame: bytes) -> Chunk:
-        payload = self._protocol.payload(frame)
-        if payload.startswith(b"{"):
-            return self._chunk(payload, frame)
-        self.ended |= self._ends_stream(payload)
-        return Chunk({}, raw=frame)
-
     def _chunk(self, payload: bytes, raw: bytes) -> Chunk:
         try:
             data = json.loads(payload)
@@ -166,6 +187,12 @@ class UpstreamReply:
             raise UpstreamError(self.response, raw, data)
         chunk.raw = raw
         return chunk
+
+
+def _check_size(size: int, limit: int) -> None:
+    if size > limit:
+        message = f"The upstream's reply is over {limit // _MB} MB, so the proxy has ended it."
+        raise ProxyError(502, "reply_too_large", message)
 
 
 def _is_readable(call: NativeCall | Fragment, original: Any) -> bool:

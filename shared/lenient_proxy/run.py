@@ -1,41 +1,42 @@
-"""One chat request with tools: the core's turn on one side, the client's response on the other."""
+"""One chat request with tools: the core's turn on one side, the client's response on the other.
 
-from collections.abc import AsyncGenerator
-from contextlib import aclosing
+The wrappers' driver would run the core on the event loop. Here it runs in a worker thread, since
+one client's large repair must not hold up the streams of the others.
+"""
+
+from contextlib import aclosing, closing
 from functools import partial
 
+from anyio.to_thread import run_sync
 from starlette.datastructures import Headers, QueryParams
 
-from lenient_clients import wire
-from lenient_clients.drivers import adrive
-from lenient_clients.probing import Route, over_httpx
+from lenient_clients import probing, wire
 from lenient_core.api import (
+    Attempt,
     Client,
     Event,
     Memory,
     Options,
     Outcome,
-    Piece,
+    ProbeRound,
     Reasoning,
     Request,
     Retry,
-    Task,
     Text,
     Turn,
 )
 from lenient_proxy.exchange import Exchange
 from lenient_proxy.outlet import JSON_TYPE, Outlet
-from lenient_proxy.protocols.base import encoded
 from lenient_proxy.relay import Relay
 from lenient_proxy.reply import UpstreamReply
-from lenient_proxy.upstream import Upstream, for_another_body
+from lenient_proxy.threads import sized
+from lenient_proxy.upstream import Upstream, for_another_body, for_another_request
 
 
 class Run:
     def __init__(
         self,
         exchange: Exchange,
-        task: Task,
         options: Options,
         memory: Memory,
         upstream: Upstream,
@@ -45,64 +46,98 @@ class Run:
         self._chat = chat = exchange.chat
         self._upstream = upstream
         self._outlet = outlet
-        self._headers = for_another_body(upstream.headers(exchange.scope))
+        self._headers = for_another_body(upstream.headers(exchange.outbound))
         self._models = [chat.model, *filter(None, [options.fallback])]
         self._relay = Relay(chat.protocol, chat.model, outlet)
-        self._has_called = any(message.calls for message in task.messages)
         self._latest: UpstreamReply | None = None
+        self._has_replied = False  # the model has, even if the server could not parse it
+        self._size = len(chat.raw)  # of the request and all replies so far
+        task = chat.task(memory)
+        self._has_called = any(message.calls for message in task.messages)
+        self._may_call = bool(task.choice.allowed)
         clients = [partial(self._described, model) for model in self._models]
         self._turn = Turn(task, options, clients, memory, streaming=chat.streamed, trace=self._hear)
 
     async def plain_body(self) -> bytes | None:
         """If no tool may be called, return the body of a request whose reply passes through."""
+        if self._may_call:
+            return None
         if self._has_called:  # How earlier calls are written depends on what the server says.
-            async for _ in adrive(self._turn.probes(), self):
-                pass
-        request = self._turn.plain_request()
-        return self._written(request) if request else None
+            for probes in self._turn.probes():
+                await self._probe(probes)
+        request = await run_sync(self._turn.plain_request)
+        return await sized(self._size, self._written, request) if request else None
 
     async def respond(self) -> None:
         """Carry the turn out. The end of the response is left in the outlet."""
         try:
-            async with aclosing(adrive(self._turn, self)) as steps:
-                [outcome] = [step async for step in steps if step]
-            self._conclude(outcome)
+            outcome = await self._outcome()
+            self._begin_stream()
+            self._relay.stop()
+            await sized(self._size, self._conclude, outcome)
         finally:
             self._catch_up()  # What the model said before an error is not lost.
             self._relay.stop()
 
-    async def asend(self, request: Request) -> AsyncGenerator[Piece, None]:
-        chat, scope = self._chat, self._exchange.scope
+    async def _outcome(self) -> Outcome:
+        with closing(self._turn.__iter__()) as steps:
+            while not isinstance(step := await run_sync(steps.__next__), Outcome):
+                if isinstance(step, ProbeRound):
+                    await self._probe(step)
+                elif isinstance(step, Attempt):
+                    body = await sized(self._size, self._written, step.request)
+                    with step:
+                        await self._send(step, body)
+                else:
+                    self._release(step)
+            return step
+
+    async def _probe(self, probes: ProbeRound) -> None:
+        headers = for_another_request(self._headers)
+        await probing.async_wait(probes, lambda: probing.over_httpx(self._upstream.client(headers)))
+
+    async def _send(self, attempt: Attempt, body: bytes) -> None:
+        chat, is_first = self._chat, len(self._exchange.sent) == 1
+        if self._has_replied:
+            self._begin_stream()
         self._catch_up()
         await self._outlet.flush()
-        async with self._upstream.send(scope, self._headers, self._written(request)) as response:
+        headers = self._headers if is_first else for_another_request(self._headers)
+        async with self._upstream.send(self._exchange.outbound, headers, body) as response:
             reply = self._latest = UpstreamReply(chat.protocol, response, streamed=chat.streamed)
             if response.is_success:
                 self._begin_stream()
             async with aclosing(reply.batches()) as batches:
-                async for chunks in batches:
-                    for chunk in chunks:
-                        for piece in reply.take(chunk):
-                            yield piece  # The driver hands `convert` what may be shown of it.
-                        if not reply.holds(chunk):
-                            self._relay.pass_on(chunk, reply)
+                async for frames in batches:
+                    size = sum(map(len, frames))
+                    self._size += size
+                    await sized(reply.length + size, self._read, attempt, reply, frames)
+                    if attempt.hung_up:
+                        return
                     await self._outlet.flush()
         if reply.is_void:  # That is the server's fault, so the model is not asked again.
             raise self._upstream.broke_off()
-        yield reply.ending()
+        attempt.feed(reply.ending())
 
-    def route(self, *, fallback: bool, asynchronous: bool) -> Route:
-        return over_httpx(self._upstream.client(self._headers))
+    def _read(self, attempt: Attempt, reply: UpstreamReply, frames: list[bytes]) -> None:
+        for chunk in map(reply.chunk_of, frames):
+            for piece in reply.take(chunk):
+                for shown in attempt.feed(piece):
+                    self._release(shown)
+                if attempt.hung_up:
+                    return
+            if not reply.holds(chunk):
+                self._relay.pass_on(chunk, reply)
 
-    def convert(self, step: str | Event | Outcome) -> Outcome | None:
-        if isinstance(step, str | Text):
-            self._relay.text += step if isinstance(step, str) else step.text
-        elif isinstance(step, Reasoning):
-            self._relay.reasoning += step.text
-        return step if isinstance(step, Outcome) else None
+    def _release(self, shown: str | Event) -> None:
+        if isinstance(shown, str | Text):
+            self._relay.text += shown if isinstance(shown, str) else shown.text
+        elif isinstance(shown, Reasoning):
+            self._relay.reasoning += shown.text
 
     def _described(self, model: str) -> Client:
-        protocol, body, headers = self._chat.protocol, self._chat.body, Headers(raw=self._headers)
+        protocol, body = self._chat.protocol, self._chat.body
+        query = QueryParams(self._exchange.outbound["query_string"])
         return Client(
             provider=protocol.core.name,
             model=model,
@@ -111,7 +146,7 @@ class Run:
             url=self._upstream.url(protocol.base_path),
             context_size=protocol.context_size(body),
             template_settings=wire.template_settings(body),
-            tenant=wire.tenant_of(headers, QueryParams(self._exchange.scope["query_string"]), body),
+            tenant=wire.tenant_of(Headers(raw=self._headers), query, body),
         )
 
     def _written(self, request: Request) -> bytes:
@@ -121,8 +156,7 @@ class Run:
 
     def _hear(self, event: Event) -> None:
         # A reply that the server could not parse comes as an error, and so with no chunk.
-        if isinstance(event, Retry) and event.reason != "refused":
-            self._begin_stream()
+        self._has_replied |= isinstance(event, Retry) and event.reason != "refused"
 
     def _begin_stream(self) -> None:
         if self._chat.streamed and self._latest:
@@ -142,12 +176,12 @@ class Run:
             raise self._upstream.broke_off()
         intact = bool(outcome.extra) and outcome.report["attempts"] == 1 and reply.says(outcome)
         if self._chat.streamed:
-            self._begin_stream()
             intact = intact and self._relay.end_as_it_came(reply)
             if not intact:
-                self._relay.end_mended(reply, reply.mended(outcome))
+                self._relay.end_repaired(reply, reply.repaired(outcome))
         else:
             self._end_whole(reply, None if intact else outcome)
+        self._outlet.finish()
         self._exchange.outcome = outcome
         self._exchange.result = "unchanged" if intact else "changed"
 
@@ -155,7 +189,8 @@ class Run:
         protocol, response = self._chat.protocol, reply.response
         headers = for_another_body(response.headers.raw) if response.is_success else [JSON_TYPE]
         if outcome is None:
-            self._outlet.whole(response.status_code, headers, response.content)
+            [chunk] = reply.held
+            self._outlet.reply(response.status_code, headers, chunk.data, chunk.raw)
             return
         data = reply.ends[0] if reply.ends else protocol.blank(self._chat.model, {})
-        self._outlet.whole(200, headers, encoded(protocol.whole(data, reply.mended(outcome))))
+        self._outlet.reply(200, headers, protocol.whole(data, reply.repaired(outcome)))

@@ -1,5 +1,7 @@
 """The proxy's settings, from a TOML file and flags. All others are the wrappers' options."""
 
+import os
+import warnings
 from collections.abc import Mapping
 from difflib import get_close_matches
 from fnmatch import fnmatchcase
@@ -20,10 +22,13 @@ from pydantic import (
 )
 
 from lenient_core.api import Options, do_not_stop_before, only_after
+from lenient_proxy import ONLY_IN_PYTHON
 
 _RULES: dict[str, Any] = {"only_after": only_after, "do_not_stop_before": do_not_stop_before}
 _KNOWN = {*Options.model_fields, *_RULES}
-_ONLY_IN_PYTHON = ("coercers", "dialects", "on_event", "previews")
+_WITHDRAWN_GUARDS = ("held_back", "after_an_error", "denies_its_tools")
+# Coding agents run more than they declare, so a client has the last word on a call.
+_DEFAULTS: dict[str, Any] = {"on_failure": "pass"}
 
 
 class Settings(BaseModel):
@@ -36,14 +41,14 @@ class Settings(BaseModel):
     max_body_mb: PositiveFloat = 100
     allow_hosts: tuple[str, ...] = ()
     allow_origins: tuple[str, ...] = ()
-    options: Options = Options()
+    options: Options = Options(**_DEFAULTS)
     models: Mapping[str, Options] = {}  # by name or pattern
 
     @classmethod
     def of(cls, given: Mapping[str, Any]) -> "Settings":
         """Sort the keys of a file, with the flags over them. A ValueError says what is wrong."""
         own = {name: given[name] for name in cls.model_fields.keys() & given.keys() - {"options"}}
-        common = {name: given[name] for name in given.keys() - own.keys()}
+        common = _DEFAULTS | {name: given[name] for name in given.keys() - own.keys()}
         models = own.get("models", {})
         if not (isinstance(models, dict) and all(isinstance(m, dict) for m in models.values())):
             raise ValueError('Give each model a table of its own, such as [models."qwen3:8b"].')
@@ -64,6 +69,11 @@ class Settings(BaseModel):
         fitting = (key for key in self.models for name in names if fnmatchcase(name, key))
         key = next((name for name in names if name in self.models), None) or next(fitting, None)
         return self.models[key] if key else self.options
+
+    @field_validator("record")
+    @classmethod
+    def _expand_the_home(cls, given: Path | None) -> Path | None:
+        return given and Path(os.path.expanduser(given))
 
     @field_validator("upstream")
     @classmethod
@@ -88,13 +98,15 @@ class Settings(BaseModel):
 
 def _options(given: dict[str, Any], place: str) -> Options:
     try:
-        for name in _ONLY_IN_PYTHON:
+        for name in ONLY_IN_PYTHON:
             if name in given:
                 raise ValueError(f"{name} is an option of the wrappers only.")
         if any(isinstance(given[name], dict) for name in given.keys() - _KNOWN):
             raise ValueError("Put a model's name in quotes if it holds a dot.")
         if not isinstance(given.get("fallback", ""), str):
             raise ValueError("fallback is the name of another model on the upstream.")
+        if "guards" in given:
+            given = given | {"guards": _without_withdrawn(given["guards"])}
         options = {name: value for name, value in given.items() if name not in _RULES}
         if rules := [_rule(name, each) for name in _RULES for each in _listed(given.get(name, []))]:
             options["guards"] = [*_listed(given.get("guards", "auto")), *rules]
@@ -103,6 +115,17 @@ def _options(given: dict[str, Any], place: str) -> Options:
         raise ValueError(place + _first(error)) from None
     except ValueError as error:
         raise ValueError(f"{place}{error}") from None
+
+
+def _without_withdrawn(guards: Any) -> Any:
+    """A settings file outlives a release, so it may name a guard that no longer exists."""
+    listed = _listed(guards)
+    gone = [g for g in listed if str(g).removeprefix("-").replace(" ", "_") in _WITHDRAWN_GUARDS]
+    for name in gone:
+        warnings.warn(f"The guard {name!r} has been withdrawn, and is ignored.", stacklevel=2)
+    kept = [guard for guard in listed if guard not in gone]
+    has_any = any(not str(guard).startswith("-") for guard in kept)
+    return (kept if has_any else []) if gone else guards
 
 
 def _rule(name: str, arguments: Any) -> Any:

@@ -17,7 +17,10 @@ _HOP_BY_HOP = {
     *(b"proxy-connection", b"proxy-authenticate", b"proxy-authorization", b"expect"),
 }
 _CHECKED_HERE = {b"host", b"origin"}
-_OF_THE_BYTES = {b"content-length", b"content-encoding", b"accept-encoding"}
+_OF_THE_BYTES = {
+    *(b"content-length", b"content-encoding", b"accept-encoding"),
+    *(b"content-md5", b"content-digest", b"digest"),
+}
 # A model can take minutes to load, so how long to wait for a reply is the client's choice.
 _TIMEOUT = httpx.Timeout(None, connect=10).as_dict()
 # Servers close an idle connection after five seconds.
@@ -37,6 +40,7 @@ class Upstream:
         login = base64.b64encode(f"{given.username}:{given.password}".encode())
         self.login: Headers = [(b"authorization", b"Basic " + login)] if given.userinfo else []
         self._transport = httpx.AsyncHTTPTransport(limits=_LIMITS)
+        self._unkept = httpx.AsyncHTTPTransport(limits=httpx.Limits(max_keepalive_connections=0))
         self.address = self.url("")
 
     def url(self, path: str) -> str:
@@ -45,9 +49,9 @@ class Upstream:
 
     def headers(self, scope: Scope) -> Headers:
         """Return those of a client's headers that go upstream."""
-        replaced = _CHECKED_HERE | {name for name, _ in self.login}
+        dropped = _CHECKED_HERE | {name for name, _ in self.login}
         return [
-            each for each in end_to_end(scope["headers"]) if each[0] not in replaced
+            each for each in end_to_end(scope["headers"]) if each[0] not in dropped
         ] + self.login
 
     def client(self, headers: Headers) -> httpx.AsyncClient:
@@ -84,9 +88,10 @@ class Upstream:
 
     async def aclose(self) -> None:
         await self._transport.aclose()
+        await self._unkept.aclose()
 
     async def _response(self, request: httpx.Request, *, repeatable: bool) -> httpx.Response:
-        """A server may close a kept connection just as it is reused. Then another is taken."""
+        """A server may close a kept connection just as it is reused. Then one new one is tried."""
 
         async def trace(event: str, details: object) -> None:
             nonlocal repeatable
@@ -94,12 +99,12 @@ class Upstream:
                 repeatable = False
 
         request.extensions["trace"] = trace
-        while True:
-            try:
-                return await self._transport.handle_async_request(request)
-            except (httpx.NetworkError, httpx.RemoteProtocolError):
-                if not repeatable:
-                    raise
+        try:
+            return await self._transport.handle_async_request(request)
+        except (httpx.NetworkError, httpx.RemoteProtocolError):
+            if not repeatable:
+                raise
+        return await self._unkept.handle_async_request(request)
 
     def _target(self, path: str) -> str:
         if path == "/chat/completions":  # The client's base URL lacks the /v1.
@@ -124,3 +129,12 @@ def end_to_end(headers: Iterable[tuple[bytes, bytes]]) -> Headers:
 def for_another_body(headers: Iterable[tuple[bytes, bytes]]) -> Headers:
     """Also leave out the length and the compression, for a body that the proxy reads or writes."""
     return [(name, value) for name, value in end_to_end(headers) if name not in _OF_THE_BYTES]
+
+
+def for_another_request(headers: Headers) -> Headers:
+    """Leave out the idempotency key, under which a gateway would give its first answer again."""
+    return [(name, value) for name, value in headers if b"idempotency" not in name]
+
+
+def replaced(headers: Headers, header: tuple[bytes, bytes]) -> Headers:
+    return [*(each for each in headers if each[0] != header[0]), header]

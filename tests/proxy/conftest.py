@@ -6,7 +6,7 @@ import pytest
 from tests.proxy.harness import PATHS, TLS, ByteServer, Sdk, proxy_to
 
 MODELS = {
-    "once-*": {"max_retries": 0},
+    "once-*": {"max_retries": 0, "on_failure": "return"},
     "held-*": {"hold_text": True},
     "small-*": {"max_retries": 0, "fallback": "large"},
     "prompt-*": {"tool_mode": "prompt"},

@@ -50,10 +50,10 @@ def settings_of(monkeypatch, tmp_path):
 def test_a_flag_outranks_the_file_and_a_models_table_both(settings_of):
     settings = settings_of(FILE, "--max-retries", "3", "--port", "9")
     assert (settings.upstream, settings.port) == ("http://localhost:8080/v1", 9)
-    common = {"max_retries": 3, "hold_text": True}
+    common = {"max_retries": 3, "hold_text": True, "on_failure": "pass"}
     assert settings.options_for("llama3") == Options(**common)
     assert settings.options_for("qwen3:4b") == Options(**common, tool_mode="prompt")
-    assert settings.options_for("qwen3:8b") == Options(max_retries=5, hold_text=True)
+    assert settings.options_for("qwen3:8b") == Options(**common | {"max_retries": 5})
     assert settings.options_for("gemma3:latest") == Options(**common, family="gemma")
 
 
@@ -65,6 +65,7 @@ def test_flags_take_lists_pairs_and_switches(settings_of):
         aliases={"rm": "delete"},
         probe=False,
         unmarked=False,
+        on_failure="pass",
     )
 
 
@@ -136,3 +137,24 @@ def test_the_file_can_force_a_last_call(server):
     server.script("I am done.", "Really, I am done.", ADD)
     with proxy_to(server.url, guards=["auto", "-repeats"], unguarded=["roll"], **rules) as url:
         assert Sdk("openai", url).ask(stream=True).calls == ADDED
+
+
+def test_a_tilde_stands_for_the_home(settings_of, monkeypatch, tmp_path):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    assert settings_of('record = "~/x.jsonl"').record == tmp_path / "x.jsonl"
+
+
+def test_a_withdrawn_guard_costs_one_line(settings_of, capsys):
+    assert settings_of(FILE, "--guards", "auto,-held_back").options.guards == ("auto",)
+    assert capsys.readouterr().err == "The guard '-held_back' has been withdrawn, and is ignored.\n"
+
+
+def test_each_flag_of_the_first_release_works(settings_of):
+    words = {"tool_mode": "prompt", "family": "gemma", "on_failure": "raise", "fallback": "large"}
+    words |= {"unknown_keys": "drop", "after_fabrication": "keep", "replay": "text"}
+    flags = [f"--{name.replace('_', '-')}={word}" for name, word in words.items()]
+    flags += ["--unguarded", "a,b", "--guards", "", "--no-constrain", "--hint", "--hold-text"]
+    switches = {"constrain": False, "hint": True, "hold_text": True, "starts_in_reasoning": True}
+    assert settings_of("", *flags, "--starts-in-reasoning").options == Options(
+        **words, **switches, unguarded=["a", "b"], guards=[]
+    )

@@ -160,7 +160,7 @@ def test_only_a_kept_connection_that_closes_earns_another(upstream, http, route)
     kept.keep_open = True
     upstream.script(kept, closes, kept, closes)
     statuses = [http.post(route, json=body()).status_code for _ in range(3)]
-    assert (statuses, len(upstream.requests)) == ([200, 200, 502], 5)
+    assert (statuses, len(upstream.requests)) == ([200, 200, 502], 4)
 
 
 @pytest.mark.parametrize(

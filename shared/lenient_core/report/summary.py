@@ -49,9 +49,9 @@ def summary(reports: Sequence[Mapping[str, Any]]) -> Explanation:
             named = [name for name in entry["tools"] if name in entry["message"]]
             causes.append(next(iter(named or entry["tools"]), _NO_TOOL))
             tools[causes[-1]].doubts[entry["guard"]] += 1
-        if tokens := report.get("extra_tokens"):  # The first fault of a turn bears its cost.
+        if tokens := _count(report, "extra_tokens"):  # The first fault of a turn bears its cost.
             tools[next(iter(causes), _NO_TOOL)].extra_tokens += tokens
-    retries = sum(max(report["attempts"] - 1, 0) for report in reports)
+    retries = sum(max(_count(report, "attempts") - 1, 0) for report in reports)
     tokens = sum(tally.extra_tokens for tally in tools.values())
     failed = sum(report["outcome"] == "failed" for report in reports)
     ranked = sorted(tools.items(), key=lambda item: item[1].trouble, reverse=True)
@@ -59,6 +59,12 @@ def summary(reports: Sequence[Mapping[str, Any]]) -> Explanation:
         f"Turns: {len(reports)}. Failed: {failed}. Retries: {retries}. Extra tokens: {tokens}.",
         [(name, list(tally.rows())) for name, tally in ranked],
     )
+
+
+def _count(report: Mapping[str, Any], name: str) -> int:
+    """A stored report may have been edited. What is no count adds nothing."""
+    count = report.get(name)
+    return count if isinstance(count, int) and count > 0 else 0
 
 
 def _repair(repair: Mapping[str, Any]) -> str:

@@ -1,6 +1,7 @@
 """What a protocol has to say about its requests and replies."""
 
 import json
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -28,7 +29,7 @@ class Chunk:
 
 
 @dataclass(frozen=True, slots=True)
-class MendedReply:
+class RepairedReply:
     """What a client is to get in place of the upstream's reply. In a stream, the rest of it."""
 
     text: str
@@ -46,6 +47,7 @@ class ChatProtocol(ABC):
     base_path: str  # what a client's base URL ends in
     streams_by_default: bool
     stream_type: str
+    end_of_frame: re.Pattern[bytes]
     end_of_stream: bytes = b""
     format_field: str  # holds the caller's response format
     reply_field: str  # JSON that lacks it is no reply
@@ -81,9 +83,18 @@ class ChatProtocol(ABC):
 
     # Replies.
 
+    def cut_frames(self, received: bytearray, searched: int = 0) -> list[bytes]:
+        """Take the whole frames out of `received`, of which none ends before `searched`."""
+        frames, start = [], 0
+        for end in [each.end() for each in self.end_of_frame.finditer(received, searched - 2)]:
+            frames.append(bytes(received[start:end]))
+            start = end
+        del received[:start]
+        return [frame for frame in frames if not frame.isspace()]  # A blank line kills clients.
+
     @abstractmethod
-    def split(self, received: bytes) -> tuple[list[bytes], bytes]:
-        """Return the whole frames in part of a stream, and what is left."""
+    def is_over(self, tail: bytes) -> bool:
+        """Whether a stream whose last bytes these are has said that it is complete."""
 
     @abstractmethod
     def payload(self, frame: bytes) -> bytes:
@@ -98,6 +109,10 @@ class ChatProtocol(ABC):
     @abstractmethod
     def saying(self, data: Json, text: str, reasoning: str) -> Json:
         """Return a chunk with other text and reasoning, and all else as it is."""
+
+    @abstractmethod
+    def beside_calls(self, data: Json) -> Json | None:
+        """Return a chunk without its calls, text and reasoning, if its message holds more."""
 
     @abstractmethod
     def blank(self, model: str, like: Json) -> Json:
@@ -119,18 +134,19 @@ class ChatProtocol(ABC):
         return True
 
     @abstractmethod
-    def whole(self, data: Json, mended: MendedReply) -> Json:
+    def whole(self, data: Json, repaired: RepairedReply) -> Json:
         """Return the body of a reply that is not streamed. `data` is the upstream's."""
 
     @abstractmethod
-    def closing(self, blank: Json, ends: Sequence[Json], mended: MendedReply) -> list[Json]:
+    def closing(self, blank: Json, ends: Sequence[Json], repaired: RepairedReply) -> list[Json]:
         """Return a stream's calls and its end. `ends` are the chunks that ended the upstream's."""
 
-    def can_follow(self, headers: Mapping[str, str], part: bytes) -> bool:
-        """Whether a frame of ours can be added to a response that so far ends with `part`."""
+    def can_follow(self, headers: Mapping[str, str], tail: bytes) -> bool:
+        """Whether a frame of ours can be added to a response that so far ends with `tail`."""
         is_stream = headers.get("content-type", "").startswith(self.stream_type)
         is_open = not {"content-length", "content-encoding"} & set(headers)
-        return is_stream and is_open and not self.split(part)[1]
+        self.cut_frames(rest := bytearray(tail))
+        return is_stream and is_open and not rest
 
     @abstractmethod
     def error(self, status: int, code: str, message: str) -> Json: ...

@@ -1,14 +1,16 @@
 """Ollama's /api/chat, streamed as lines of JSON."""
 
+import re
 from collections.abc import Sequence
 from datetime import UTC, datetime
 from typing import Any
 
 from lenient_clients import wire
 from lenient_core.api import KEY, Call, Message, Request, protocols
-from lenient_proxy.protocols.base import ChatProtocol, Chunk, Json, MendedReply, encoded, without
+from lenient_proxy.protocols.base import ChatProtocol, Chunk, Json, RepairedReply, encoded, without
 
 _COUNTS = ("_count", "_duration")
+_DONE = re.compile(rb'"done": ?true[^\n]*\n\s*\Z')
 
 
 class Ollama(ChatProtocol):
@@ -18,6 +20,7 @@ class Ollama(ChatProtocol):
     base_path = ""
     streams_by_default = True
     stream_type = "application/x-ndjson"
+    end_of_frame = re.compile(rb"\n")
     format_field = "format"
     reply_field = "message"
     token_counts = ("prompt_eval_count", "eval_count")
@@ -55,9 +58,8 @@ class Ollama(ChatProtocol):
         options = body.get("options") or {}
         return {"options": options | wire.no_repeat_penalty(options)}
 
-    def split(self, received: bytes) -> tuple[list[bytes], bytes]:
-        *lines, rest = received.split(b"\n")
-        return [line + b"\n" for line in lines if line.strip()], rest  # A blank line kills clients.
+    def is_over(self, tail: bytes) -> bool:
+        return bool(_DONE.search(tail))
 
     def payload(self, frame: bytes) -> bytes:
         return frame
@@ -83,6 +85,10 @@ class Ollama(ChatProtocol):
         thought = {"thinking": reasoning} if reasoning else {}
         return data | {"message": message | {"content": text} | thought}
 
+    def beside_calls(self, data: Json) -> Json | None:
+        more = without(data.get("message") or {}, "role", "content", "thinking", "tool_calls")
+        return self.saying(data | {"message": more}, "", "") if any(more.values()) else None
+
     def blank(self, model: str, like: Json) -> Json:
         return {
             "model": like.get("model", model),
@@ -91,18 +97,18 @@ class Ollama(ChatProtocol):
             "done": False,
         }
 
-    def whole(self, data: Json, mended: MendedReply) -> Json:
-        calls = [_call(call, own, index) for index, (call, own) in enumerate(mended.calls)]
-        return _done(self.saying(data, mended.text, mended.reasoning), calls, mended)
+    def whole(self, data: Json, repaired: RepairedReply) -> Json:
+        calls = [_call(call, own, index) for index, (call, own) in enumerate(repaired.calls)]
+        return _done(self.saying(data, repaired.text, repaired.reasoning), calls, repaired)
 
-    def closing(self, blank: Json, ends: Sequence[Json], mended: MendedReply) -> list[Json]:
+    def closing(self, blank: Json, ends: Sequence[Json], repaired: RepairedReply) -> list[Json]:
         """Each call has a line of its own, with no text: Zed reads only that much of a line."""
         lines = [
             blank | {"message": blank["message"] | {"tool_calls": [_call(call, own, index)]}}
-            for index, (call, own) in enumerate(mended.calls)
+            for index, (call, own) in enumerate(repaired.calls)
         ]
         last = self.saying(blank | ends[-1] if ends else blank, "", "")
-        return [*lines, _done(last, [], mended)]
+        return [*lines, _done(last, [], repaired)]
 
     def error(self, status: int, code: str, message: str) -> Json:
         return {"error": message}
@@ -115,7 +121,7 @@ def _call(call: Call, original: Json, index: int) -> Json:
     return written | {"id": call.id} if original.get("id") else written
 
 
-def _done(data: Json, calls: list[Json], mended: MendedReply) -> Json:
+def _done(data: Json, calls: list[Json], repaired: RepairedReply) -> Json:
     message = without(data["message"], "tool_calls") | ({"tool_calls": calls} if calls else {})
-    ending = {"done": True, "done_reason": mended.finish_reason or "stop"}
-    return data | {"message": message} | ending | mended.usage | {KEY: mended.report}
+    ending = {"done": True, "done_reason": repaired.finish_reason or "stop"}
+    return data | {"message": message} | ending | repaired.usage | {KEY: repaired.report}

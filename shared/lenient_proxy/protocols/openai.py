@@ -9,9 +9,8 @@ from uuid import uuid4
 
 from lenient_clients import wire
 from lenient_core.api import KEY, Call, Message, protocols, spells
-from lenient_proxy.protocols.base import ChatProtocol, Chunk, Json, MendedReply, encoded, without
+from lenient_proxy.protocols.base import ChatProtocol, Chunk, Json, RepairedReply, encoded, without
 
-_EVENT = re.compile(rb".*?\n\r?\n", re.DOTALL)
 _DATA = re.compile(rb"^(?:data|error): ?(.*)", re.MULTILINE)  # Old llama.cpp sends `error:`.
 _REASONING = ("reasoning_content", "reasoning")
 
@@ -22,6 +21,7 @@ class OpenAI(ChatProtocol):
     prefix = base_path = "/v1"
     streams_by_default = False
     stream_type = "text/event-stream"
+    end_of_frame = re.compile(rb"\n\r?\n")
     end_of_stream = b"data: [DONE]\n\n"
     format_field = "response_format"
     reply_field = "choices"
@@ -59,12 +59,8 @@ class OpenAI(ChatProtocol):
         named = wire.part(body.get("response_format"), "json_schema")
         return wire.part(named, "name"), wire.part(named, "schema")
 
-    def split(self, received: bytes) -> tuple[list[bytes], bytes]:
-        frames, end = [], 0
-        while event := _EVENT.match(received, end):
-            frames.append(event[0])
-            end = event.end()
-        return frames, received[end:]
+    def is_over(self, tail: bytes) -> bool:
+        return tail.rstrip().endswith((b"\ndata: [DONE]", b"\ndata:[DONE]"))
 
     def payload(self, frame: bytes) -> bytes:
         return b"\n".join(_DATA.findall(frame)).strip()
@@ -97,6 +93,11 @@ class OpenAI(ChatProtocol):
         delta = _saying(_message(choice), text, reasoning)
         return data | {"choices": [{"index": 0} | choice | {"delta": delta}]}
 
+    def beside_calls(self, data: Json) -> Json | None:
+        choice = _choice(data)
+        delta = _saying(without(_message(choice), "role", "tool_calls"), "", "")
+        return data | {"choices": [choice | {"delta": delta}]} if any(delta.values()) else None
+
     def blank(self, model: str, like: Json) -> Json:
         own = {"id": f"chatcmpl-{uuid4().hex}", "created": int(time.time()), "model": model}
         given = {key: value for key, value in like.items() if value and key != "usage"}
@@ -125,33 +126,35 @@ class OpenAI(ChatProtocol):
         stops = any(chunk.finish_reason == "stop" for chunk in chunks)
         return not calls or all((has_ids, has_indexes, as_text, not stops))
 
-    def whole(self, data: Json, mended: MendedReply) -> Json:
+    def whole(self, data: Json, repaired: RepairedReply) -> Json:
         choice = _choice(data)
-        message = _saying(_message(choice), mended.text, mended.reasoning)
+        message = _saying(_message(choice), repaired.text, repaired.reasoning)
         message = {"role": "assistant"} | without(message, "tool_calls")
-        if mended.calls:
-            message["tool_calls"] = [_call(c.id, c.name, c.args, own) for c, own in mended.calls]
-        choice = without(choice, "delta") | {"message": message, "finish_reason": _finish(mended)}
-        usage = {"usage": mended.usage} if mended.usage else {}
-        return data | {"object": "chat.completion", "choices": [choice], KEY: mended.report} | usage
+        if repaired.calls:
+            message["tool_calls"] = [_call(c.id, c.name, c.args, own) for c, own in repaired.calls]
+        choice = without(choice, "delta") | {"message": message, "finish_reason": _finish(repaired)}
+        usage = {"usage": repaired.usage} if repaired.usage else {}
+        return (
+            data | {"object": "chat.completion", "choices": [choice], KEY: repaired.report} | usage
+        )
 
-    def closing(self, blank: Json, ends: Sequence[Json], mended: MendedReply) -> list[Json]:
+    def closing(self, blank: Json, ends: Sequence[Json], repaired: RepairedReply) -> list[Json]:
         chunks = []
-        for index, (call, own) in enumerate(mended.calls):
+        for index, (call, own) in enumerate(repaired.calls):
             written = _call(call.id, call.name, call.args, own) | {"index": index}
             choice = _choice(blank) | {"delta": {"tool_calls": [written]}}
             chunks.append(blank | {"choices": [choice]})
         last, *after = ends or [blank]
         delta = _saying(without(_message(_choice(last)), "tool_calls", "role"), "", "")
         choice = {"index": 0} | without(_choice(last), "message") | {"delta": delta}
-        choice |= {"finish_reason": _finish(mended)}
+        choice |= {"finish_reason": _finish(repaired)}
         last = last | {"id": blank["id"], "object": blank["object"], "choices": [choice]}
-        ending: list[Json] = [last | {KEY: mended.report}]
+        ending: list[Json] = [last | {KEY: repaired.report}]
         ending += [{**each, "id": blank["id"], "choices": []} for each in after]
-        if mended.usage:
+        if repaired.usage:
             counted = [each for each in ending if each.get("usage")] or ending[-1:]
             for each in counted:
-                each["usage"] = mended.usage
+                each["usage"] = repaired.usage
         return chunks + ending
 
     def error(self, status: int, code: str, message: str) -> Json:
@@ -172,7 +175,18 @@ def _saying(message: Json, text: str, reasoning: str) -> Json:
     """The reasoning goes into the fields that the upstream has put its own in."""
     keys = [key for key in _REASONING if isinstance(message.get(key), str)]
     thought = dict.fromkeys(keys or _REASONING[:1], reasoning) if reasoning else {}
-    return without(message, *keys) | {"content": text} | thought
+    return without(message, *keys) | {"content": _content(message.get("content"), text)} | thought
+
+
+def _content(given: Any, text: str) -> Any:
+    """In a list of parts, `text` takes the place of the first text, and other kinds stay."""
+    if not isinstance(given, list):
+        return text
+    is_text = [isinstance(part, str) or part.get("type") == "text" for part in given]
+    parts = [part for part, skipped in zip(given, is_text, strict=True) if not skipped]
+    if parts and text:
+        parts.insert([*is_text, True].index(True), {"type": "text", "text": text})
+    return parts or text
 
 
 def _call(call_id: str | None, name: str, args: Any, original: Json) -> Json:
@@ -184,7 +198,7 @@ def _call(call_id: str | None, name: str, args: Any, original: Json) -> Json:
     return original | {"id": call_id, "type": "function", "function": function}
 
 
-def _finish(mended: MendedReply) -> str:
-    if mended.calls:
+def _finish(repaired: RepairedReply) -> str:
+    if repaired.calls:
         return "tool_calls"
-    return "stop" if mended.finish_reason in (None, "tool_calls") else str(mended.finish_reason)
+    return "stop" if repaired.finish_reason in (None, "tool_calls") else str(repaired.finish_reason)
