@@ -17,6 +17,13 @@ def add_to(serve: argparse.ArgumentParser) -> None:
     add("--config", metavar="FILE", help="a TOML file of these settings, also by model")
     add("--record", metavar="FILE", help="append each chat request, for `lenient explain`")
     add("--max-body-mb", metavar="N", help="the largest chat request; default: 100")
+    add(
+        "--pass-through",
+        action="extend",
+        type=_names,
+        metavar="ROUTE",
+        help="a route to leave alone, such as /v1/messages; repeatable",
+    )
     for kind, example in (("host", "llm.example.com"), ("origin", "https://chat.example.com")):
         add(
             f"--allow-{kind}",

@@ -6,6 +6,7 @@ from lenient_core.messages import Ending, Fragment, Message, NativeCall
 from lenient_core.models import protocols
 from lenient_core.models.findings import Probe
 from lenient_core.models.protocols import Client, Protocol
+from lenient_core.models.servers import hosted_at
 from lenient_core.options import OptionKeywords, Options
 from lenient_core.report import transcripts
 from lenient_core.report.explain import explain

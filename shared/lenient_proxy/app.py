@@ -8,6 +8,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 
 from lenient_proxy.access import Access
 from lenient_proxy.chat import Chat
+from lenient_proxy.count_tokens import CountTokens
 from lenient_proxy.errors import BrokenResponse, ProxyError
 from lenient_proxy.forwarding import PassThrough
 from lenient_proxy.hang_ups import HangUps
@@ -17,6 +18,8 @@ from lenient_proxy.outlet import Outlet
 from lenient_proxy.protocols import PROTOCOLS, protocol_at
 from lenient_proxy.settings import Settings
 from lenient_proxy.show import Show
+from lenient_proxy.translators import TRANSLATORS, translator_at
+from lenient_proxy.translators.outlet import TranslatingOutlet
 from lenient_proxy.upstream import Upstream
 
 
@@ -32,11 +35,19 @@ def create_app(
     routes = [
         Route("/lenient/health", health),
         Route("/lenient/metrics", metrics),
-        Route("/api/show", Show(upstream, settings.max_body_mb), methods=["POST"]),
     ]
-    for protocol in PROTOCOLS:
-        chat = Chat(protocol, settings, upstream, monitor)
-        routes += [Route(path, chat, methods=["POST"]) for path in protocol.paths]
+    chat_paths = [path for protocol in PROTOCOLS for path in protocol.paths]
+    chat_paths += [path for translator in TRANSLATORS for path in translator.paths]
+    handlers: dict[str, ASGIApp] = {
+        **dict.fromkeys(chat_paths, Chat(settings, upstream, monitor)),
+        "/api/show": Show(upstream, settings.max_body_mb),
+        "/v1/messages/count_tokens": CountTokens(upstream, settings.max_body_mb),
+    }
+    routes += [
+        Route(path, handler, methods=["POST"])
+        for path, handler in handlers.items()
+        if not settings.leaves_alone(path)
+    ]
     app: ASGIApp = Router([*routes, Route("/{rest:path}", PassThrough(upstream))])
     app = _answering_errors(HangUps(app))
     # `Access` has turned foreign origins away by then.
@@ -56,8 +67,15 @@ def _answering_errors(app: ASGIApp) -> ASGIApp:
         except Exception as error:
             if isinstance(error, ProxyError):
                 log.warning("Answered with %d: %s", error.status, error)
-            outlet = Outlet(send, protocol_at(scope["path"]))
+            outlet = _outlet_at(scope["path"], send)
             outlet.fail(error if isinstance(error, ProxyError) else ProxyError.unexpected(error))
             await outlet.end()
 
     return answering
+
+
+def _outlet_at(path: str, send: Send) -> Outlet:
+    """Return an outlet that words an error as the clients of this path expect."""
+    if translator := translator_at(path):
+        return TranslatingOutlet(send, protocol_at(path), translator.writer({}), {})
+    return Outlet(send, protocol_at(path))

@@ -1,48 +1,48 @@
-"""The chat routes: a request is repaired if it involves tools, and else passes through."""
-
-from functools import partial
+"""The chat routes: a request is repaired if it involves tools, and else only handed on."""
 
 from anyio.to_thread import run_sync
 from starlette.requests import Request
 from starlette.types import Receive, Scope, Send
 
 from lenient_core.api import KEY, Memory, ToolCallError
-from lenient_proxy.chat_request import ChatRequest
+from lenient_proxy.arrival import Arrival, with_bearer
+from lenient_proxy.chat_request import parsed
 from lenient_proxy.errors import BrokenResponse, ProxyError, Unrepairable, UpstreamError
 from lenient_proxy.exchange import Exchange
-from lenient_proxy.forwarding import forward, read_body
+from lenient_proxy.forwarding import forward, forward_translated, pass_through, read_body
 from lenient_proxy.log import log
 from lenient_proxy.monitor import Monitor
+from lenient_proxy.ollama_models import OllamaModels
 from lenient_proxy.outlet import Outlet
-from lenient_proxy.protocols.base import ChatProtocol
+from lenient_proxy.protocols import OLLAMA, protocol_at
 from lenient_proxy.run import Run
 from lenient_proxy.settings import Settings
 from lenient_proxy.threads import sized
-from lenient_proxy.upstream import Upstream
+from lenient_proxy.translators import MESSAGES, translator_at
+from lenient_proxy.translators.outlet import TranslatingOutlet
+from lenient_proxy.upstream import Upstream, for_another_body, for_another_request
 
 
 class Chat:
     """An ASGI app. It remembers what it has learnt of each model, and no conversation."""
 
-    def __init__(
-        self, protocol: ChatProtocol, settings: Settings, upstream: Upstream, monitor: Monitor
-    ) -> None:
-        self._protocol = protocol
+    def __init__(self, settings: Settings, upstream: Upstream, monitor: Monitor) -> None:
         self._settings = settings
         self._upstream = upstream
         self._monitor = monitor
         self._memory = Memory()
+        self._ollama = OllamaModels(upstream)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         request = Request(scope, receive)
         raw = await read_body(request, self._settings.max_body_mb)
-        compressed = request.headers.get("content-encoding", "identity") != "identity"
-        exchange = Exchange(
-            scope,
-            scope,
-            await sized(len(raw), partial(ChatRequest, self._protocol, raw, compressed=compressed)),
-        )
-        outlet = Outlet(send, self._protocol)
+        if request.headers.get("content-encoding", "identity") != "identity":
+            log.warning("A request is forwarded unvalidated. Its body is compressed.")
+            await pass_through(self._upstream, scope, raw, send)
+            return
+        scope = with_bearer(scope) if translator_at(scope["path"]) is MESSAGES else scope
+        arrival = Arrival(scope, send, raw, await sized(len(raw), parsed, raw))
+        exchange, outlet = await sized(len(raw), arrival.routed, await self._on_ollama(arrival))
         try:
             await self._answer(exchange, outlet)
         except BrokenResponse:
@@ -56,6 +56,16 @@ class Chat:
             await self._monitor.add(exchange)
         await outlet.end()
 
+    async def _on_ollama(self, arrival: Arrival) -> list[str] | None:
+        """Return the model's capabilities, if the request is to be translated for an Ollama."""
+        model, scope = arrival.asked.get("model"), arrival.scope
+        if protocol_at(scope["path"]) is OLLAMA or not isinstance(model, str):
+            return None
+        if not self._settings.options_for(model).probe:
+            return None
+        headers = for_another_request(for_another_body(self._upstream.headers(scope)))
+        return await self._ollama.capabilities(model, headers)
+
     async def _answer(self, exchange: Exchange, outlet: Outlet) -> None:
         try:
             body = await self._repair(exchange, outlet)
@@ -65,15 +75,17 @@ class Chat:
             why = cause if isinstance(cause, Unrepairable) else "It is nested too deeply."
             log.warning("A request is forwarded unvalidated. %s", why)
             body = exchange.chat.raw
-        if body is not None:
+        if body is None:
+            return
+        if isinstance(outlet, TranslatingOutlet):
+            await forward_translated(self._upstream, exchange, body, outlet)
+        else:
             await forward(self._upstream, exchange.outbound, body, outlet)
-            exchange.result = "passed"
+        exchange.result = "passed"
 
     async def _repair(self, exchange: Exchange, outlet: Outlet) -> bytes | None:
         """Answer the request; or, if no tool may be called, return the body to forward."""
         chat = exchange.chat
-        if chat.compressed:
-            raise Unrepairable("Its body is compressed.")
         if not chat.involves_tools:
             return chat.raw
         options = self._settings.options_for(chat.model)

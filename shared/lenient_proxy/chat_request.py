@@ -49,11 +49,10 @@ class _Body(BaseModel):
 
 
 class ChatRequest:
-    def __init__(self, protocol: ChatProtocol, raw: bytes, *, compressed: bool) -> None:
+    def __init__(self, protocol: ChatProtocol, body: Json, raw: bytes) -> None:
         self.protocol = protocol
         self.raw = raw
-        self.compressed = compressed
-        self.body = {} if compressed else _parsed(raw)
+        self.body = body
         self.model = str(self.body.get("model") or "")
         stream = self.body.get("stream")
         self.streamed = protocol.streams_by_default if stream is None else bool(stream)
@@ -145,7 +144,7 @@ class ChatRequest:
         return [Binding({"name": name, "parameters": schema}, is_answer=True)]
 
 
-def _parsed(raw: bytes) -> Json:
+def parsed(raw: bytes) -> Json:
     try:
         body = json.loads(raw)
     except (ValueError, RecursionError) as error:

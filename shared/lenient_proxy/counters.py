@@ -20,7 +20,7 @@ class Counters:
         self._counts = {name: Counter[str]() for name in _HELP}
 
     def add(self, exchange: Exchange) -> None:
-        counts, protocol = self._counts, exchange.chat.protocol.core.name
+        counts, protocol = self._counts, exchange.protocol
         counts["requests"][f'{{protocol="{protocol}",result="{exchange.result}"}}'] += 1
         if not (report := exchange.report):
             return

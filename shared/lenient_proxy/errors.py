@@ -9,6 +9,9 @@ import httpx
 from lenient_clients import wire
 from lenient_proxy.log import log
 
+# What reading JSON of an unexpected shape raises.
+MALFORMED = (ValueError, TypeError, AttributeError, LookupError, RecursionError)
+
 
 class ProxyError(Exception):
     """An error that the proxy words itself. The message never holds a credential."""

@@ -14,8 +14,10 @@ from lenient_proxy.protocols.base import Json
 @dataclass
 class Exchange:
     scope: Scope
+    protocol: str  # the client's
+    asked: Json  # the client's body
     outbound: Scope  # the request's path and headers, as the upstream is to get them
-    chat: ChatRequest
+    chat: ChatRequest  # in the upstream's protocol
     result: Literal["passed", "unchanged", "changed", "error", "hung_up"] = "hung_up"
     sent: list[bytes] = field(default_factory=list)  # the body of each request that the core made
     report: Json | None = None

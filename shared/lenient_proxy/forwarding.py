@@ -1,17 +1,21 @@
-"""Passes a request and its response through, byte for byte and as they arrive."""
+"""Passes a request and its response through as they arrive, with no repair."""
 
 from collections.abc import AsyncIterable
+from contextlib import aclosing
 
 from starlette.requests import Request
 from starlette.types import Receive, Scope, Send
 
 from lenient_proxy.errors import BrokenResponse, ProxyError
+from lenient_proxy.exchange import Exchange
 from lenient_proxy.log import log
 from lenient_proxy.outlet import Outlet
 from lenient_proxy.protocols import protocol_at
-from lenient_proxy.upstream import Upstream, end_to_end
+from lenient_proxy.reply import UpstreamReply
+from lenient_proxy.threads import sized
+from lenient_proxy.translators import translator_at
+from lenient_proxy.upstream import Upstream, end_to_end, for_another_body
 
-_NOT_REPAIRED = ("/v1/messages", "/v1/responses")
 _TAIL = 2**12  # enough to see how a stream ends
 _MOST_READ = 2**20  # A body that has been read whole can be sent again on a new connection.
 
@@ -21,23 +25,27 @@ class PassThrough:
 
     def __init__(self, upstream: Upstream) -> None:
         self._upstream = upstream
-        self._unmentioned = set(_NOT_REPAIRED)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        request, path = Request(scope, receive), scope["path"]
-        if path in self._unmentioned:
-            self._unmentioned.remove(path)
-            log.warning("Requests to %s pass through, and their calls are not repaired.", path)
+        request = Request(scope, receive)
         length = int(request.headers.get("content-length", 0))
         is_long = length > _MOST_READ or "transfer-encoding" in request.headers
         body = request.stream() if is_long else await request.body()
-        outlet = Outlet(send, protocol_at(path))
-        try:
-            await forward(self._upstream, scope, body, outlet)
-        except ProxyError as error:
-            log.warning("%s", error)
-            outlet.fail(error)
-        await outlet.end()
+        await pass_through(self._upstream, scope, body, send)
+
+
+async def pass_through(
+    upstream: Upstream, scope: Scope, body: bytes | AsyncIterable[bytes], send: Send
+) -> None:
+    outlet = Outlet(send, protocol_at(scope["path"]))
+    try:
+        await forward(upstream, scope, body, outlet)
+    except ProxyError as error:
+        if not outlet.begun:
+            raise
+        log.warning("%s", error)
+        outlet.fail(error)
+    await outlet.end()
 
 
 async def forward(
@@ -58,10 +66,35 @@ async def forward(
     except ProxyError as error:
         if outlet.protocol.is_over(tail):
             return
-        is_known = scope["path"] not in _NOT_REPAIRED  # Their clients skip an error in our form.
+        is_known = not translator_at(scope["path"])  # Their clients skip an error in our form.
         if not tail or (is_known and outlet.protocol.can_follow(response.headers, tail)):
             raise
         raise BrokenResponse(str(error)) from None
+
+
+async def forward_translated(
+    upstream: Upstream, exchange: Exchange, body: bytes, outlet: Outlet
+) -> None:
+    """Like `forward`, for an outlet that has to be given the reply chunk by chunk."""
+    scope, chat = exchange.outbound, exchange.chat
+
+    def hand_on(frames: list[bytes]) -> None:
+        for chunk in map(reply.chunk_of, frames):
+            reply.take(chunk)
+            outlet.chunk(chunk.data)
+
+    async with upstream.send(scope, upstream.headers(scope), body) as response:
+        reply = UpstreamReply(chat.protocol, response, streamed=chat.streamed)
+        outlet.headers = for_another_body(response.headers.raw)
+        if chat.streamed and response.is_success:
+            outlet.begin_stream(outlet.headers)
+        async with aclosing(reply.batches()) as batches:
+            async for frames in batches:
+                await sized(sum(map(len, frames)), hand_on, frames)
+                await outlet.flush()
+    if not reply.ended:
+        raise upstream.broke_off()
+    await sized(len(body) + reply.length, outlet.finish)
 
 
 async def read_body(request: Request, limit_mb: float) -> bytes:

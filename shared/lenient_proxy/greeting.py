@@ -1,12 +1,11 @@
 """What the proxy says when it starts: the URLs to use, and what it has found upstream."""
 
 import asyncio
-from typing import Any
 
 import httpx
 
 from lenient_clients import wire
-from lenient_proxy.upstream import Upstream
+from lenient_proxy.upstream import Upstream, field_of
 
 _SECONDS = 3
 _MOST_NAMED = 5
@@ -15,7 +14,10 @@ _MOST_NAMED = 5
 def urls(host: str, port: int) -> str:
     shown = "127.0.0.1" if host in ("0.0.0.0", "::") else host
     base = httpx.URL(scheme="http", host=shown, port=port)
-    return f"Listening on {base}\n  for OpenAI's clients: {base}/v1\n  for Ollama's clients: {base}"
+    return (
+        f"Listening on {base}\n  for OpenAI's clients: {base}/v1\n"
+        f"  for Ollama's and Anthropic's clients: {base}"
+    )
 
 
 async def findings(upstream: Upstream) -> str:
@@ -23,7 +25,7 @@ async def findings(upstream: Upstream) -> str:
     try:
         async with asyncio.timeout(_SECONDS):
             listing = await client.get(upstream.url("/v1/models"))
-            cards = _field(listing, "data")
+            cards = field_of(listing, "data")
             cards = cards if isinstance(cards, list) else []
             owner = wire.part(cards[0], "owned_by") if cards else None
             asked = await client.get(upstream.url("/api/version")) if listing.is_success else None
@@ -33,16 +35,9 @@ async def findings(upstream: Upstream) -> str:
         return f"Upstream {upstream.address} wants a key. Each client's own is passed on."
     if not listing.is_success:
         return f"Upstream {upstream.address} answers, but lists no models ({listing.status_code})."
-    version = asked and _field(asked, "version")
+    version = asked and field_of(asked, "version")
     server = f"Ollama {version}" if version else f"OpenAI's API{f' ({owner})' if owner else ''}"
     names = [str(wire.part(card, "id")) for card in cards]
     more = f" and {len(names) - _MOST_NAMED} more" if len(names) > _MOST_NAMED else ""
     models = ", ".join(names[:_MOST_NAMED]) or "none"
     return f"Upstream {upstream.address}: {server}. Models: {models}{more}."
-
-
-def _field(response: httpx.Response, name: str) -> Any:
-    try:
-        return wire.part(response.json(), name)
-    except ValueError:
-        return None

@@ -55,6 +55,10 @@ class Outlet:
         splits = data and not raw.isascii() and _LINE_BREAKS.search(raw)
         self.add(self.protocol.frame(data) if splits or (data and not raw) else raw)
 
+    def filler(self, blank: Json) -> bytes:
+        """Return what keeps a silent stream alive. `blank` is a chunk of it that says nothing."""
+        return self.protocol.keep_alive(blank)
+
     def finish(self) -> None:
         """Take note that the reply is complete."""
 

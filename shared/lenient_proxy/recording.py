@@ -93,9 +93,12 @@ def _entry(exchange: Exchange) -> Json:
         "time": datetime.now(UTC).isoformat(timespec="seconds"),
         "path": exchange.scope["path"],
         "result": exchange.result,
-        "request": _without_keys(chat.body),
+        "request": _without_keys(exchange.asked),
         "sent": [
-            None if body is chat.raw else _without_keys(json.loads(body)) for body in exchange.sent
+            None
+            if body is chat.raw and chat.body is exchange.asked
+            else _without_keys(json.loads(body))
+            for body in exchange.sent
         ],
     }
     if outcome:

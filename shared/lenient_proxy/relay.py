@@ -35,7 +35,7 @@ class Relay:
         if not (response.is_success and reply.streamed):
             headers = replaced(headers, (b"content-type", protocol.stream_type.encode()))
         self._outlet.begin_stream(headers)
-        filling = self._outlet.keep_alive(lambda: protocol.keep_alive(self._blank))
+        filling = self._outlet.keep_alive(lambda: self._outlet.filler(self._blank))
         self._keeping_alive = asyncio.create_task(filling)
 
     def stop(self) -> None:

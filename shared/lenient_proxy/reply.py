@@ -18,7 +18,7 @@ from lenient_core.api import (
     Piece,
     Reasoning,
 )
-from lenient_proxy.errors import ProxyError, UpstreamError
+from lenient_proxy.errors import MALFORMED, ProxyError, UpstreamError
 from lenient_proxy.protocols.base import ChatProtocol, Chunk, Json, RepairedReply
 
 _MB = 2**20
@@ -181,7 +181,7 @@ class UpstreamReply:
             data = json.loads(payload)
             failed = data.get("error") or data.get("object") == "error" or raw.startswith(b"error:")
             chunk = self._protocol.read(data)
-        except (ValueError, TypeError, AttributeError, LookupError, RecursionError):
+        except MALFORMED:
             raise UpstreamError(self.response, raw) from None  # It is not this protocol.
         if failed or not all(_is_readable(*each) for each in chunk.calls):
             raise UpstreamError(self.response, raw, data)

@@ -41,6 +41,7 @@ class Settings(BaseModel):
     max_body_mb: PositiveFloat = 100
     allow_hosts: tuple[str, ...] = ()
     allow_origins: tuple[str, ...] = ()
+    pass_through: tuple[str, ...] = ()  # routes, each with those below it
     options: Options = Options(**_DEFAULTS)
     models: Mapping[str, Options] = {}  # by name or pattern
 
@@ -69,6 +70,18 @@ class Settings(BaseModel):
         fitting = (key for key in self.models for name in names if fnmatchcase(name, key))
         key = next((name for name in names if name in self.models), None) or next(fitting, None)
         return self.models[key] if key else self.options
+
+    def leaves_alone(self, path: str) -> bool:
+        """A client's base URL may lack the /v1, so that is not compared."""
+        routes = tuple(f"{route.removeprefix('/v1').rstrip('/')}/" for route in self.pass_through)
+        return f"{path.removeprefix('/v1')}/".startswith(routes)
+
+    @field_validator("pass_through", mode="before")
+    @classmethod
+    def _check_the_routes(cls, given: Any) -> Any:
+        if not all(str(route).startswith("/") for route in _listed(given)):
+            raise ValueError("Give each route as a path, such as /v1/messages.")
+        return _listed(given)
 
     @field_validator("record")
     @classmethod

@@ -4,10 +4,12 @@ import base64
 import re
 from collections.abc import AsyncIterable, AsyncIterator, Iterable
 from contextlib import asynccontextmanager
+from typing import Any
 
 import httpx
 from starlette.types import Scope
 
+from lenient_clients import wire
 from lenient_proxy.errors import ProxyError
 
 Headers = list[tuple[bytes, bytes]]
@@ -107,11 +109,19 @@ class Upstream:
         return await self._unkept.handle_async_request(request)
 
     def _target(self, path: str) -> str:
-        if path == "/chat/completions":  # The client's base URL lacks the /v1.
+        if path in ("/chat/completions", "/responses"):  # The client's base URL lacks the /v1.
             return self._v1 + path
         if path == "/v1" or path.startswith("/v1/"):
             return self._v1 + path.removeprefix("/v1")
         return self._root + path
+
+
+def field_of(response: httpx.Response, name: str) -> Any:
+    """Read from a page that may not be JSON."""
+    try:
+        return wire.part(response.json(), name)
+    except ValueError:
+        return None
 
 
 def end_to_end(headers: Iterable[tuple[bytes, bytes]]) -> Headers:

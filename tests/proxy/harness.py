@@ -10,6 +10,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+import anthropic
 import httpx
 import ollama
 import openai
@@ -21,6 +22,12 @@ from tests.helpers import sentinel, tool
 TOOLS = [tool("add", a="integer", b="integer"), tool("roll")]
 ADD, ADDED = sentinel("add", a=1, b=2), [("add", {"a": 1, "b": 2})]
 PATHS = {"openai": "/v1/chat/completions", "ollama": "/api/chat"}
+TRANSLATED = {"messages": "/v1/messages", "responses": "/v1/responses"}
+# The pages by which the scripted server passes for an Ollama.
+OLLAMA_PAGES = {
+    "/api/version": {"version": "0.24.0"},
+    "/api/show": {"capabilities": ["completion", "tools", "thinking"]},
+}
 KEY = "sk-secret-of-the-client"
 TLS = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)  # Never used, but the default takes 50 ms to load.
 
@@ -66,13 +73,18 @@ class _WholeSchemas(httpx.HTTPTransport):
 
 
 class Sdk:
-    """The `openai` or the `ollama` library."""
+    """The `openai`, `ollama` or `anthropic` library. Tools are given in chat's format."""
 
     def __init__(self, protocol, url, timeout=10):
         self.protocol = protocol
         if protocol == "ollama":
             self._transport = _WholeSchemas(verify=TLS)
             self.client = ollama.Client(url, transport=self._transport, timeout=timeout)
+        elif protocol == "messages":
+            http = anthropic.DefaultHttpxClient(verify=TLS)
+            self.client = anthropic.Anthropic(
+                base_url=url, api_key=KEY, max_retries=0, timeout=timeout, http_client=http
+            )
         else:
             http = openai.DefaultHttpxClient(verify=TLS, timeout=timeout)
             self.client = openai.OpenAI(
@@ -91,8 +103,64 @@ class Sdk:
         """A tool's result, with as little as each protocol's clients say of its call."""
         if self.protocol == "ollama":
             return {"role": "tool", "content": text}
+        if self.protocol == "messages":
+            call = [block for block in answer.message["content"] if "input" in block][index]
+            result = {"type": "tool_result", "tool_use_id": call["id"], "content": text}
+            return {"role": "user", "content": [result]}
+        if self.protocol == "responses":
+            call = [item for item in answer.message if "call_id" in item][index]
+            return {"type": "function_call_output", "call_id": call["call_id"], "output": text}
         call_id = answer.message["tool_calls"][index]["id"]
         return {"role": "tool", "content": text, "tool_call_id": call_id}
+
+    def _messages(self, stream, tools=(), **request):
+        functions = [each.get("function", each) for each in tools]
+        request["tools"] = [
+            {
+                "name": f["name"],
+                "description": f.get("description", ""),
+                "input_schema": f.get("parameters"),
+            }
+            for f in functions
+        ]
+        if stream:
+            with self.client.messages.stream(max_tokens=500, **request) as events:
+                reply = events.get_final_message()
+        else:
+            reply = self.client.messages.create(max_tokens=500, **request)
+        return Answer(
+            "".join(block.text for block in reply.content if block.type == "text"),
+            "".join(block.thinking for block in reply.content if block.type == "thinking"),
+            [(block.name, block.input) for block in reply.content if block.type == "tool_use"],
+            reply.stop_reason,
+            reply.usage.input_tokens + reply.usage.output_tokens,
+            {
+                "role": "assistant",
+                "content": [b.model_dump(exclude_none=True) for b in reply.content],
+            },
+        )
+
+    def _responses(self, stream, messages, tools=(), **request):
+        request["tools"] = [{"type": "function"} | each.get("function", each) for each in tools]
+        request["input"] = [i for m in messages for i in (m if isinstance(m, list) else [m])]
+        if stream:
+            with self.client.responses.stream(**request) as events:
+                seen = list(events)
+            reply = seen[-1].response
+            deltas = [e.delta for e in seen if e.type == "response.output_text.delta"]
+            assert "".join(deltas) == reply.output_text
+        else:
+            reply = self.client.responses.create(**request)
+        return Answer(
+            reply.output_text,
+            "".join(
+                p.text for item in reply.output if item.type == "reasoning" for p in item.summary
+            ),
+            [(i.name, json.loads(i.arguments)) for i in reply.output if i.type == "function_call"],
+            reply.status,
+            reply.usage.total_tokens,
+            [item.model_dump(exclude_none=True, warnings=False) for item in reply.output],
+        )
 
     def _ollama(self, stream, **request):
         self._transport.tools = request.get("tools")

@@ -65,7 +65,8 @@ def session(_running_server, tmp_path_factory):
                 sdk.ask(MAIL, ASKED)
             sdk.ask(None)
             for _ in range(2):
-                http.post("/v1/responses", json={"model": "weak"})
+                hosted = {"model": "weak", "input": "Hi.", "tools": [{"type": "web_search"}]}
+                http.post("/v1/responses", json=hosted)
             health, metrics = http.get("/lenient/health"), http.get("/lenient/metrics")
         finally:
             process.send_signal(signal.SIGINT)
@@ -80,11 +81,11 @@ def test_it_says_where_it_listens_and_what_it_found(session):
 
 
 def test_the_log_has_a_line_for_each_change_and_no_values(session):
-    changed, schema, error, unrepaired = session.log.splitlines()
+    changed, schema, error, hosted = session.log.splitlines()
     assert re.search(r"send_mail \(read from text.*name_.*unknown_tool; 2 attempts", changed)
     assert "'broken' is invalid" in schema
     assert "status 401" in error
-    assert "/v1/responses pass through" in unrepaired
+    assert "'web_search' are left out" in hosted
     assert [part for part in ("private", KEY, "key-in") if part in session.log] == []
     assert session.process.returncode == 130
 
@@ -94,6 +95,7 @@ def test_the_counters(session):
         'lenient_requests_total{protocol="openai",result="unchanged"} 2',
         'lenient_requests_total{protocol="openai",result="changed"} 1',
         'lenient_rejections_total{reason="unknown_tool"} 1',
+        'lenient_requests_total{protocol="responses",result="passed"} 2',
         "lenient_extra_tokens_total 15",
     ):
         assert line in session.metrics.text.splitlines()
@@ -103,7 +105,7 @@ def test_a_probe_carries_the_clients_key_and_the_recording_does_not(session):
     assert ("/v1/models", f"Bearer {KEY}") in session.probes
     recorded = session.record.read_text()
     results = [json.loads(line)["result"] for line in recorded.splitlines()]
-    assert results == ["unchanged", "changed", "unchanged", "error", "passed"]
+    assert results == ["unchanged", "changed", "unchanged", "error", *["passed"] * 3]
     assert [part for part in (KEY, "key-in") if part in recorded] == []
     assert session.record.stat().st_mode & 0o777 == 0o600
 
@@ -114,7 +116,7 @@ def test_explain_shows_a_recording_even_if_it_is_cut_short(session, tmp_path, ca
     shown, errors = capsys.readouterr()
     for part in ("Attempt 2", "SendMail", "client got send_mail", "Error 401", "Retries: 1."):
         assert part in shown
-    assert "line 6 is not JSON" in errors
+    assert "line 8 is not JSON" in errors
 
 
 def test_explain_shows_a_saved_response(session, tmp_path, capsys):

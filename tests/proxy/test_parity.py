@@ -19,7 +19,19 @@ from tests.helpers import (
     some,
     tool,
 )
-from tests.proxy.harness import ADD, ADDED, TLS, TOOLS, Sdk, body, frames, new_model, proxy_to
+from tests.proxy.harness import (
+    ADD,
+    ADDED,
+    OLLAMA_PAGES,
+    TLS,
+    TOOLS,
+    TRANSLATED,
+    Sdk,
+    body,
+    frames,
+    new_model,
+    proxy_to,
+)
 from tests.server import NO_TOOLS, Fail, Say, constraint_of, text_of
 from tests.turn.test_parity import CONVERSATIONS
 
@@ -41,6 +53,22 @@ def test_every_case_gives_what_a_wrapper_gives(server, proxy_url):
             assert same_json(given.calls, wanted.calls), about
             assert (given.text, given.reasoning) == (wanted.text, wanted.reasoning), about
             assert_case_holds(case, given.calls, given.text, report_asks(wanted.report))
+
+
+@pytest.mark.parametrize("pages", [None, OLLAMA_PAGES], ids=["chat completions", "Ollama"])
+def test_every_case_gives_the_same_on_all_routes(server, proxy_url, pages):
+    reference = Sdk("ollama" if pages else "openai", proxy_url)
+    others = [Sdk(name, proxy_url) for name in [*TRANSLATED, *["openai"] * bool(pages)]]
+    ways, model = [*product(others, [False, True])], new_model("once")
+    for number, case in enumerate(some(ALL_CASES)):
+        calls = [(call["name"], call["args"]) for call in case.get("native_calls", [])]
+        server.script(Say(case["text"], calls), chunk=23, pages=pages)
+        wanted = reference.ask(case["tools"], model=model)
+        for sdk, stream in ways if THOROUGH else [ways[number % len(ways)]]:
+            given = sdk.ask(case["tools"], stream=stream, model=model)
+            about = (case["id"], sdk.protocol, stream)
+            assert same_json(given.calls, wanted.calls), about
+            assert (given.text, given.reasoning) == (wanted.text, wanted.reasoning), about
 
 
 @pytest.mark.parametrize(("name", "stream"), [*product(CONVERSATIONS, [False, True])])

@@ -11,7 +11,8 @@ import pytest
 
 from lenient_proxy import outlet
 from tests.proxy import real_clients
-from tests.proxy.harness import new_model
+from tests.proxy.harness import new_model, proxy_to
+from tests.server import Say
 
 pytestmark = pytest.mark.clients
 
@@ -77,3 +78,60 @@ def test_opencode_mends_a_file(server, proxy_url, tmp_path):
     server.script(coding_model)
     printed = "".join(real_clients.opencode(proxy_url, new_model(), task, tmp_path))
     assert ("It now adds." in printed, "a + b" in source.read_text()) == (True, True), printed
+
+
+# The calls by which each agent mends the file. The last is the edit, under its real name.
+AGENTS = {
+    "claude_code": lambda path: [
+        ("Read", {"file_path": str(path)}),
+        ("Edit", {"file_path": str(path), "old_string": "a - b", "new_string": "a + b"}),
+    ],
+    "codex": lambda path: [("exec_command", {"cmd": f"sed -i 's/a - b/a + b/' {path}"})],
+}
+MISNAMED = {"Edit": "edit", "exec_command": "ExecCommand"}
+
+
+def mend(agent, server, url, folder, say):
+    """Run an agent on a model that says each call as `say` does. Return the file and the output."""
+    source = folder / "calc.py"
+    source.write_text("def add(a, b):\n    return a - b\n")
+    calls = AGENTS[agent](source)
+
+    def model(request):
+        done = sum(message["role"] == "tool" for message in request["messages"])
+        return slowly(say(*calls[done]) if done < len(calls) else "It now adds.")
+
+    server.script(model, chunk=20)
+    printed = getattr(real_clients, agent)(url, new_model(), "Mend the bug in calc.py.", folder)
+    assert server.requests, printed
+    return source.read_text(), "".join(printed)
+
+
+def as_text(name, arguments):
+    return written(MISNAMED.get(name, name), **arguments)
+
+
+@pytest.mark.parametrize("agent", AGENTS)
+def test_a_coding_agent_mends_a_file(server, proxy_url, tmp_path, agent):
+    source, printed = mend(agent, server, proxy_url, tmp_path, as_text)
+    assert "a + b" in source, printed
+    assert "It now adds." in printed
+
+
+@pytest.mark.parametrize("agent", AGENTS)
+def test_it_fails_if_the_proxy_only_translates(server, tmp_path, monkeypatch, agent):
+    monkeypatch.setattr("lenient_proxy.chat_request.ChatRequest.involves_tools", False)
+    with proxy_to(server.url) as url:
+        source, printed = mend(agent, server, url, tmp_path, as_text)
+    assert "a - b" in source
+    assert "<tool_call>" in printed
+
+
+@pytest.mark.parametrize("cut", [{"finish": "length"}, {"finish": None}], ids=["limit", "broken"])
+@pytest.mark.parametrize("agent", AGENTS)
+def test_a_call_that_was_cut_off_does_not_reach_it(server, proxy_url, tmp_path, agent, cut):
+    def say(name, arguments):
+        return Say(calls=[(name, arguments)], **cut if name in MISNAMED else {})
+
+    source, printed = mend(agent, server, proxy_url, tmp_path, say)
+    assert "a - b" in source, printed

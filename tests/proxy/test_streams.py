@@ -148,10 +148,13 @@ def test_an_empty_stream_is_a_502_with_no_retry(upstream, http, protocol, path):
 
 
 @pytest.mark.parametrize("route", ["/v1/messages", "/v1/responses"])
-def test_a_stream_in_another_protocol_is_cut_where_it_breaks_off(upstream, http, route):
+def test_a_stream_in_another_protocol_is_cut_where_it_breaks_off(upstream, route):
     upstream.script(stream_of("openai", b"event: ping\ndata: {}\n\n", DROP))
-    with pytest.raises(httpx.RemoteProtocolError):
-        http.post(route, json={})
+    with (
+        proxy_to(upstream.url, pass_through=[route]) as url,
+        pytest.raises(httpx.RemoteProtocolError),
+    ):
+        httpx.post(url + route, json={}, verify=TLS)
 
 
 @pytest.mark.parametrize("route", ["/api/chat", "/api/embed"])

@@ -126,7 +126,7 @@ def test_what_cannot_be_repaired_passes_through(upstream, http, protocol, path, 
         ("GET", "/api/chat"),
         ("POST", "/v1/embeddings"),
         ("POST", "/api/embed"),
-        ("POST", "/v1/messages?beta=true"),
+        ("POST", "/v1/messages/batches?beta=true"),
         ("DELETE", "/api/delete"),
     ],
 )

@@ -1,12 +1,13 @@
-"""The chat protocols that the proxy repairs. To add one, write a module and list it here."""
+"""The chat protocols in which the proxy talks to an upstream, and in which it repairs replies."""
 
 from lenient_proxy.protocols.base import ChatProtocol
 from lenient_proxy.protocols.ollama import Ollama
 from lenient_proxy.protocols.openai import OpenAI
 
-PROTOCOLS: tuple[ChatProtocol, ...] = (OpenAI(), Ollama())
+OPENAI, OLLAMA = OpenAI(), Ollama()
+PROTOCOLS: tuple[ChatProtocol, ...] = (OPENAI, OLLAMA)
 
 
 def protocol_at(path: str) -> ChatProtocol:
     """Return the protocol in whose shape an error on this path is expected."""
-    return next((each for each in PROTOCOLS if path.startswith(each.prefix)), PROTOCOLS[0])
+    return next((each for each in PROTOCOLS if path.startswith(each.prefix)), OPENAI)

@@ -25,6 +25,7 @@ class Chunk:
     usage: Json = field(default_factory=dict)  # the protocol's own counts
     finishes: bool = False
     settled: bool = False  # it holds a refusal or media in place of text
+    refusal: str = ""
     raw: bytes = b""  # as it came, with its framing
 
 

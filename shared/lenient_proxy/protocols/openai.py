@@ -86,6 +86,7 @@ class OpenAI(ChatProtocol):
             data.get("usage") or {},
             finishes=bool(choice.get("finish_reason")),
             settled=bool(media) or any(map(message.get, ("refusal", "audio", "images"))),
+            refusal=str(message.get("refusal") or ""),
         )
 
     def saying(self, data: Json, text: str, reasoning: str) -> Json:

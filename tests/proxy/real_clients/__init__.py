@@ -77,3 +77,41 @@ def opencode(url, model, task, folder):
     command = [installed() / "node_modules/.bin/opencode", "run", "--title", "Test", task]
     # It may try to download ripgrep. As its HTTPS proxy, the server under test refuses that.
     return run(command, folder, OPENCODE_CONFIG_CONTENT=json.dumps(config), HTTPS_PROXY=url)
+
+
+def claude_code(url, model, task, folder):
+    command = [installed() / "node_modules/.bin/claude", "-p", task, "--model", model]
+    return run(
+        [*command, "--permission-mode", "acceptEdits"],
+        folder,
+        ANTHROPIC_BASE_URL=url,
+        ANTHROPIC_AUTH_TOKEN="none",
+        CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC="1",
+        CLAUDE_CODE_MAX_RETRIES="0",
+    )
+
+
+CODEX_CONFIG = """
+model = "{model}"
+model_provider = "lenient"
+check_for_update_on_startup = false
+
+[model_providers.lenient]
+name = "lenient"
+base_url = "{url}/v1"
+env_key = "DUMMY_KEY"
+stream_max_retries = 0
+
+[analytics]
+enabled = false
+
+[features]
+plugins = false
+"""
+
+
+def codex(url, model, task, folder):
+    (folder / ".codex").mkdir(exist_ok=True)
+    (folder / ".codex/config.toml").write_text(CODEX_CONFIG.format(model=model, url=url))
+    command = [installed() / "node_modules/.bin/codex", "exec", "--skip-git-repo-check"]
+    return run([*command, "-s", "workspace-write", task], folder, DUMMY_KEY="none")

@@ -1,0 +1,146 @@
+"""What a protocol has to say about the replies that the proxy writes in it."""
+
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
+from uuid import uuid4
+
+from lenient_proxy.protocols.base import Chunk, Json, encoded
+
+Kind = Literal["reasoning", "text"]
+Reason = Literal["stop", "tool_calls", "length", "content_filter"]
+
+_OVERFLOW = re.compile(
+    r"context.length.exceeded|maximum context length|exceeds? the (available )?context"
+    r"|longer than the context|context (the )?overflows|prompt is too long"
+    r"|`inputs` tokens \+ `max_new_tokens`|no user query found",
+    re.IGNORECASE,
+)
+
+
+class ToolCall(NamedTuple):
+    id: str
+    name: str
+    arguments: str
+
+
+@dataclass(frozen=True, slots=True)
+class End:
+    """What is known of a reply only once it stands."""
+
+    calls: Sequence[ToolCall]
+    reason: Reason
+    input_tokens: int  # with the cached ones
+    output_tokens: int
+    cached_tokens: int
+    reasoning_tokens: int
+    fields: Json  # for the body: the report of a repair
+
+
+@dataclass(frozen=True, slots=True)
+class Fault:
+    status: int
+    code: str
+    message: str
+    fields: Json = field(default_factory=dict)  # for the body, beside the error
+
+    @property
+    def is_overflow(self) -> bool:
+        """Agents shorten their conversation if they get their own protocol's error for this."""
+        return bool(_OVERFLOW.search(f"{self.code} {self.message}"))
+
+
+class Writer(ABC):
+    """Writes one reply. It gets the same calls whether or not the client wants a stream."""
+
+    keep_alive: bytes
+    end_of_stream = b""
+
+    def __init__(self, asked: Json) -> None:
+        self.asked = asked
+
+    @abstractmethod
+    def opening(self) -> Iterator[Json]: ...
+
+    @abstractmethod
+    def saying(self, chunk: Chunk) -> Iterator[Json]:
+        """Yield the events for a chunk's reasoning and text."""
+
+    @abstractmethod
+    def closing(self, end: End) -> Iterator[Json]: ...
+
+    @abstractmethod
+    def whole(self, end: End) -> Json:
+        """Return all that has been written, as one body."""
+
+    @abstractmethod
+    def error(self, fault: Fault) -> tuple[int, Json]:
+        """Return the status and the body of an error."""
+
+    def failing(self, fault: Fault) -> Json:
+        """Return the event that ends a stream with an error."""
+        return self.error(fault)[1]
+
+    def fails_in_stream(self, fault: Fault) -> bool:
+        """Whether clients know this error only as an event, even if nothing came before it."""
+        return False
+
+    def frame(self, event: Json) -> bytes:
+        return b"event: %s\ndata: %s\n\n" % (event["type"].encode(), encoded(event))
+
+
+class BlockWriter(Writer):
+    """For a protocol in which reasoning and text come in blocks, one open at a time."""
+
+    def __init__(self, asked: Json) -> None:
+        super().__init__(asked)
+        self.blocks: list[Json] = []  # those that are complete
+        self._open: Kind | None = None
+        self._said: list[str] = []
+
+    def saying(self, chunk: Chunk) -> Iterator[Json]:
+        yield from self._say("reasoning", chunk.reasoning)
+        yield from self._say("text", chunk.text + chunk.refusal)
+
+    def closing(self, end: End) -> Iterator[Json]:
+        yield from self._close()
+        for call in end.calls:
+            yield from self.call(call)
+        yield from self.ending(end)
+
+    @abstractmethod
+    def start(self, kind: Kind) -> Iterator[Json]: ...
+
+    @abstractmethod
+    def delta(self, kind: Kind, text: str) -> Json: ...
+
+    @abstractmethod
+    def stop(self, kind: Kind, text: str) -> Iterator[Json]:
+        """Yield the end of the open block, whose whole text is given, and add it to `blocks`."""
+
+    @abstractmethod
+    def call(self, call: ToolCall) -> Iterator[Json]:
+        """Yield a call from start to end, and add it to `blocks`."""
+
+    @abstractmethod
+    def ending(self, end: End) -> Iterator[Json]: ...
+
+    def _say(self, kind: Kind, text: str) -> Iterator[Json]:
+        if text and kind != self._open:
+            yield from self._close()
+            self._open = kind
+            yield from self.start(kind)
+        if text:
+            self._said.append(text)
+            yield self.delta(kind, text)
+
+    def _close(self) -> Iterator[Json]:
+        if self._open:
+            yield from self.stop(self._open, "".join(self._said))
+        self._open, self._said = None, []
+
+
+def new_id(prefix: str) -> str:
+    return f"{prefix}{uuid4().hex}"
