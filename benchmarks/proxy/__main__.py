@@ -8,7 +8,10 @@ import asyncio
 import os
 import sys
 from contextlib import ExitStack
+from functools import partial
+from itertools import product
 from statistics import median
+from typing import Any
 
 import httpx
 
@@ -24,13 +27,19 @@ def _row(label: str, cells: list[str]) -> None:
 
 
 def _first_tokens(
-    http: httpx.Client, upstream: Running, proxies: list[Running], gap: float, rounds: int
+    http: httpx.Client, upstream: Running, proxies: list[Running], rounds: int, **order: Any
 ) -> list[str]:
     """The arms take turns, so that the machine's load falls on all alike."""
-    urls = [each.url for each in (upstream, *proxies)]
-    times = [[measures.first_token(http, url, gap) for url in urls] for _ in range(rounds + 5)]
-    direct, *others = map(median, zip(*times[5:], strict=True))
-    return [f"{(seconds - direct) * 1000:.1f} ms" for seconds in others]
+    first_token = partial(measures.first_token, http, **order)
+    arms = [partial(first_token, upstream.url, route=measures.PATH)]
+    arms += [partial(first_token, proxy.url) for proxy in proxies]
+    working = [arm for arm in arms if arm()]
+    times = [[arm() for arm in working] for _ in range(rounds + 5)]
+    medians = dict(zip(working, map(median, zip(*times[5:], strict=True)), strict=True))
+    return [
+        f"{(medians[arm] - medians[arms[0]]) * 1000:.1f} ms" if arm in medians else "no reply"
+        for arm in arms[1:]
+    ]
 
 
 def _cpu(http: httpx.Client, proxies: list[Running], rounds: int) -> None:
@@ -68,9 +77,11 @@ def main() -> None:
         http = stack.enter_context(httpx.Client(headers=HEADERS, timeout=60, limits=_NO_REUSE))
         upstream = stack.enter_context(started("upstream"))
         proxies = [stack.enter_context(started(*each, upstream.url)) for each in pythons.items()]
-        for gap, pace in ((0.01, "10 ms apart"), (0, "all at once")):
-            added = _first_tokens(http, upstream, proxies, gap, args.rounds)
-            _row(f"Time added to the first of 20 tokens, {pace}", added)
+        added = partial(_first_tokens, http, upstream, proxies, args.rounds)
+        _row("Time added to the first of 20 tokens, 10 ms apart", added(gap=0.01))
+        for route, size in product(measures.ROUTES, (0, 50, 500)):
+            label = f"The same, all at once, on {route} after {size} KB"
+            _row(label, added(gap=0, route=route, kilobytes=size))
         _cpu(http, proxies, args.rounds)
         apart = [asyncio.run(measures.kept_apart(proxy, _CLIENTS)) for proxy in proxies]
         _row(f"Of {_CLIENTS} streams at once, those that get their own reply", [*map(str, apart)])
@@ -78,6 +89,9 @@ def main() -> None:
         _row(f"After {_CLIENTS} hang-ups: replies still running, sockets still open", left)
         sizes = measures.memory(http, proxies[0], args.turns)
         print("\nlenient's memory:", ", ".join(f"{mb:.1f} MB at turn {n}" for n, mb in sizes))
+        for name, heavy in measures.heavy_requests().items():
+            pause = measures.longest_pause(proxies[0], heavy)
+            print(f"Longest pause of another stream, during {name}: {pause * 1000:.0f} ms")
     print(f"Cores: {os.cpu_count()}. Load: {os.getloadavg()[1]:.1f}.")
 
 

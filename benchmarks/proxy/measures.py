@@ -4,6 +4,8 @@ import asyncio
 import json
 import time
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from itertools import pairwise
 from typing import Any
 
 import httpx
@@ -11,6 +13,7 @@ import httpx
 from benchmarks.proxy.processes import HEADERS, Running
 
 PATH = "/v1/chat/completions"
+ROUTES = (PATH, "/v1/messages", "/v1/responses")
 
 
 def request(*, stream: bool = True, variant: int = 0, **order: Any) -> dict[str, Any]:
@@ -22,15 +25,40 @@ def request(*, stream: bool = True, variant: int = 0, **order: Any) -> dict[str,
     return {"model": "model", "messages": messages, "tools": tools, "stream": stream}
 
 
-def first_token(http: httpx.Client, url: str, gap: float) -> float:
-    """Seconds until the first word of a reply of twenty."""
-    body, seen = json.dumps(request(tokens=20, gap=gap)), None
+def on_route(route: str, body: dict[str, Any]) -> dict[str, Any]:
+    """Return a chat completion that holds only prose in the form of another route."""
+    functions = [tool["function"] for tool in body["tools"]]
+    if route == "/v1/messages":
+        tools = [
+            {"name": f["name"], "description": f["description"], "input_schema": f["parameters"]}
+            for f in functions
+        ]
+        return body | {"tools": tools, "max_tokens": 1000}
+    if route == "/v1/responses":
+        tools = [{"type": "function"} | function for function in functions]
+        return {"model": "model", "input": body["messages"], "tools": tools, "stream": True}
+    return body
+
+
+def first_token(
+    http: httpx.Client, url: str, gap: float, route: str = PATH, kilobytes: int = 0
+) -> float | None:
+    """Seconds until the first word of a reply of twenty, or None if the route does not work.
+
+    `kilobytes` of conversation follow the first message, in turns of 2 KB.
+    """
+    asked, seen = request(tokens=20, gap=gap), None
+    for number in range(kilobytes // 2):
+        asked["messages"] += [
+            {"role": "assistant", "content": f"Please show me part {number}."},
+            {"role": "user", "content": "def add(a, b):\n    return a + b\n" * 58},
+        ]
+    body = json.dumps(on_route(route, asked))
     start = time.perf_counter()
-    with http.stream("POST", url + PATH, content=body) as response:
+    with http.stream("POST", url + route, content=body) as response:
         for part in response.iter_bytes():
             seen = seen or (time.perf_counter() if b"word0" in part else None)
-    assert seen, f"{url} has lost the reply"
-    return seen - start
+    return seen and seen - start
 
 
 def cpu_of(http: httpx.Client, proxy: Running, tokens: int, times: int) -> tuple[float, int]:
@@ -83,6 +111,33 @@ async def left_after_hang_ups(proxy: Running, upstream: Running, count: int) -> 
         if not (running or sockets):
             break
     return running, sockets
+
+
+def heavy_requests() -> dict[str, dict[str, Any]]:
+    """Return the inputs that cost the proxy most."""
+    row = {"type": "object", "properties": {"n": {"type": "integer"}}}
+    schema = {"type": "object", "properties": {"rows": {"type": "array", "items": row}}}
+    load = {"tools": [{"type": "function", "function": {"name": "load", "parameters": schema}}]}
+    opening = '<tool_call>{"name": "get_a", "arguments": {"note": "'
+    return {
+        "a repair of 20,000 rows": request(tokens=0, rows=20_000) | load,
+        "one event of 15 MB": request(filler=15 * 2**20, fillers=1),
+        "an endless call": request(text=opening, filler=2**16, fillers=10**6),
+    }
+
+
+def longest_pause(proxy: Running, heavy: dict[str, Any]) -> float:
+    """The longest that a stream of words 10 ms apart stands still while `heavy` is served."""
+    times, content = [], json.dumps(heavy)
+    with httpx.Client(headers=HEADERS, timeout=300) as http, ThreadPoolExecutor() as pool:
+        with http.stream("POST", proxy.url + PATH, json=request(tokens=10**6, gap=0.01)) as stream:
+            served = pool.submit(http.post, proxy.url + PATH, content=content)
+            for _ in stream.iter_bytes():
+                times.append(time.perf_counter())
+                if served.done():
+                    break
+        served.result()
+    return max(later - earlier for earlier, later in pairwise(times))
 
 
 def memory(http: httpx.Client, proxy: Running, turns: int) -> Iterator[tuple[int, float]]:

@@ -20,12 +20,14 @@ COMMANDS = {
     # By default, forge takes prose for a failure and asks three more times.
     "forge": "-m forge.proxy --backend-url {upstream} --backend openai --port {port}"
     " --max-retries 0",
-    "litellm": "-m litellm.proxy.proxy_cli --model openai/model --api_base {upstream}/v1"
-    " --host 127.0.0.1 --port {port}",
+    # The upstream has only chat completions, which LiteLLM has to be told.
+    "litellm": "-m litellm.proxy.proxy_cli --model openai/chat_completions/model"
+    " --api_base {upstream}/v1 --host 127.0.0.1 --port {port}",
 }
 # LiteLLM would fetch these tables when it starts.
 _TABLES = ("MODEL_COST_MAP", "ANTHROPIC_BETA_HEADERS", "BLOG_POSTS", "POLICY_TEMPLATES")
 _VARIABLES = {f"LITELLM_LOCAL_{name}": "True" for name in (*_TABLES, "AUTOROUTER_PRESETS")}
+_VARIABLES["LITELLM_USE_CHAT_COMPLETIONS_URL_FOR_ANTHROPIC_MESSAGES"] = "True"
 _KEY = f"sk-{secrets.token_hex(32)}"  # LiteLLM needs one. The other proxies pass it on.
 HEADERS = {"Authorization": f"Bearer {_KEY}", "Content-Type": "application/json"}
 

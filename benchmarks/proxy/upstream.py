@@ -1,6 +1,7 @@
 """A model server that costs next to nothing. The first user message says what it is to do.
 
-That message is JSON: `tokens` words are sent `gap` seconds apart, and then any `text`.
+That message is JSON: `tokens` words are sent `gap` seconds apart. Then comes any `text`, or a call
+with that many `rows`, and last `fillers` chunks of `filler` characters each.
 /running counts the replies that are still being written.
 """
 
@@ -26,13 +27,22 @@ def _reply(kind: str, finish: str | None, **message: Any) -> dict[str, Any]:
     return {"id": "r", "object": kind, "created": 1, "model": "model", "choices": [choice]}
 
 
+def _load(rows: int) -> str:
+    """Return a call in which every row needs a repair."""
+    call = {"name": "load", "arguments": {"rows": [{"n": str(n)} for n in range(rows)]}}
+    return f"<tool_call>{json.dumps(call)}</tool_call>"
+
+
 async def _words(order: dict[str, Any]) -> AsyncIterator[str]:
     _running.add(mark := object())
     try:
         for number in range(order["tokens"]):
             yield f" word{number}"
             await asyncio.sleep(order["gap"])
-        yield order.get("text", ".")
+        yield _load(order["rows"]) if "rows" in order else order.get("text", ".")
+        for _ in range(order.get("fillers", 0)):
+            yield "x" * order["filler"]
+            await asyncio.sleep(0)
     finally:
         _running.remove(mark)
 
@@ -48,7 +58,10 @@ async def _events(order: dict[str, Any]) -> AsyncIterator[str]:
 async def _chat(request: Request) -> Response:
     body = await request.json()
     asked = next(m for m in body["messages"] if m["role"] == "user")
-    order = json.JSONDecoder().raw_decode(asked["content"])[0]
+    content = asked["content"]
+    order = json.JSONDecoder().raw_decode(
+        content if isinstance(content, str) else content[0]["text"]
+    )[0]
     if body.get("stream"):
         return StreamingResponse(_events(order), media_type="text/event-stream")
     text = ""

@@ -28,6 +28,7 @@ def run(config: str | None = None, **flags: Any) -> None:
         cause = os.strerror(error.errno) if error.errno and error.errno > 0 else error.strerror
         raise UserError(f"Cannot {action}: {cause}.") from None
     _log_to_the_terminal()
+    sys.setswitchinterval(0.001)  # A worker thread hands back to the streams five times as soon.
     server.run()
 
 

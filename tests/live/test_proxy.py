@@ -5,7 +5,7 @@ import pytest
 
 from tests.helpers import tool
 from tests.proxy import real_clients
-from tests.proxy.harness import PATHS, Sdk, proxy_to
+from tests.proxy.harness import PATHS, TRANSLATED, Sdk, proxy_to
 
 pytestmark = pytest.mark.live
 
@@ -27,10 +27,10 @@ def test_another_makers_client_finishes_only_through_the_proxy(ollama_url, url, 
     assert "does not support tools" in real_clients.ask(name, ollama_url, MODEL, tmp_path)[1]
 
 
-@pytest.mark.parametrize("protocol", PATHS)
+@pytest.mark.parametrize("protocol", [*PATHS, *TRANSLATED])
 def test_a_streamed_call(url, protocol):
     sampling = {"temperature": 0}
-    more = {"options": sampling} if protocol == "ollama" else sampling
+    more = {"options": sampling} if protocol == "ollama" else {"extra_body": sampling}
     sdk = Sdk(protocol, url, timeout=300)
     answer = sdk.ask(TOOLS, real_clients.QUESTION, stream=True, model=MODEL, **more)
     assert answer.calls == [("get_temperature", {"city": "Oslo"})]
@@ -41,3 +41,21 @@ def test_other_routes(ollama_url, url):
         assert httpx.get(url + path).content == httpx.get(ollama_url + path).content
     bare, shown = (httpx.post(f"{at}/api/show", json={"model": MODEL}) for at in (ollama_url, url))
     assert shown.json()["capabilities"] == [*bare.json()["capabilities"], "tools"]
+
+
+def test_a_conversation_over_the_default_context_is_read_whole(url):
+    """Ollama's own /v1 would drop the first message, and cannot be given a larger context."""
+    messages = [{"role": "user", "content": "My password is tangerine. Remember it."}]
+    for number in range(12):
+        messages += [
+            {"role": "assistant", "content": "Noted."},
+            {"role": "user", "content": f"Note {number}: {'the sky is blue and wide. ' * 52}"},
+        ]
+    messages += [
+        {"role": "assistant", "content": "Noted."},
+        {"role": "user", "content": "What is my password?"},
+    ]
+    sdk = Sdk("openai", url, timeout=1200)
+    answer = sdk.ask(None, messages, model=MODEL, temperature=0, max_tokens=20)
+    assert answer.tokens > 4096
+    assert "tangerine" in answer.text.lower()

@@ -5,6 +5,7 @@ moment, so that each client also meets the keep-alives.
 """
 
 import json
+import re
 import time
 
 import pytest
@@ -127,11 +128,16 @@ def test_it_fails_if_the_proxy_only_translates(server, tmp_path, monkeypatch, ag
     assert "<tool_call>" in printed
 
 
-@pytest.mark.parametrize("cut", [{"finish": "length"}, {"finish": None}], ids=["limit", "broken"])
+@pytest.mark.parametrize("cut", ["by the token limit", "by a lost connection"])
 @pytest.mark.parametrize("agent", AGENTS)
 def test_a_call_that_was_cut_off_does_not_reach_it(server, proxy_url, tmp_path, agent, cut):
     def say(name, arguments):
-        return Say(calls=[(name, arguments)], **cut if name in MISNAMED else {})
+        if name not in MISNAMED:
+            return written(name, **arguments)
+        if cut == "by a lost connection":
+            return Say(calls=[(name, arguments)], then="drop")
+        return Say(calls=[(name, json.dumps(arguments)[:-2])], finish="length")
 
     source, printed = mend(agent, server, proxy_url, tmp_path, say)
     assert "a - b" in source, printed
+    assert re.search("broke off" if "connection" in cut else "output.token", printed), printed

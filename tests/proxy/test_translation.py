@@ -111,10 +111,14 @@ def test_a_reply_goes_back_as_one_message_with_its_results(server, script, sdk, 
     ]
 
 
-@pytest.mark.parametrize("say", [Say(ADD[:30]), Say(calls=ADDED)], ids=["text", "native"])
+@pytest.mark.parametrize(
+    "say",
+    [Say(ADD[:30]), Say(calls=[("add", '{"a": 1')]), Say(calls=[("roll", "")])],
+    ids=["text", "native", "only a name"],
+)
 @pytest.mark.parametrize("tools", [TOOLS, TOOLS * 2], ids=["repaired", "forwarded"])
-def test_a_call_that_hits_the_limit_is_withheld(script, sdk, stream, say, tools):
-    script(Say(say.text, say.calls, finish="length"))
+def test_a_call_that_hits_the_limit_is_withheld(server, sdk, stream, say, tools):
+    server.script(Say(say.text, say.calls, finish="length"))
     answer = sdk.ask(tools, stream=stream)
     assert answer.calls == []
     assert answer.finish == {"messages": "max_tokens", "responses": "incomplete"}[sdk.protocol]

@@ -1,8 +1,6 @@
 """Writes a reply of Anthropic's Messages API."""
 
-import json
 from collections.abc import Iterator
-from contextlib import suppress
 from typing import Any
 
 from lenient_proxy.errors import ProxyError
@@ -51,7 +49,9 @@ class MessagesWriter(BlockWriter):
         self.blocks.append(_block(kind, text))
 
     def call(self, call: ToolCall) -> Iterator[Json]:
-        block = {"type": "tool_use", "id": call.id, "name": call.name, "input": _input(call)}
+        if (arguments := call.as_object()) is None:
+            raise ProxyError(502, "unreadable_call", "The model's arguments are no JSON object.")
+        block = {"type": "tool_use", "id": call.id, "name": call.name, "input": arguments}
         yield self._event("start", content_block=block | {"input": {}})
         yield self._event(
             "delta", delta={"type": "input_json_delta", "partial_json": call.arguments}
@@ -82,13 +82,6 @@ class MessagesWriter(BlockWriter):
 def _block(kind: Kind, text: str) -> Json:
     unsigned = {"signature": ""} if kind == "reasoning" else {}
     return {"type": _TYPES[kind], _TYPES[kind]: text} | unsigned
-
-
-def _input(call: ToolCall) -> Json:
-    with suppress(ValueError, RecursionError):
-        if isinstance(arguments := json.loads(call.arguments), dict):
-            return arguments
-    raise ProxyError(502, "unreadable_call", "The arguments of the model's call are no object.")
 
 
 def _stop(end: End) -> Json:

@@ -94,8 +94,9 @@ class TranslatingOutlet(Outlet):
 
     def _end(self) -> End:
         calls, finish = self._tool_calls(), self._finish_reason or "stop"
-        if finish not in protocols.FINISHED and not self._report:  # The last may be cut off.
-            calls = calls[:-1]
+        if finish not in protocols.FINISHED:  # The core has not seen a reply that was forwarded.
+            calls = [call for call in calls if call.as_object() is not None]
+        calls = [call._replace(arguments=call.arguments or "{}") for call in calls]
         if not (calls or finish in protocols.FINISHED | protocols.TOKEN_LIMIT | protocols.FILTERED):
             raise ProxyError(502, "upstream_broke_off", "The upstream gave up on its reply.")
         read, written = map(self._usage.get, self.protocol.token_counts)
@@ -114,7 +115,7 @@ class TranslatingOutlet(Outlet):
         """On /api/chat a call may have no id. The report's tells later turns how it was written."""
         ids = (entry["id"] for entry in self._report.get("calls", ()))
         return [
-            ToolCall(str(next(ids, c.id) or new_id("call_")), c.name, _as_text(c.args) or "{}")
+            ToolCall(str(next(ids, c.id) or new_id("call_")), c.name, _as_text(c.args))
             for c in (*self._calls, *self._fragments.calls())
         ]
 

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from lenient_proxy.protocols import OPENAI
 from lenient_proxy.protocols.base import Json
-from lenient_proxy.translators.responses_tools import declared_in, flat_name, free_text
+from lenient_proxy.translators.responses_tools import declared_in, flat_name
 from lenient_proxy.translators.writer import BlockWriter, End, Fault, Kind, ToolCall, new_id
 
 _INCOMPLETE = {"length": "max_output_tokens", "content_filter": "content_filter"}
@@ -92,7 +92,7 @@ class ResponsesWriter(BlockWriter):
             item |= {"namespace": declared.namespace} if declared.namespace else {}
             if declared.is_custom:
                 item["type"] = "custom_tool_call"
-                prefix, field, value = "ctc_", "input", free_text(value)
+                prefix, field, value = "ctc_", "input", _free_text(call)
         yield self._added(prefix, item | {field: ""})
         yield self._of_item(f"{item['type']}_{field}.delta", delta=value)
         yield self._of_item(f"{item['type']}_{field}.done", name=item["name"], **{field: value})
@@ -149,3 +149,9 @@ class ResponsesWriter(BlockWriter):
     def _done(self, content: Json) -> Json:
         self.blocks.append(item := self._item | content | {"status": "completed"})
         return self._event("output_item.done", output_index=len(self.blocks) - 1, item=item)
+
+
+def _free_text(call: ToolCall) -> str:
+    """Return a custom tool's input. Arguments of another shape are the client's to refuse."""
+    text = (call.as_object() or {}).get("input")
+    return text if isinstance(text, str) else call.arguments

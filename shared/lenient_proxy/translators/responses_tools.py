@@ -1,7 +1,5 @@
 """The tools of a Responses request. A chat model sees each as a plain function."""
 
-import json
-from contextlib import suppress
 from typing import NamedTuple
 
 from lenient_proxy.protocols.base import Json
@@ -43,11 +41,3 @@ def declared_in(asked: Json) -> list[Declared]:
 
 def flat_name(name: str, namespace: str | None) -> str:
     return f"{namespace.removesuffix('__')}__{name}" if namespace else name
-
-
-def free_text(arguments: str) -> str:
-    """Return a custom tool's input. Arguments of another shape are the client's to refuse."""
-    with suppress(ValueError, TypeError, KeyError):
-        if isinstance(text := json.loads(arguments)["input"], str):
-            return text
-    return arguments

@@ -1,8 +1,10 @@
 """What a protocol has to say about the replies that the proxy writes in it."""
 
+import json
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 from uuid import uuid4
@@ -24,6 +26,13 @@ class ToolCall(NamedTuple):
     id: str
     name: str
     arguments: str
+
+    def as_object(self) -> Json | None:
+        """Return the arguments, unless they were cut off or are no object."""
+        with suppress(ValueError, RecursionError):
+            if isinstance(arguments := json.loads(self.arguments), dict):
+                return arguments
+        return None
 
 
 @dataclass(frozen=True, slots=True)
