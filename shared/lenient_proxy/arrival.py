@@ -1,6 +1,5 @@
 """Chooses the protocol in which a chat request goes out, and the outlet that goes with it."""
 
-from collections.abc import Collection
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -11,12 +10,13 @@ from lenient_proxy.chat_request import ChatRequest
 from lenient_proxy.errors import MALFORMED
 from lenient_proxy.exchange import Exchange
 from lenient_proxy.outlet import JSON_TYPE, Outlet
-from lenient_proxy.protocols import OLLAMA, protocol_at
+from lenient_proxy.protocols import OLLAMA, OPENAI, protocol_at
 from lenient_proxy.protocols.base import ChatProtocol, Json, encoded
-from lenient_proxy.translators import ollama_request, translator_at
+from lenient_proxy.translators import FROM_OLLAMA, to_ollama, translator_at
 from lenient_proxy.translators.completions_reply import CompletionsWriter
 from lenient_proxy.translators.outlet import TranslatingOutlet
 from lenient_proxy.upstream import for_another_body, replaced
+from lenient_proxy.upstream_kind import Kind
 
 
 class Arrival(NamedTuple):
@@ -25,17 +25,18 @@ class Arrival(NamedTuple):
     raw: bytes
     asked: Json
 
-    def routed(self, ollama: Collection[str] | None) -> tuple[Exchange, Outlet]:
-        """`ollama` holds the model's capabilities, if the upstream is an Ollama."""
+    def routed(self, upstream: Kind) -> tuple[Exchange, Outlet]:
         scope, send, raw, asked = self
         protocol, translator = protocol_at(scope["path"]), translator_at(scope["path"])
+        if protocol is OLLAMA and upstream.protocol is OPENAI and asked.get("messages"):
+            protocol, translator = OPENAI, FROM_OLLAMA
         name = translator.name if translator else protocol.core.name
         body = translator.translate(asked) if translator else asked
-        if ollama is not None and body.get("messages"):
+        if protocol is OPENAI and upstream.protocol is OLLAMA and body.get("messages"):
             # What /api/chat cannot hold, such as audio, is left to Ollama's own /v1.
             with suppress(*MALFORMED):
-                effort = (translator or ollama_request).effort_of(asked)
-                body, protocol = ollama_request.to_ollama(body, effort, ollama), OLLAMA
+                effort = (translator or to_ollama).effort_of(asked)
+                body, protocol = to_ollama.translate(body, effort, upstream.capabilities), OLLAMA
         if body is asked:
             chat = ChatRequest(protocol, asked, raw)
             return Exchange(scope, name, asked, scope, chat), Outlet(send, protocol)

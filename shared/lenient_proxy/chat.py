@@ -12,15 +12,14 @@ from lenient_proxy.exchange import Exchange
 from lenient_proxy.forwarding import forward, forward_translated, pass_through, read_body
 from lenient_proxy.log import log
 from lenient_proxy.monitor import Monitor
-from lenient_proxy.ollama_models import OllamaModels
 from lenient_proxy.outlet import Outlet
-from lenient_proxy.protocols import OLLAMA, protocol_at
 from lenient_proxy.run import Run
 from lenient_proxy.settings import Settings
 from lenient_proxy.threads import sized
 from lenient_proxy.translators import MESSAGES, translator_at
 from lenient_proxy.translators.outlet import TranslatingOutlet
 from lenient_proxy.upstream import Upstream, for_another_body, for_another_request
+from lenient_proxy.upstream_kind import Kind, UpstreamKinds
 
 
 class Chat:
@@ -31,7 +30,7 @@ class Chat:
         self._upstream = upstream
         self._monitor = monitor
         self._memory = Memory()
-        self._ollama = OllamaModels(upstream)
+        self._kinds = UpstreamKinds(upstream)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         request = Request(scope, receive)
@@ -42,7 +41,7 @@ class Chat:
             return
         scope = with_bearer(scope) if translator_at(scope["path"]) is MESSAGES else scope
         arrival = Arrival(scope, send, raw, await sized(len(raw), parsed, raw))
-        exchange, outlet = await sized(len(raw), arrival.routed, await self._on_ollama(arrival))
+        exchange, outlet = await sized(len(raw), arrival.routed, await self._kind(arrival))
         try:
             await self._answer(exchange, outlet)
         except BrokenResponse:
@@ -56,15 +55,12 @@ class Chat:
             await self._monitor.add(exchange)
         await outlet.end()
 
-    async def _on_ollama(self, arrival: Arrival) -> list[str] | None:
-        """Return the model's capabilities, if the request is to be translated for an Ollama."""
-        model, scope = arrival.asked.get("model"), arrival.scope
-        if protocol_at(scope["path"]) is OLLAMA or not isinstance(model, str):
-            return None
-        if not self._settings.options_for(model).probe:
-            return None
-        headers = for_another_request(for_another_body(self._upstream.headers(scope)))
-        return await self._ollama.capabilities(model, headers)
+    async def _kind(self, arrival: Arrival) -> Kind:
+        model = arrival.asked.get("model")
+        if not (isinstance(model, str) and self._settings.options_for(model).probe):
+            return Kind()
+        headers = for_another_body(self._upstream.headers(arrival.scope))
+        return await self._kinds.of(model, for_another_request(headers))
 
     async def _answer(self, exchange: Exchange, outlet: Outlet) -> None:
         try:

@@ -28,6 +28,7 @@ OLLAMA_PAGES = {
     "/api/version": {"version": "0.24.0"},
     "/api/show": {"capabilities": ["completion", "tools", "thinking"]},
 }
+CHAT_PAGES = {"/v1/models": {"data": [{"id": "weak"}]}}  # for a server of chat completions alone
 KEY = "sk-secret-of-the-client"
 TLS = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)  # Never used, but the default takes 50 ms to load.
 

@@ -1,14 +1,16 @@
-"""To an Ollama, a chat request goes out as /api/chat, whichever route it came by."""
+"""To an Ollama, a chat request goes out as /api/chat, and to any other server as a completion."""
 
 import json
 
 import httpx
+import ollama
 import openai
 import pytest
 
 from tests.proxy.harness import (
     ADD,
     ADDED,
+    CHAT_PAGES,
     OLLAMA_PAGES,
     TLS,
     TOOLS,
@@ -148,3 +150,42 @@ def test_an_error_in_mid_stream_is_raised(server, sdk):
     server.script(Fail(500, "out of memory", in_stream=True), pages=OLLAMA_PAGES)
     with pytest.raises(openai.APIError, match="out of memory"):
         sdk.ask(None, stream=True)
+
+
+@pytest.mark.parametrize(("pages", "target"), [(CHAT_PAGES, CHAT), ({}, "/api/chat")])
+def test_ollamas_client_is_translated_for_a_server_that_is_known_to_be_another(
+    upstream, pages, target
+):
+    assert chat_targets(upstream, pages, lambda url: Sdk("ollama", url).ask()) == [target]
+
+
+def test_ollamas_client_works_on_a_server_of_chat_completions(server, proxy_url, stream):
+    sdk, model = Sdk("ollama", proxy_url), new_model()
+    look = {"role": "user", "content": "Look.", "images": ["iVBORw0K"]}
+    server.script(
+        Say(f"Adding.{ADD}", thinking="Sums."),
+        "It is 3.",
+        Fail(429, "Slow down."),
+        pages=CHAT_PAGES,
+    )
+    first = sdk.ask(messages=[look], stream=stream, model=model)
+    assert (first.text, first.reasoning, first.calls) == ("Adding.", "Sums.", ADDED)
+    assert (first.finish, first.tokens) == ("stop", 15)
+
+    messages, options = (
+        [look, first.message, sdk.result(first, 0, "3")],
+        {"num_predict": 9, "seed": 1},
+    )
+    assert sdk.ask(None, messages, stream, model, options=options, format="json").text == "It is 3."
+    sent = server.requests[-1]
+    user, called, result = sent["messages"]
+    assert user["content"][1]["image_url"] == {"url": "data:image/png;base64,iVBORw0K"}
+    assert result["tool_call_id"] == called["tool_calls"][0]["id"]
+    assert (sent["max_tokens"], sent["seed"], sent["response_format"]) == (
+        9,
+        1,
+        {"type": "json_object"},
+    )
+
+    with pytest.raises(ollama.ResponseError, match=r"Slow down. \(status code: 429"):
+        sdk.ask(stream=stream, model=model)

@@ -22,6 +22,7 @@ from tests.helpers import (
 from tests.proxy.harness import (
     ADD,
     ADDED,
+    CHAT_PAGES,
     OLLAMA_PAGES,
     TLS,
     TOOLS,
@@ -55,10 +56,10 @@ def test_every_case_gives_what_a_wrapper_gives(server, proxy_url):
             assert_case_holds(case, given.calls, given.text, report_asks(wanted.report))
 
 
-@pytest.mark.parametrize("pages", [None, OLLAMA_PAGES], ids=["chat completions", "Ollama"])
+@pytest.mark.parametrize("pages", [CHAT_PAGES, OLLAMA_PAGES], ids=["chat completions", "Ollama"])
 def test_every_case_gives_the_same_on_all_routes(server, proxy_url, pages):
-    reference = Sdk("ollama" if pages else "openai", proxy_url)
-    others = [Sdk(name, proxy_url) for name in [*TRANSLATED, *["openai"] * bool(pages)]]
+    own, other = ("ollama", "openai") if pages is OLLAMA_PAGES else ("openai", "ollama")
+    reference, *others = (Sdk(name, proxy_url) for name in [own, other, *TRANSLATED])
     ways, model = [*product(others, [False, True])], new_model("once")
     for number, case in enumerate(some(ALL_CASES)):
         calls = [(call["name"], call["args"]) for call in case.get("native_calls", [])]

@@ -8,8 +8,9 @@ from typing import NamedTuple
 
 from lenient_proxy.errors import MALFORMED, ProxyError
 from lenient_proxy.protocols.base import Json
-from lenient_proxy.translators import messages_request, responses_request
+from lenient_proxy.translators import messages_request, ollama_request, responses_request
 from lenient_proxy.translators.messages_reply import MessagesWriter
+from lenient_proxy.translators.ollama_reply import OllamaWriter
 from lenient_proxy.translators.responses_reply import ResponsesWriter
 from lenient_proxy.translators.writer import Writer
 
@@ -46,6 +47,10 @@ RESPONSES = Translator(
     ResponsesWriter,
 )
 TRANSLATORS = (MESSAGES, RESPONSES)
+# The pipeline speaks this protocol too, so it is translated only for an upstream that does not.
+FROM_OLLAMA = Translator(
+    "ollama", (), ollama_request.to_chat, ollama_request.effort_of, OllamaWriter
+)
 
 
 def translator_at(path: str) -> Translator | None:

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from typing import Any
 
-from lenient_proxy.errors import ProxyError
 from lenient_proxy.protocols.base import Json
 from lenient_proxy.translators.writer import BlockWriter, End, Fault, Kind, ToolCall, new_id
 
@@ -49,8 +48,7 @@ class MessagesWriter(BlockWriter):
         self.blocks.append(_block(kind, text))
 
     def call(self, call: ToolCall) -> Iterator[Json]:
-        if (arguments := call.as_object()) is None:
-            raise ProxyError(502, "unreadable_call", "The model's arguments are no JSON object.")
+        arguments = call.required_object()
         block = {"type": "tool_use", "id": call.id, "name": call.name, "input": arguments}
         yield self._event("start", content_block=block | {"input": {}})
         yield self._event(

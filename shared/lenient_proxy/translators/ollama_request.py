@@ -1,79 +1,51 @@
-"""A chat completion as a request to Ollama's /api/chat, which alone can set the context's size."""
+"""A request to Ollama's /api/chat as a chat completion, for an upstream that is no Ollama."""
 
-import json
-from collections.abc import Collection
-from contextlib import suppress
 from typing import Any
 
-from lenient_clients import wire
-from lenient_proxy.protocols import OPENAI
-from lenient_proxy.protocols.base import Json, without
+from lenient_proxy import history
+from lenient_proxy.protocols import OLLAMA
+from lenient_proxy.protocols.base import Json
+from lenient_proxy.translators.chat_body import Conversation, chat_body, response_format, text_part
+from lenient_proxy.translators.to_ollama import SAMPLING
 
-_OPTIONS = {
-    **{key: key for key in ("temperature", "top_p", "top_k", "min_p", "seed", "stop")},
-    **{key: key for key in ("frequency_penalty", "presence_penalty")},
-    **dict.fromkeys(("max_tokens", "max_completion_tokens"), "num_predict"),
-}
-_REWRITTEN = (*_OPTIONS, "response_format", "reasoning", "reasoning_effort", "stream_options")
-_LEVELS = {"minimal": "low", "xhigh": "high", "max": "high"}
+_IMAGE_TYPES = {"iVBO": "png", "R0lG": "gif", "UklG": "webp"}  # by their start in base64
 
 
-def to_ollama(body: Json, effort: str | None, capabilities: Collection[str]) -> Json:
-    """Fields that are not known here, such as `keep_alive` and `options`, stay as they are."""
-    options = {name: body[key] for key, name in _OPTIONS.items() if body.get(key) is not None}
-    if isinstance(options.get("stop"), str):
-        options["stop"] = [options["stop"]]
-    names: dict[str, str] = {}
-    messages = [_message(message, names) for message in body["messages"]]
-    written = {
-        "messages": messages,
-        "stream": bool(body.get("stream")),
-        "options": options | (body.get("options") or {}),
-        "format": _format(body.get("response_format") or {}),
-        "think": _think(effort) if effort and "thinking" in capabilities else None,
-    }
-    return without(body, *_REWRITTEN) | {k: v for k, v in written.items() if v not in (None, {})}
+def to_chat(asked: Json) -> Json:
+    conversation, options = Conversation(), asked.get("options") or {}
+    for message in history.to_core(asked["messages"], OLLAMA):  # It gives the calls their ids.
+        parts = [text_part(message.text), *map(_image, message.media)]
+        if message.role == "tool":
+            conversation.add_result(message.call_id or "", parts)
+            continue
+        conversation.add(message.role, parts)
+        if message.role == "assistant":
+            conversation.add_reasoning(message.reasoning)
+        for call in message.calls:
+            conversation.add_call(call.id or "", call.name, call.args)
+    limit = options.get("num_predict") or 0  # A negative one means none.
+    return chat_body(
+        asked | {"stream": asked.get("stream") is not False},
+        conversation,
+        asked.get("tools") or [],
+        **{key: options.get(key) for key in SAMPLING},
+        **{key: asked.get(key) for key in ("tool_choice", "parallel_tool_calls")},
+        max_tokens=limit if limit > 0 else None,
+        response_format=_format(asked.get("format")),
+        reasoning_effort=effort_of(asked),
+    )
 
 
-def effort_of(body: Json) -> str | None:
-    effort: str | None = wire.part(body.get("reasoning"), "effort") or body.get("reasoning_effort")
-    return effort
+def effort_of(asked: Json) -> str | None:
+    return think if isinstance(think := asked.get("think"), str) else None
 
 
-def _message(given: Json, names: dict[str, str]) -> Json:
-    """`names` gathers the tool of each call so far, since templates show it beside a result."""
-    text, media = OPENAI.content_of(given)
-    calls = [_call(call) for call in given.get("tool_calls") or ()]
-    names |= {call["id"]: call["function"]["name"] for call in calls if call.get("id")}
-    optional = {
-        "images": [_image(part) for part in media],
-        "thinking": wire.reasoning_in(given),
-        "tool_calls": calls,
-        "tool_name": names.get(given.get("tool_call_id", "")),
-    }
-    role = "system" if given["role"] == "developer" else given["role"]  # Templates would skip it.
-    kept = without(given, "reasoning", "reasoning_content", "tool_calls")
-    return kept | {"role": role, "content": text} | {k: v for k, v in optional.items() if v}
+def _image(data: str) -> Json:
+    kind = _IMAGE_TYPES.get(data[:4], "jpeg")
+    return {"type": "image_url", "image_url": {"url": f"data:image/{kind};base64,{data}"}}
 
 
-def _call(call: Json) -> Json:
-    arguments: Any = call["function"].get("arguments") or {}
-    with suppress(TypeError, ValueError):
-        arguments = json.loads(arguments)
-    return call | {"function": call["function"] | {"arguments": arguments}}
-
-
-def _image(part: Json) -> str:
-    url = wire.part(part["image_url"], "url") or part["image_url"]
-    _, data = url.split(";base64,")
-    return str(data)
-
-
-def _format(given: Json) -> Any:
-    if given.get("type") == "json_object":
-        return "json"
-    return wire.part(given.get("json_schema"), "schema")
-
-
-def _think(effort: str) -> bool | str:
-    return effort != "none" and _LEVELS.get(effort, effort)
+def _format(given: Any) -> Json | None:
+    if isinstance(given, dict):
+        return response_format({"type": "json_schema", "schema": given})
+    return {"type": "json_object"} if given else None

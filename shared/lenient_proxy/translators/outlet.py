@@ -15,8 +15,6 @@ from lenient_proxy.translators.tokens import BYTES_A_TOKEN, estimate
 from lenient_proxy.translators.writer import End, Fault, Reason, ToolCall, Writer, new_id
 from lenient_proxy.upstream import Headers, for_another_body, replaced
 
-_STREAM_TYPE = (b"content-type", b"text/event-stream")
-
 
 class TranslatingOutlet(Outlet):
     """Takes what the pipeline writes in the upstream's protocol, and hands it to a `Writer`.
@@ -46,7 +44,8 @@ class TranslatingOutlet(Outlet):
         self.chunk(data)
 
     def begin_stream(self, headers: Headers) -> None:
-        super().begin_stream(replaced(headers, _STREAM_TYPE))
+        kind = (b"content-type", self._writer.stream_type.encode())
+        super().begin_stream(replaced(headers, kind))
         self._opened = True
         self._say(self._writer.opening())
 

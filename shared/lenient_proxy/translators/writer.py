@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 from uuid import uuid4
 
+from lenient_proxy.errors import ProxyError
 from lenient_proxy.protocols.base import Chunk, Json, encoded
 
 Kind = Literal["reasoning", "text"]
@@ -33,6 +34,12 @@ class ToolCall(NamedTuple):
             if isinstance(arguments := json.loads(self.arguments), dict):
                 return arguments
         return None
+
+    def required_object(self) -> Json:
+        """Return the arguments, for a protocol that has no room for any but an object."""
+        if (arguments := self.as_object()) is None:
+            raise ProxyError(502, "unreadable_call", "The model's arguments are no JSON object.")
+        return arguments
 
 
 @dataclass(frozen=True, slots=True)
@@ -65,6 +72,7 @@ class Writer(ABC):
     """Writes one reply. It gets the same calls whether or not the client wants a stream."""
 
     keep_alive: bytes
+    stream_type = "text/event-stream"
     end_of_stream = b""
 
     def __init__(self, asked: Json) -> None:

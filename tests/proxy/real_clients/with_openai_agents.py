@@ -2,11 +2,10 @@ import asyncio
 import os
 import sys
 
-from agents import Agent, Runner, function_tool, set_default_openai_api
+from agents import Agent, Runner, function_tool
 
 url, model, question = sys.argv[1:]
 os.environ |= {"OPENAI_BASE_URL": f"{url}/v1", "OPENAI_API_KEY": "none"}
-set_default_openai_api("chat_completions")
 
 
 @function_tool
