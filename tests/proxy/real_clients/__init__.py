@@ -79,6 +79,11 @@ def opencode(url, model, task, folder):
     return run(command, folder, OPENCODE_CONFIG_CONTENT=json.dumps(config), HTTPS_PROXY=url)
 
 
+def confined_to(url):
+    """As an agent's HTTPS proxy, the server under test refuses whatever else it would fetch."""
+    return {"HTTPS_PROXY": url, "NO_PROXY": "127.0.0.1"}
+
+
 def claude_code(url, model, task, folder):
     command = [installed() / "node_modules/.bin/claude", "-p", task, "--model", model]
     return run(
@@ -88,6 +93,7 @@ def claude_code(url, model, task, folder):
         ANTHROPIC_AUTH_TOKEN="none",
         CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC="1",
         CLAUDE_CODE_MAX_RETRIES="0",
+        **confined_to(url),
     )
 
 
@@ -114,4 +120,6 @@ def codex(url, model, task, folder):
     (folder / ".codex").mkdir(exist_ok=True)
     (folder / ".codex/config.toml").write_text(CODEX_CONFIG.format(model=model, url=url))
     command = [installed() / "node_modules/.bin/codex", "exec", "--skip-git-repo-check"]
-    return run([*command, "-s", "workspace-write", task], folder, DUMMY_KEY="none")
+    return run(
+        [*command, "-s", "workspace-write", task], folder, DUMMY_KEY="none", **confined_to(url)
+    )
