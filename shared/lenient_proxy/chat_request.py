@@ -1,6 +1,7 @@
 """A client's chat request: as the core's task, and as the body of each request to the upstream."""
 
 import json
+from contextlib import suppress
 from typing import Any
 
 from pydantic import BaseModel, ValidationError
@@ -12,6 +13,7 @@ from lenient_proxy.errors import ProxyError, Unrepairable
 from lenient_proxy.protocols.base import ChatProtocol, Json, encoded, without
 
 _CHOICE = ("tool_choice", "parallel_tool_calls")
+_DEEPEST = 100  # levels of an earlier call's arguments, as for a call that the core reads
 
 
 class _Function(BaseModel):
@@ -47,11 +49,10 @@ class _Body(BaseModel):
 
 
 class ChatRequest:
-    def __init__(self, protocol: ChatProtocol, raw: bytes, *, compressed: bool) -> None:
+    def __init__(self, protocol: ChatProtocol, body: Json, raw: bytes) -> None:
         self.protocol = protocol
         self.raw = raw
-        self.compressed = compressed
-        self.body = {} if compressed else _parsed(raw)
+        self.body = body
         self.model = str(self.body.get("model") or "")
         stream = self.body.get("stream")
         self.streamed = protocol.streams_by_default if stream is None else bool(stream)
@@ -64,6 +65,10 @@ class ChatRequest:
             return bool(messages and self.body.get("tools"))
         called = any(wire.part(message, "tool_calls") for message in messages)
         return bool(messages) and (called or bool(self.body.get("tools")))
+
+    @property
+    def tool_names(self) -> list[Any]:
+        return [_name(tool) for tool in self.body.get("tools") or () if "function" in tool]
 
     def task(self, memory: Memory) -> Task:
         body, protocol = self.body, self.protocol
@@ -127,6 +132,8 @@ class ChatRequest:
         calls = [call for message in body["messages"] for call in message.get("tool_calls") or ()]
         if any(each.get("type") == "custom" for each in [*(body.get("tools") or ()), *calls]):
             raise Unrepairable("It has a custom tool, whose input is free text.")
+        if any(_is_too_deep(wire.part(call.get("function"), "arguments")) for call in calls):
+            raise Unrepairable(f"An earlier call is nested more than {_DEEPEST} levels deep.")
 
     def _answer_tool(self, functions: list[Json]) -> list[Binding]:
         """Beside tools, the core knows a response format's schema as a tool that nothing runs."""
@@ -137,7 +144,7 @@ class ChatRequest:
         return [Binding({"name": name, "parameters": schema}, is_answer=True)]
 
 
-def _parsed(raw: bytes) -> Json:
+def parsed(raw: bytes) -> Json:
     try:
         body = json.loads(raw)
     except (ValueError, RecursionError) as error:
@@ -145,6 +152,19 @@ def _parsed(raw: bytes) -> Json:
     if not isinstance(body, dict):
         raise _bad("The body has to be a JSON object.")
     return body
+
+
+def _is_too_deep(arguments: Any) -> bool:
+    if isinstance(arguments, str) and arguments.count("[") + arguments.count("{") > _DEEPEST:
+        with suppress(ValueError):
+            arguments = json.loads(arguments)
+    level = [arguments]
+    for _ in range(_DEEPEST + 1):
+        nested = [each for each in level if isinstance(each, dict | list)]
+        if not nested:
+            return False
+        level = [v for each in nested for v in (each.values() if isinstance(each, dict) else each)]
+    return True
 
 
 def _name(tool: Json) -> Any:

@@ -35,7 +35,7 @@ class Source:
             return False
         text = self._decoded
         places = re.finditer(rf"{re.escape(name)}(?<!\w.{{{len(name)}}})(?!\w)", text)
-        leaves = [(_squeezed(key), _squeezed(value)) for key, value in _leaves("", args)]
+        leaves = [(_squeezed(key), _squeezed(value)) for key, value in _first_leaves(args)]
         if name not in text or not self.has_values(args):
             return False
         reach = _SLACK + sum(2 * len(key + value) + _SLACK for key, value in leaves)
@@ -47,7 +47,7 @@ class Source:
         return False
 
     def has_values(self, args: Any) -> bool:
-        return all(_squeezed(value).lower() in self._words for _, value in _leaves("", args))
+        return all(_squeezed(value).lower() in self._words for _, value in _first_leaves(args))
 
     def is_quoted_in(self, block: str) -> bool:
         """Whether the block has words, and all of them stand in this text."""
@@ -86,6 +86,11 @@ def _decoded(text: str) -> str:
 def _squeezed(text: str) -> str:
     """Decode every escape, and drop quotes and white space, which differ between notations."""
     return _LAYOUT.sub("", _decoded(text))
+
+
+def _first_leaves(args: Any) -> Iterator[tuple[str, str]]:
+    """These are enough to tell a copy, and each costs a search of the whole text."""
+    return islice(_leaves("", args), _MOST_PLACES)
 
 
 def _leaves(key: str, value: Any) -> Iterator[tuple[str, str]]:

@@ -39,7 +39,9 @@ _LONE_BACKSLASH = "A string has a lone backslash. Write each backslash as two."
 _CONTROLS = {"n": "\n", "t": "\t", "r": "\r", "b": "\b", "f": "\f", "\\": "\\"}
 _SURROGATES = re.compile("[\ud800-\udbff][\udc00-\udfff]")
 _BARE_KEY = re.compile(r"""[^\s:,{}\[\]"'<][^:,{}\[\]"'<\n]*""")
-_BARE_VALUE = re.compile(r"""[^,{}\[\]()\n#<\\]*?(?=[,}\])\n#\\]|//|/\*|<\|"\|>|\Z)""")
+_BARE_VALUE = re.compile(
+    r"""(?:[^,{}\[\]()\n#<\\/]++|/(?![/*]))*+(?=[,}\])\n#\\]|//|/\*|<\|"\|>|\Z)"""
+)
 _BARE_WORDS = re.compile(r"\w[\w .:@/+-]*")
 # Gemma's members drift from `a:1,b:2` to `a=1 b=2`. Only after a number is a lost comma certain.
 _BARE_MEMBER = re.compile(r""""?(\w[\w-]*)"?\s*[:=]""")

@@ -23,6 +23,7 @@ from lenient_core.turn.state import State
 from lenient_core.turn.task import Request
 
 _REPLY_TOKENS = 1024
+_LONGEST_REPLY = 8192  # A higher limit is only a way of saying that there is none.
 _ADVICE = "raise the context size (num_ctx or context_window)"
 _DONE = {
     "made_room": "Its context was raised to {size} tokens, which takes more memory.",
@@ -160,7 +161,8 @@ class Overflow:
 def may_shorten(state: State) -> bool:
     """By default only where the server would drop messages itself. Agents compact on an error."""
     overflow = state.options.overflow
-    return overflow == "shorten" or (overflow == "auto" and state.can.trims_silently)
+    is_silent = state.can.trims_silently and not state.can.client.refuses_overflow
+    return overflow == "shorten" or (overflow == "auto" and is_silent)
 
 
 def gives_up(request: Request, cause: Cause | None, client: Client) -> bool:
@@ -199,7 +201,7 @@ def _assumed_size(can: Capabilities) -> int | None:
 
 
 def _reply(can: Capabilities) -> int:
-    return can.client.reply_tokens or _REPLY_TOKENS
+    return min(can.client.reply_tokens or _REPLY_TOKENS, _LONGEST_REPLY)
 
 
 def _tokens(composer: Composer) -> int:
