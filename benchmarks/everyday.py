@@ -113,7 +113,8 @@ def main() -> None:
     args = parser.parse_args()
 
     warnings.simplefilter("ignore")
-    served, folder = Served(args.model, args.base_url), args.folder / args.model.replace("/", "_")
+    served = Served(args.model, args.base_url, max_tokens=100, context=2048)
+    folder = args.folder / args.model.replace("/", "_")
     arms = [*map(Arm.read, args.arms)]
     rows = [measure(kind, arm, served, args.half, folder) for kind in args.kinds for arm in arms]
     heading = "| Kind | Arm | Finished, of 10 | Never end | Harmful | Requests |"

@@ -60,7 +60,7 @@ def test_every_case_gives_the_same_on_all_routes(server, proxy_url, pages):
     own, other = ("ollama", "openai") if pages is OLLAMA_PAGES else ("openai", "ollama")
     reference, *others = (Sdk(name, proxy_url) for name in [own, other, *TRANSLATED])
     ways, model = [*product(others, [False, True])], new_model("once")
-    for number, case in enumerate(some(ALL_CASES)):
+    for number, case in enumerate(ALL_CASES):
         calls = [(call["name"], call["args"]) for call in case.get("native_calls", [])]
         server.script(Say(case["text"], calls), chunk=23, pages=pages)
         wanted = reference.ask(case["tools"], model=model)

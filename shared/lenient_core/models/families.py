@@ -21,6 +21,7 @@ class Family:
     _: KW_ONLY
     hint: bool = False  # it misnames native tools, so the names are repeated
     leads: bool = False  # after a result, it is told which tool takes an id in it
+    copies_calls: bool = False  # shown its earlier call, it sends that again
     least_reasoning: str = ""  # its lowest level, if its reasoning cannot be switched off
 
     # Its usual chat template. What a probe finds comes first.
@@ -113,7 +114,15 @@ FAMILIES = (
     ),
     _MISTRAL,
     Family("smollm3", formats.HERMES, "json", shows_tools=False, names="smollm.?3"),
-    Family("smollm", wording=SMOLLM, shows_tools=False, names="smollm", marks=["named SmolLM"]),
+    Family(
+        "smollm",
+        wording=SMOLLM,
+        copies_calls=True,
+        leads=True,
+        shows_tools=False,
+        names="smollm",
+        marks=["named SmolLM"],
+    ),
     Family("granite4", formats.HERMES, "json", names="granite.?4|granite(?:moe)?hybrid"),
     Family("granite", formats.GRANITE, "json", GRANITE, shows_calls=False, names="granite"),
     replace(

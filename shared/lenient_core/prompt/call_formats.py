@@ -33,6 +33,10 @@ def _named_results(results: Sequence[ToolResult]) -> str:
     return "\n".join(["<function_results>", *blocks, "</function_results>"])
 
 
+def _in_words(results: Sequence[ToolResult]) -> str:
+    return "\n".join(f"{each.name} returned: {each.text}" for each in results)
+
+
 def _tool_responses(results: Sequence[ToolResult]) -> str:
     return "\n".join(f"<tool_response>\n{each.text}\n</tool_response>" for each in results)
 
@@ -107,6 +111,8 @@ PLAIN = CallFormat(
 )
 # A model of under a billion parameters copies placeholders, and never ends a list of calls.
 TINY = replace(PLAIN, pattern='<tool_call>{"name": ..., "arguments": {...}}</tool_call>')
+# For the history alone, of a model that would copy its earlier call.
+IN_WORDS = CallFormat(lambda name, args: f"I will use {name}.", results=_in_words)
 # No server's parser looks for this tag.
 NEUTRAL = CallFormat(_Layout("<tool_use>{object}</tool_use>"))
 

@@ -62,6 +62,7 @@ class Wording:
     go_on_after_act: str = (
         ""  # if given, it replaces `go_on`, unless a reading tool has found something
     )
+    go_on_after_error: str = ""  # if given, it replaces both after a reading tool has failed
     lead: str = (
         "That result gives a {key}, not what it stands for. If you need that, call {name} with it."
     )
@@ -182,6 +183,11 @@ def _placeholders(template: str) -> set[str]:
 # SmolLM2 cannot tell whether a task is done, and after an act it takes "if not, go on" for a
 # complaint. Told that it may send a call again, it does so for ever.
 SMOLLM = Wording(
+    go_on="Now answer my question in plain words.",
+    go_on_after_error=(
+        "If that is an error, use the same tool again, as the error says. "
+        "If not, tell me the outcome."
+    ),
     go_on_after_act="Thanks. What is the outcome? Tell me in plain words.",
     lead="If you need what the {key} stands for, now call {name} with it.",
     stops_early="If my request still needs it, now call {name}.",

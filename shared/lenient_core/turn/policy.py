@@ -4,6 +4,7 @@ A rung returns the next request, the reply that stands or the error to raise; or
 decision to the next rung. If none decides, the reply stands.
 """
 
+import re
 from collections.abc import Callable
 from dataclasses import replace
 
@@ -112,8 +113,24 @@ def _question(state: State, judged: Judgement) -> Decision | None:
         judged = replace(judged, questions=new)
     doubts, of_calls = [doubt.message for doubt in judged.questions], bool(judged.calls)
     return Followup(
-        "question", "doubt", judged, lambda say: say.question(doubts, of_calls=of_calls)
+        "question",
+        "doubt",
+        judged,
+        lambda say: say.question(doubts, of_calls=of_calls),
+        calls=_announced(state, judged),
     )
+
+
+def _announced(state: State, judged: Judgement) -> tuple[str, int] | None:
+    """A model that was shown its calls in words makes the next one so too: "I will use find."
+
+    A grammar then gets its arguments, if the tool only reads.
+    """
+    if not (state.can.family.copies_calls and judged.wants_a_call) or judged.request.native_tools:
+        return None
+    said = re.findall(r"[\w-]+", judged.reply.text)
+    named = [tool for name, tool in state.conversation.tools.items() if name in said]
+    return (named[0].name, 1) if len(named) == 1 and named[0].read_only else None
 
 
 def _format(state: State, judged: Judgement) -> Decision | None:

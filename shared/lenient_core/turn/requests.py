@@ -270,6 +270,8 @@ class Composer:
             return [led]
         if self._native:
             return []
+        if words.go_on_after_error and conversation.reads(last) and conversation.failed(last):
+            return [words.go_on_after_error.format()]
         found = conversation.reads(last) and not conversation.came_to_nothing(last)
         return [(words.go_on if found else words.go_on_after_act or words.go_on).format()]
 
@@ -289,7 +291,8 @@ class Composer:
         if not self.conversation.results and not any(message.calls for message in messages):
             return messages
         if not native:
-            return history.as_text(messages, self._form, self._renamed)
+            form = call_formats.IN_WORDS if self.can.family.copies_calls else self._form
+            return history.as_text(messages, form, self._renamed)
         if self.options.replay == "text":
             messages = history.as_text(
                 messages, self._form, {}, lambda call: str(call.id).startswith(TEXT_ID)
