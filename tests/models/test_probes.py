@@ -270,9 +270,7 @@ def test_a_wrong_family_or_placeholder_is_named(wrap):
 LEADING = replace(Family.named("granite"), leads=True)
 
 
-@pytest.mark.parametrize(
-    ("family", "led"), [(LEADING, True), ("granite", False), ("smollm", False)]
-)
+@pytest.mark.parametrize(("family", "led"), [(LEADING, True), ("granite", False), ("smollm", True)])
 def test_a_result_leads_to_the_tool_that_opens_it(server, wrap, family, led):
     tools = [
         tool("search"),

@@ -112,3 +112,22 @@ def test_a_tiny_model_is_taught_by_example_until_it_has_a_result(server, client)
     prompts = [str(request["messages"][0]) for request in server.requests]
     assert ["User: Hi there!" in prompt for prompt in prompts] == [True, True, False]
     assert (TINY.form in server.said(1), PLAIN.form in server.said(1)) == (True, False)
+
+
+READING = [tool("get_gate", flight="string"), tool("book_flight", flight="string")]
+ASKED = [("user", "Which gate?"), ("calls", [("c1", "get_gate", {"flight": "482"})])]
+
+
+def test_a_model_that_copies_its_calls_is_told_them_in_words(server, wrap):
+    server.script("Gate K27.")
+    wrap(family="smollm").ask(READING, [*ASKED, ("tool", "c1", "K27")])
+    *_, call, result = (message["content"] for message in server.requests[0]["messages"])
+    assert call == "I will use get_gate."
+    assert result == "get_gate returned: K27\n\nNow answer my question in plain words."
+
+
+@pytest.mark.parametrize(("name", "held"), [("get_gate", True), ("book_flight", False)])
+def test_its_next_call_in_words_gets_a_grammar_only_if_the_tool_reads(server, wrap, name, held):
+    server.script(f"I will use {name}.", "No.")
+    wrap(family="smollm").ask(READING, [*ASKED, ("tool", "c1", "Error: use LH-482")])
+    assert [bool(constraint_of(request)) for request in server.requests] == [False, held]
