@@ -36,6 +36,10 @@ def prepared(
         )
         kwargs |= bound
     kwargs |= request.constraint
+    named = wire.part(kwargs.get("response_format"), "json_schema")
+    if named and compat.protocol_of(model) is protocols.OLLAMA:  # Only a newer client converts it.
+        del kwargs["response_format"]
+        kwargs.setdefault("format", named.get("schema"))
     if "think" in (off := request.reasoning_off):
         kwargs["reasoning"] = off["think"]
     elif off:

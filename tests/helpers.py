@@ -1,8 +1,11 @@
 import json
 import os
+from importlib.metadata import version
 from pathlib import Path
 
+import pytest
 from hypothesis import settings
+from packaging.version import Version
 
 from lenient_core import Catalog, StreamParser, Text, Wording, parse
 
@@ -101,3 +104,8 @@ def assert_case_holds(case, calls, text, asked=False):
     assert same_json([{"name": name, "args": args} for name, args in calls], wanted)
     assert [part for part in expect.get("keeps", []) if part not in text] == []
     assert [part for part in hidden if part in text] == []
+
+
+def needs(package, least, why):
+    """Skip a comparison with the bare framework where an older one behaves otherwise."""
+    return pytest.mark.skipif(Version(version(package)) < Version(least), reason=why)

@@ -13,7 +13,7 @@ from lenient_core.report.record import KEY
 
 _RESULTS = {
     "passed": "passed through, since it offers no tool that the proxy can check",
-    "unchanged": "handed on as it came",
+    "unchanged": "the reply was handed on as it came",
     "changed": "changed",
     "error": "ended in an error",
     "hung_up": "the client hung up, or the proxy was stopped",

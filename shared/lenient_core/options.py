@@ -43,8 +43,12 @@ class Options(ReadOptions):
     replay: Literal["auto", "text"] = Field(default="auto", description="auto or text")
     hold_text: bool = Field(default=False, description="stream prose only once it stands")
     store_transcript: bool = Field(default=False, description="keep raw replies in each report")
-    overflow: OnOverflow = Field(default="auto", description="auto, shorten or warn")
-    max_context: NonNegativeInt = Field(default=32768, description="the most to ask of Ollama")
+    overflow: OnOverflow = Field(
+        default="auto", description="if the context is full: auto (default), shorten or warn"
+    )
+    max_context: NonNegativeInt = Field(
+        default=32768, description="the most tokens to ask of Ollama; default: 32768; 0 is off"
+    )
     on_event: Callable[[Event], object] | None = None
 
     def changed(self, **options: Any) -> "Options":

@@ -22,7 +22,7 @@ from langchain_lenient import ChatLenient
 from llamaindex_lenient import LenientLLM
 from tests.bare import generated
 from tests.clients import inner_model
-from tests.helpers import examples
+from tests.helpers import examples, needs
 from tests.server import Say
 
 LANGCHAINS = ["langchain-ollama", "langchain-openai"]
@@ -30,6 +30,10 @@ LLAMAINDEXES = ["llamaindex-ollama", "llamaindex-openai"]
 PROSE = st.sampled_from(["", "Here it is.", "Voilà: 3 < 4."])
 # The bare clients give these.
 pytestmark = pytest.mark.filterwarnings("ignore:Pydantic serializer", "ignore:This API is in beta")
+NEW_LLAMAINDEX = needs(
+    "llama-index-core", "0.14.6", "the oldest bare client is not matched exactly"
+)
+NEW_OLLAMA = needs("langchain-ollama", "1.0.1", "the oldest bare client takes no ProviderStrategy")
 
 
 def without_differences(request):
@@ -124,6 +128,7 @@ def test_a_langgraph_agent(_running_server, client, kind, data, answer):
     assert bare[0] != "[]"
 
 
+@NEW_LLAMAINDEX
 @pytest.mark.parametrize("client", LLAMAINDEXES)
 @pytest.mark.parametrize("kind", generated.LLAMAINDEX_TOOLS)
 @examples(50)
@@ -214,6 +219,7 @@ def test_a_structured_value_of_any_type(_running_server, client, as_dict, root):
     assert wrapped == bare
 
 
+@NEW_OLLAMA
 @pytest.mark.parametrize("client", LANGCHAINS)
 @pytest.mark.parametrize("strategy", [ToolStrategy, ProviderStrategy])
 @examples(40)
@@ -233,6 +239,7 @@ def test_an_agents_structured_answer(_running_server, client, strategy, data):
     assert wrapped == bare
 
 
+@NEW_LLAMAINDEX
 @pytest.mark.parametrize("client", LLAMAINDEXES)
 @examples(80)
 @given(data=st.data(), asynchronous=st.booleans())

@@ -156,15 +156,17 @@ def test_turns_do_not_grow_in_memory(framework):
 
 @pytest.mark.parametrize("client", ["langchain-openai"])
 @pytest.mark.parametrize("native", [False, True])
-def test_an_endless_call_is_hung_up_on(server, wrap, native):
-    endless = '{"a": "' + "x" * 17_000_000
+def test_an_endless_call_is_hung_up_on(server, wrap, native, monkeypatch):
+    for module in ("reply.reading", "syntax.native", "syntax.scanning.candidates"):
+        monkeypatch.setattr(f"lenient_core.{module}.MAX_CALL_SIZE", 20_000)
+    endless = '{"a": "' + "x" * 100_000
     say = (
         Say(calls=[("add", endless)])
         if native
         else Say('<tool_call>{"name": "add", "arguments": ' + endless)
     )
     say.then = "stall"
-    server.script(say, chunk=500_000)
+    server.script(say, chunk=500)
     answer = wrap(max_retries=0).ask([tool("add", a="string")], way="stream")
     assert (answer.reasons, server.client_left.wait(5)) == (["too_large"], True)
 

@@ -14,7 +14,7 @@ from langchain_lenient import ChatLenient, explain
 from lenient_core.prompt.escaping import inert, restored
 from lenient_core.report import transcripts
 from tests.clients import Wrapper, inner_model
-from tests.helpers import examples, sentinel, tool
+from tests.helpers import examples, needs, sentinel, tool
 
 TOOLS = [tool("read", path="string"), tool("write", text={"type": "string", "maxLength": 40})]
 ADDRESS = "ann.lee@example.org"
@@ -25,6 +25,7 @@ def count(n: int) -> int:
     return n
 
 
+@needs("langchain", "1.0.1", "its PIIMiddleware drops a message's metadata")
 def test_redacted_text_is_nowhere_in_the_stored_messages(server):
     server.script(f"For {ADDRESS}: {sentinel('count', n=ADDRESS)}", f"Write to {ADDRESS}.")
     llm = ChatLenient(inner_model("langchain-ollama", server.url))

@@ -24,7 +24,7 @@ from lenient_core.turn.task import Request
 
 _REPLY_TOKENS = 1024
 _LONGEST_REPLY = 8192  # A higher limit is only a way of saying that there is none.
-_ADVICE = "raise the context size (num_ctx or context_window)"
+_ADVICE = "raise max_context, or the context size if you have set one"
 _DONE = {
     "made_room": "Its context was raised to {size} tokens, which takes more memory.",
     "spilled": "The model no longer fits the GPU, and will be slower. Lower max_context.",
@@ -141,7 +141,7 @@ class Overflow:
         said = [f"The conversation overflows {can.client.model}'s context"]
         said[0] += f" of {before}." if before else "."
         said += [_DONE[name].format(size=size) for name in self._done]
-        if overflows:
+        if overflows and not can.client.refuses_overflow:
             said.append("The server may drop its oldest messages without a word.")
         if overflows or self._done.keys() - {"made_room", "spilled"}:
             said.append(f"To keep all of it, {_ADVICE}.")
