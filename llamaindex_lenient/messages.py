@@ -1,5 +1,6 @@
 """LlamaIndex's messages, to and from the core's."""
 
+import json
 from collections.abc import Mapping
 from typing import Any, Literal
 
@@ -102,6 +103,17 @@ def from_core(message: Message) -> ChatMessage:
     else:
         blocks = [*built.blocks, TextBlock(text=f"\n\n{message.note}")]
     return built.model_copy(update={"blocks": blocks})
+
+
+def with_arguments_as_text(message: ChatMessage) -> ChatMessage:
+    """OpenAI's API takes a call's arguments as JSON text. An older client sends a dict as it is."""
+    blocks = [
+        block.model_copy(update={"tool_kwargs": json.dumps(block.tool_kwargs)})
+        if isinstance(block, ToolCallBlock) and isinstance(block.tool_kwargs, dict)
+        else block
+        for block in message.blocks
+    ]
+    return message if blocks == message.blocks else message.model_copy(update={"blocks": blocks})
 
 
 def so_far(

@@ -22,11 +22,19 @@ from lenient_core.api import (
     Request,
     Text,
     Turn,
+    protocols,
     traced,
 )
 from llamaindex_lenient import compat
 from llamaindex_lenient.collector import Collector
-from llamaindex_lenient.messages import from_core, is_step, so_far, to_core, to_response
+from llamaindex_lenient.messages import (
+    from_core,
+    is_step,
+    so_far,
+    to_core,
+    to_response,
+    with_arguments_as_text,
+)
 from llamaindex_lenient.tools import TOOLSET, Toolset
 from llamaindex_lenient.tracing import trace
 
@@ -136,6 +144,8 @@ class Run:
     def _prepare(self, request: Request) -> tuple[LLM, dict[str, Any]]:
         llm = self._models[request.fallback]
         messages = [from_core(message) for message in request.messages]
+        if compat.protocol_of(llm) is protocols.OPENAI:
+            messages = [*map(with_arguments_as_text, messages)]
         offer = self._offer(llm, request, messages) if request.native_tools else {}
         constraint: Any = request.constraint
         if constraint and not llm.metadata.is_chat_model:  # The SDK has no such keyword there.

@@ -128,7 +128,6 @@ def test_a_langgraph_agent(_running_server, client, kind, data, answer):
     assert bare[0] != "[]"
 
 
-@NEW_LLAMAINDEX
 @pytest.mark.parametrize("client", LLAMAINDEXES)
 @pytest.mark.parametrize("kind", generated.LLAMAINDEX_TOOLS)
 @examples(50)
