@@ -134,6 +134,10 @@ def test_a_langgraph_agent(_running_server, client, kind, data, answer):
 @given(data=st.data(), streaming=st.booleans(), prose=PROSE)
 def test_a_llamaindex_agent(_running_server, client, kind, data, streaming, prose):
     make, case = drawn(data, generated.LLAMAINDEX_TOOLS, kind, client)
+    try:  # LlamaIndex leaves a function's own validators out of the tool's model.
+        make(case, []).metadata.fn_schema.model_validate(case.args)
+    except ValueError:
+        assume(False)
 
     async def use(llm):
         agent = FunctionAgent(tools=[make(case, received := [])], llm=llm, streaming=streaming)

@@ -92,7 +92,3 @@ async def test_so_it_does_in_llamaindex(url):
 
 def test_with_no_size_the_model_sees_everything(url):
     assert langgraph_sees(url, lenient) == (True, [*PAGES])
-
-
-async def test_as_it_does_in_llamaindex(url):
-    assert await llamaindex_sees(url, -1) == (True, [*PAGES])

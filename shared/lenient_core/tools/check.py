@@ -152,6 +152,8 @@ class Checker:
         return settled(rest, tool, rule, repairs) | dict(plain(proven))
 
     def _damage(self, args: Json, call: RawCall, tool: Tool, *, insists: bool) -> str | None:
+        if tool.is_answer and not tool.schema.properties:
+            return None  # The keys of a map are data, and may hold anything.
         if (problem := damage.broken_key(args, tool.schema)) or insists:
             return problem
         if call.dialect == NATIVE:
