@@ -170,3 +170,9 @@ def test_a_size_that_the_modelfile_gets_later_outranks_ours(server, wrap):
     ollama = Ollama(server, default=65536, parameters="num_ctx 65536")
     wrap().ask(TOOLS, history(18))
     assert ollama.loads == [65536]
+
+
+def test_a_very_small_default_is_learnt_also_where_the_reply_is_short(server, wrap):
+    ollama = Ollama(server, default=1024)
+    wrap(inner={"num_predict": 20}).ask(TOOLS, history(2))
+    assert (ollama.loads, ollama.whole_pages()) == ([1024, 2048], [0, 1])

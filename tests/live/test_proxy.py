@@ -49,7 +49,7 @@ def test_other_routes(ollama_url, url):
 def test_a_conversation_over_the_default_context_is_read_whole(url):
     """Ollama's own /v1 would drop the first message, and cannot be given a larger context."""
     messages = [{"role": "user", "content": "My password is tangerine. Remember it."}]
-    for number in range(3):
+    for number in range(4):
         messages += [
             {"role": "assistant", "content": "Noted."},
             {"role": "user", "content": f"Note {number}: {'the sky is blue and wide. ' * 52}"},

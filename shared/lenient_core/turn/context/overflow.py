@@ -87,7 +87,7 @@ class Overflow:
         most = (
             most if can.client.protocol is protocols.OLLAMA else 0
         )  # Then only the default is learnt.
-        yield from room.make(tokens + _reply(can), most, can, fallback=self._fallback)
+        yield from room.make(tokens, _reply(can), most, can, fallback=self._fallback)
         if most and room.size and room.size != before:
             self._note(
                 tokens, before or room.default, "made_room", *["spilled"] * room.has_just_spilled

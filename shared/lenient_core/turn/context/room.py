@@ -42,16 +42,16 @@ class Room:
         return self._sizes[-1] if self._sizes else None
 
     def make(
-        self, needed: int, most: int, can: Capabilities, *, fallback: bool
+        self, prompt: int, reply: int, most: int, can: Capabilities, *, fallback: bool
     ) -> Generator[ProbeRound, None, None]:
-        """Learn the default, and then load the model with more if `needed` tokens do not fit."""
+        """Learn the default, and then load the model with more if these tokens do not fit."""
         waited = None
         while True:
             with self._lock:
                 loading = self._loading
                 if not self._is_loading():
                     self._trying = None
-                    load = self._next_load(needed, most, can)
+                    load = self._next_load(prompt, prompt + reply, most, can)
                     loading = ProbeRound(load, probes.LOAD_SECONDS, fallback) if load else None
                     self._loading = loading
             if loading is None or loading is waited:  # The client has no more patience.
@@ -69,15 +69,14 @@ class Room:
         return bool(loading and loading.is_under_way and not loading.was_left_behind)
 
     def _next_load(
-        self, needed: int, most: int, can: Capabilities
+        self, prompt: int, needed: int, most: int, can: Capabilities
     ) -> Generator[Probe, None, None] | None:
         if time.monotonic() < self._next_try:
             return None
         if self.default is None:
             # What the probe has seen may be the size that another caller has asked for.
-            may_overflow = needed > min(
-                can.context_size or SMALLEST_DEFAULT, OLLAMA.default_context or 0
-            )
+            usual = min(can.context_size or SMALLEST_DEFAULT, OLLAMA.default_context or 0)
+            may_overflow = needed > usual or prompt > usual / 2
             return self._learn_default(can.client) if may_overflow else None
         now = self.size or self.default
         wanted = min(1 << (needed - 1).bit_length(), most, can.trained_size or most)
