@@ -48,7 +48,7 @@ def test_other_routes(ollama_url, url):
 @pytest.mark.filterwarnings("ignore:The conversation overflows")
 def test_a_conversation_over_the_default_context_is_read_whole(url):
     """Ollama's own /v1 would drop the first message, and cannot be given a larger context."""
-    messages = [{"role": "user", "content": "My password is tangerine. Remember it."}]
+    messages = [{"role": "user", "content": "My favourite fruit is the tangerine. Remember it."}]
     for number in range(4):
         messages += [
             {"role": "assistant", "content": "Noted."},
@@ -56,7 +56,7 @@ def test_a_conversation_over_the_default_context_is_read_whole(url):
         ]
     messages += [
         {"role": "assistant", "content": "Noted."},
-        {"role": "user", "content": "What is my password?"},
+        {"role": "user", "content": "What is my favourite fruit?"},
     ]
     with proxy_to(os.environ["LENIENT_SMALL_OLLAMA_URL"]) as small:
         sdk = Sdk("openai", small, timeout=600)
