@@ -36,8 +36,8 @@ def plain_request(turn: Turn, adapter: _Adapter[Any]) -> Request | None:
     return None
 
 
-async def aplain_request(turn: Turn, adapter: _Adapter[Any], probe: bool = False) -> Request | None:
-    for step in turn.plain(probe=probe) if turn.is_plain else ():
+async def aplain_request(turn: Turn, adapter: _Adapter[Any]) -> Request | None:
+    for step in turn.plain() if turn.is_plain else ():
         if isinstance(step, Request):
             return step
         await probing.async_wait(step, partial(adapter.route, fallback=False, asynchronous=True))
