@@ -112,7 +112,8 @@ def test_a_message_that_needs_no_change_goes_out_as_it_was_given(server, wrap, c
         for llm in (wrapper.llm.llm, wrapper.llm):
             llm.bind_tools(TOOLS).invoke(history)
     else:
-        call = ToolCallBlock(tool_call_id=call_id, tool_name="add", tool_kwargs=ARGS)
+        args = ARGS if client in OLLAMAS else json.dumps(ARGS)  # as each client keeps them
+        call = ToolCallBlock(tool_call_id=call_id, tool_name="add", tool_kwargs=args)
         history = [
             ChatMessage(blocks=[TextBlock(text=text) for text in "ab"]),
             ChatMessage(role="assistant", blocks=[ThinkingBlock(content="Hm."), call]),
@@ -123,6 +124,20 @@ def test_a_message_that_needs_no_change_goes_out_as_it_was_given(server, wrap, c
     bare, wrapped = (request["messages"] for request in server.requests)
     assert wrapped[-1].pop("tool_name", None) == ("add" if client in OLLAMAS else None)
     assert wrapped == bare
+
+
+@pytest.mark.parametrize("client", ["llamaindex-openai"])
+def test_arguments_that_were_kept_as_a_dict_reach_an_openai_server_as_text(server, wrap):
+    call = ToolCallBlock(tool_call_id="abcde1234", tool_name="add", tool_kwargs=ARGS)
+    history = [
+        ChatMessage("1 + 2?"),
+        ChatMessage(role="assistant", blocks=[call]),
+        ChatMessage("3", role="tool", additional_kwargs={"tool_call_id": "abcde1234"}),
+    ]
+    server.script("Three.")
+    wrap(hint=False).llm.chat_with_tools([*map(function_tool, TOOLS)], chat_history=history)
+    [sent] = server.requests[0]["messages"][1]["tool_calls"]
+    assert sent["function"]["arguments"] == json.dumps(ARGS)
 
 
 def add(a: int, b: int) -> int:
