@@ -62,9 +62,9 @@ def addressed_call(reader: CallReader, dialect: Dialect, opener: str) -> Steps[l
             cursor.back_to(after_opener)
             return []
     elif opener == BARE_RECIPIENT:
-        name = yield from cursor.take(_NAME, _LIMIT)
-        addressed = name in reader.tools and (yield from cursor.peek(_HEADER_ENDS)) == "<|message|>"
-        cursor.back_to(after_opener)
+        with cursor.looking_ahead():
+            is_tool = (yield from cursor.take(_NAME, _LIMIT)) in reader.tools
+            addressed = is_tool and (yield from cursor.peek(_HEADER_ENDS)) == "<|message|>"
         if not addressed:
             return []
     calls = (yield from reader.marked(_RECIPIENT)) or (yield from reader.broken(start))

@@ -21,8 +21,7 @@ def in_brackets(reader: CallReader, dialect: Dialect, opener: str) -> Steps[list
     name = yield from tool_name(reader)
     if (yield from cursor.char()) == "]":
         cursor.pos += 1
-        calls = yield from arguments_after(reader, name, dialect, start - len(opener))
-        if calls:
+        if calls := (yield from arguments_after(reader, name, dialect, start - len(opener))):
             return calls
     cursor.back_to(start)
     calls = yield from reader.marked(opener)

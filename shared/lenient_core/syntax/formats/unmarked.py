@@ -157,8 +157,8 @@ def _element(reader: CallReader, name: str, start: int) -> Steps[RawCall]:
     cursor, body_start, closer = reader.cursor, reader.cursor.offset, Markers([f"</{name}>"])
     if (yield from cursor.skip()) == "{":
         call = yield from reader.json(name, TOOL_TAG)
-        if (yield from cursor.skip()):
-            yield from cursor.accept(closer)
+        yield from cursor.skip()
+        yield from cursor.accept(closer)
         return replace(call, raw=cursor.since(start))
     yield from cursor.find(closer)
     body = cursor.since(body_start).rstrip()

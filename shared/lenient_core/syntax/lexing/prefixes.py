@@ -2,12 +2,13 @@
 
 import re
 
+from lenient_core.syntax.lexing.cursor import Markers, end_of
 from lenient_core.syntax.lexing.extent import QUOTES
 
 OPEN = "\ue000"  # ends a string that is still growing, so that no repair takes it for a whole one
 
 _CLOSERS = {"{": "}", "[": "]", "(": ")"}
-_SIGN = re.compile("|".join(map(re.escape, [*sorted(QUOTES, key=len)[::-1], *"{[(}]),:="])))
+_SIGN = Markers([*QUOTES, *"{[(}]),:="]).pattern
 _ESCAPE = r"\\(?![uUx][0-9a-fA-F]{0,7}\Z|u[dD][89abAB]..\\?[^\\]{0,8}\Z)."
 # As much of a string as more input cannot change: no half of an escape, or of the closing quote.
 _BODIES = {
@@ -29,8 +30,7 @@ def completed(text: str) -> str:
         token, position = sign[0], sign.end()
         if token in QUOTES:
             is_value = previous in (":", "=") or closers[:1] != "}"
-            body = _BODIES[token].match(text, position)
-            position = body.end() if body else position
+            position = end_of(_BODIES[token], text, position)
             if not text.startswith(QUOTES[token], position):
                 if is_value:
                     return text[:position] + OPEN + QUOTES[token] + closers

@@ -11,12 +11,12 @@ from dataclasses import dataclass, field
 from typing import Any, NoReturn
 
 from lenient_core.events import Reason
-from lenient_core.syntax.lexing.cursor import SPACE, end_of
+from lenient_core.syntax.lexing.cursor import SPACE, end_of, trie
 from lenient_core.syntax.lexing.extent import GEMMA_QUOTE, QUOTES
 from lenient_core.syntax.raw import LIMITS, MAX_DEPTH, Spelled
 
 _FILLER = re.compile(r"(?P<comment>(?://|#)[^\n]*|/\*.*?\*/)|(?P<stray_escape>\\[nrt])", re.DOTALL)
-_QUOTE = re.compile("([rR]?)(" + "|".join(map(re.escape, sorted(QUOTES, key=len)[::-1])) + ")")
+_QUOTE = re.compile(f"([rR]?)({trie(sorted(QUOTES))})")
 _STRINGS = {
     quote: re.compile(rf"((?:[^{end[0]}\\]++|\\.|(?!{end}){end[0]})*+){end}", re.DOTALL)
     for quote, end in QUOTES.items()

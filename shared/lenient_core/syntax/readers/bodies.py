@@ -5,13 +5,14 @@ Unless a reader says otherwise, the cursor stands at the start of the thing that
 
 import re
 from collections.abc import Callable
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
 from lenient_core.events import Reason, Repair
 from lenient_core.syntax.call_objects import calls_in, guess_name
 from lenient_core.syntax.dialects import Dialect
-from lenient_core.syntax.lexing.cursor import Cursor, Markers, Steps
+from lenient_core.syntax.lexing.cursor import Cursor, Steps, markers_of
 from lenient_core.syntax.lexing.extent import Stop
 from lenient_core.syntax.lexing.prefixes import completed
 from lenient_core.syntax.lexing.tolerant_json import (
@@ -35,13 +36,14 @@ _QUOTES = re.compile("[\"']*")
 _STRAY_BRACKETS = re.compile(r"[}\]]*")
 
 
+@dataclass
 class BodyReader:
-    def __init__(self, cursor: Cursor, grammar: Grammar, tools: Tools) -> None:
-        self.cursor = cursor
-        self.grammar = grammar
-        self.tools = tools
-        self.completes = False  # for a preview: a call that is cut off is read as far as it goes
-        self._fenced = False  # the candidate opened a fence of its own
+    cursor: Cursor
+    grammar: Grammar
+    tools: Tools
+    before: Callable[[], str]  # gives the prose before the candidate
+    completes: bool = False  # for a preview: a call that is cut off is read as far as it goes
+    _fenced: bool = False  # the candidate opened a fence of its own
 
     def begin(self) -> None:
         self._fenced = False
@@ -190,7 +192,7 @@ class BodyReader:
                 return RawCall(name, reader.so_far(), dialect.name, "", dialect.marking)
             return failed(name, dialect, cursor.since(start), "cut_off")
         except Unreadable as error:
-            yield from cursor.find(Markers(dialect.markers))
+            yield from cursor.find(markers_of(*dialect.markers))
             return failed(name, dialect, cursor.since(start), error.reason, str(error))
         return RawCall(name, args, dialect.name, cursor.since(start), dialect.marking)
 

@@ -5,16 +5,15 @@ prose. Unless a reader says otherwise, the cursor stands at the start of the thi
 """
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 from lenient_core.events import Reason
 from lenient_core.syntax.call_objects import guess_name
 from lenient_core.syntax.dialects import Dialect
 from lenient_core.syntax.lexing import prose
-from lenient_core.syntax.lexing.cursor import Cursor, Markers, Steps
-from lenient_core.syntax.raw import MAX_CALLS, Marking, RawCall, Tools
+from lenient_core.syntax.lexing.cursor import Markers, Steps
+from lenient_core.syntax.raw import MAX_CALLS, Marking, RawCall
 from lenient_core.syntax.readers.bodies import SEPARATORS, BodyReader, failed
-from lenient_core.syntax.readers.grammar import Grammar
 from lenient_core.syntax.readers.tagged import HEAD_LIMIT
 
 FENCE = Markers(["```"])
@@ -30,12 +29,7 @@ _HEAD_WORDS, _NAME_WORDS, _BLOCK_LIMIT = 3, 8, 2048
 class CallReader(BodyReader):
     """Reads the markup around a body as well: openers, a head, a fence, closers."""
 
-    def __init__(
-        self, cursor: Cursor, grammar: Grammar, tools: Tools, before: Callable[[], str]
-    ) -> None:
-        super().__init__(cursor, grammar, tools)
-        self.before = before  # gives the prose before the candidate
-        self.opener = ""  # the innermost opener that `marked` has met
+    opener = ""  # the innermost opener that `marked` has met
 
     def marked(self, opener: str) -> Steps[list[RawCall]]:
         """Read on from just after `opener`; with no call, stay just after the last opener."""

@@ -1,6 +1,6 @@
 """The prose and the reasoning that the scanner has let through."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from typing import cast
 
 from lenient_core.events import Event, Reasoning, Text
@@ -70,19 +70,18 @@ class Output:
         if self.held_from is None:
             self.held_from = self.text.size
 
-    def settle(self, markup: Iterable[tuple[int, int]]) -> None:
+    def settle(self, markup: Sequence[tuple[int, int]]) -> None:
         """Release the held text, leaving out the spans that have proved to be markup."""
         if self.held_from is None:
             return
-        base, self.held_from = self.held_from, None
-        held, position, kept = self.text.tail(self.text.size - base), 0, ""
+        base, size, self.held_from = self.held_from, self.text.size, None
+        held, position, kept = self.text.tail(size - base), 0, ""
         self.text.drop(len(held))
-        for start, end in markup:
+        self.after_markup |= bool(markup)
+        for start, end in (*markup, (size, size)):
             prose = held[position : start - base]
             kept += prose if base or kept or not position else prose.lstrip()
-            position, self.after_markup = end - base, True
-        rest = held[position:]
-        kept += rest if base or kept or not position else rest.lstrip()
+            position = end - base
         if kept:
             self.text.append(kept)
             self._events = [*self.drain(), Text(kept)]

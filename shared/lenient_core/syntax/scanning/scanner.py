@@ -110,20 +110,17 @@ class Scanner:
 
     def _resume(self) -> None:
         try:
-            next(self._steps, None)
+            next(self._steps)
             self._candidates.check_size()
+        except StopIteration:  # Whatever else comes is ignored.
+            self._cursor.pos = len(self._cursor.text)
         except OverLimit as over:
             self.ledger.refuse(over.reason)
             self._candidates.start, self._candidates.batch = None, []
             self.over_limit = self.template.stopped = True
-            self._steps = self._discard()
+            self._steps.close()
         if self.template.stopped:
             self._cursor.forget()
-
-    def _discard(self) -> Steps[None]:
-        while not self._cursor.ended:
-            self._cursor.pos = len(self._cursor.text)
-            yield None
 
     def _scan(self) -> Steps[None]:
         cursor, output = self._cursor, self.output
@@ -139,7 +136,6 @@ class Scanner:
                 self._at_start = yield from self._sentence_start()
             elif sign := self._prose():
                 self._at_start = yield from self._sign(sign)
-        yield from self._discard()
 
     def _prose(self) -> str:
         """Show plain prose as far as it goes, and return the sign that stops it, if one does."""
