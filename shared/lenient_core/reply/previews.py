@@ -14,7 +14,6 @@ from lenient_core.syntax.lexing.tolerant_json import Unreadable, read_json
 from lenient_core.syntax.raw import MAX_CALL_SIZE, MAX_CALLS, Marking, RawCall, Untyped
 from lenient_core.syntax.scanning.output import Output
 from lenient_core.syntax.scanning.scanner import Scanner
-from lenient_core.tools.catalog import Catalog, tools_of
 from lenient_core.tools.check import Checker
 
 # A preview holds all the arguments so far. Making one only when they have grown by a fraction keeps
@@ -43,9 +42,9 @@ class _Arriving:
 
 
 class Previews:
-    def __init__(self, catalog: Catalog, checker: Checker) -> None:
+    def __init__(self, checker: Checker) -> None:
         self.shown: dict[int, Preview] = {}
-        self._tools = tools_of(catalog)
+        self._tools = checker.tools
         self._checker = checker
         self._whole: list[RawCall] = []  # the written calls that were shown complete
         self._candidate: int | None = None  # where the one that is arriving began

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import lru_cache, partial
 from typing import NamedTuple
 
@@ -10,6 +10,7 @@ from lenient_core.events import Call, Event, Reasoning, Rejection, Suspect, Text
 from lenient_core.messages import NativeCall
 from lenient_core.reply import suspects
 from lenient_core.reply.intent.echoes import Source
+from lenient_core.reply.intent.situation import Context as Context
 from lenient_core.reply.intent.situation import Facts
 from lenient_core.reply.intent.table import foresee, set_doubts
 from lenient_core.reply.intent.unread import UnreadWatcher
@@ -24,7 +25,7 @@ from lenient_core.syntax.readers.grammar import Grammar
 from lenient_core.syntax.scanning.scanner import Scanner
 from lenient_core.syntax.scanning.template import Expected
 from lenient_core.tools.catalog import Catalog
-from lenient_core.tools.check import Checker, Precedent
+from lenient_core.tools.check import Checker
 from lenient_core.tools.read_options import DEFAULTS, ReadOptions
 from lenient_core.tools.results import ToolResult
 
@@ -39,20 +40,6 @@ class Reply:
     rejected: list[Rejection]
     suspects: list[Suspect]
     fabricated: int
-
-
-@dataclass(frozen=True, slots=True)
-class Context:
-    """What the conversation and the request say about the reply that is being read."""
-
-    results: Sequence[ToolResult] = ()
-    ran: frozenset[str] = frozenset()  # the tools that have run since the user last spoke
-    user_text: str = ""  # what the user last said
-    confirming: bool = False  # the model has been asked whether it meant its call
-    constrained: bool = False  # a grammar leaves the model nothing to write but calls
-    only_tool: str | None = None  # the reply has to call this, so bare JSON is its arguments
-    precedent: Precedent = field(default_factory=Precedent)
-    family: str = "default"  # the name of the model's family
 
 
 class Conclusion(NamedTuple):
@@ -73,18 +60,10 @@ class Reading:
         self._grammar = grammar_with(options.dialects)
         self._checker = checker = Checker(catalog, options, context.results, context.precedent)
         self._verdicts = Verdicts(checker, self._grammar)
-        self._facts = Facts(
-            checker,
-            self._verdicts.spellings,
-            context.family,
-            context.ran,
-            [(each.name, each.args) for each in context.results if each.name in context.ran],
-            Source(context.user_text),
-            [Source(result.text, result.name) for result in context.results],
-            confirming=context.confirming,
-            demanded=context.constrained or context.only_tool is not None,
-        )
-        quotes = [result.is_quoted_in for result in self._facts.results]
+        request = Source(context.user_text)
+        results = [Source(result.text, result.name) for result in context.results]
+        self._facts = Facts(context, checker, self._verdicts.spellings, request, results)
+        quotes = [result.is_quoted_in for result in results]
         self._scanner = Scanner(
             self._grammar,
             checker,
@@ -96,7 +75,7 @@ class Reading:
         names = tuple(name for name in catalog if self._unmarked and len(name) <= MAX_NAME_SIZE)
         self._unread = UnreadWatcher(self._scanner.output, names, checker)
         self._unread_call: Suspect | None = None
-        self._previews = Previews(catalog, checker) if options.previews else None
+        self._previews = Previews(checker) if options.previews else None
         self._native_sizes = Counter[int]()
         self._native_too_large = False
 

@@ -41,7 +41,7 @@ def nameless(candidates: Sequence[Candidate], text: str, facts: Facts) -> list[S
         data = data_in(fenced["body"] if fenced else text)
         values = [*map(without_wrapper, data[:MAX_CALLS] if isinstance(data, list) else [data])]
     fitting = [*map(facts.tools.tools_taking, values)]
-    if fitting and all(len(names) == 1 and names[0] not in facts.ran for names in fitting):
+    if fitting and all(len(names) == 1 and names[0] not in facts.context.ran for names in fitting):
         return [Suspect(fitting[0][0], text.strip(), "unclear")]
     return []
 

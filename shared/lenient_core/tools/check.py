@@ -56,11 +56,11 @@ class Checker:
     _precedent: Precedent = field(default_factory=Precedent)
 
     def __post_init__(self) -> None:
-        self._tools = tools_of(self._catalog)
+        self.tools = tools_of(self._catalog)
         self._keys: dict[str, Collection[str]] = {}
 
     def __contains__(self, name: str) -> bool:
-        return name in self._tools
+        return name in self.tools
 
     def could_name(self, prefix: str) -> bool:
         aliases = self._options.aliases
@@ -70,23 +70,23 @@ class Checker:
     def keys_of(self, name: str) -> Collection[str]:
         if name not in self._keys:  # The scanner asks about the first word of many sentences.
             match = self._match(name, None)
-            self._keys[name] = self._tools[match.name].schema.properties if match else ()
+            self._keys[name] = self.tools[match.name].schema.properties if match else ()
         return self._keys[name]
 
     def tools_taking(self, args: Any) -> list[str]:
         """Return the tools that declare every key in `args`, and require no other."""
         keys = {key.replace("\\_", "_") for key in args} if isinstance(args, dict) else set()
-        schemas = ((name, tool.schema) for name, tool in self._tools.items() if keys)
+        schemas = ((name, tool.schema) for name, tool in self.tools.items() if keys)
         return [name for name, each in schemas if {*each.required} <= keys <= {*each.properties}]
 
     def may_act(self, call: RawCall) -> bool:
         match = self._match(call.name or "", call.args)
-        return match is not None and not self._tools[match.name].read_only and self.resolves(call)
+        return match is not None and not self.tools[match.name].read_only and self.resolves(call)
 
     def resolves(self, call: RawCall) -> bool:
         match = self._match(call.name or "", call.args)
         if match and match.kind == "name_fuzzy" and not call.problem:
-            return _fits_well(self._arguments(call, self._tools[match.name], []))
+            return _fits_well(self._arguments(call, self.tools[match.name], []))
         return match is not None
 
     def check(self, call: RawCall) -> Call | Rejection:
@@ -98,7 +98,7 @@ class Checker:
         if not match:
             return self._unknown_tool(call)
         repairs = [Repair(match.kind, "", name, match.name)] if match.kind else []
-        tool = self._tools[match.name]
+        tool = self.tools[match.name]
         verdict = self._arguments(call, tool, repairs)
         asked = ((each.name, each.message) for each in self._precedent.asked_about)
         if isinstance(verdict, Rejection) and (verdict.name, verdict.message) in asked:
@@ -111,10 +111,10 @@ class Checker:
         return verdict
 
     def _match(self, name: str, args: Any) -> Match | None:
-        if name in self._tools:
+        if name in self.tools:
             return Match(name, "")
         aliases = self._options.aliases
-        if (meant := aliases.get(name) or aliases.get(clean(name))) in self._tools:
+        if (meant := aliases.get(name) or aliases.get(clean(name))) in self.tools:
             return Match(str(meant), "name_alias")
         values = (value for _, value in islice(leaves(args), 100)) if type(args) is dict else ()
         texts = [value for value in values if isinstance(value, str) and len(value) < 50]

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 from lenient_core.language import words
@@ -13,7 +13,8 @@ from lenient_core.syntax.dialects import BARE_JSON
 from lenient_core.syntax.formats.unmarked import NAME_LINE
 from lenient_core.syntax.lexing.prose import THOUGHT, has_letters
 from lenient_core.syntax.raw import Candidate, Marking, Place, RawCall
-from lenient_core.tools.check import Checker
+from lenient_core.tools.check import Checker, Precedent
+from lenient_core.tools.results import ToolResult
 
 _DOTTED = re.compile(r"\b([a-z][\w-]*)\.\Z")
 # What is left of a family's own form where a server strips its marker. No one else writes these.
@@ -23,18 +24,32 @@ _WRITES_A_LIST = ("granite", "mistral", "phi")
 
 
 @dataclass(frozen=True, slots=True)
+class Context:
+    """What the conversation and the request say about the reply that is being read."""
+
+    results: Sequence[ToolResult] = ()
+    ran: frozenset[str] = frozenset()  # the tools that have run since the user last spoke
+    user_text: str = ""  # what the user last said
+    confirming: bool = False  # the model has been asked whether it meant its call
+    constrained: bool = False  # a grammar leaves the model nothing to write but calls
+    only_tool: str | None = None  # the reply has to call this, so bare JSON is its arguments
+    precedent: Precedent = field(default_factory=Precedent)
+    family: str = "default"  # the name of the model's family
+
+    @property
+    def expects_call(self) -> bool:
+        return self.confirming or self.constrained or self.only_tool is not None
+
+
+@dataclass(frozen=True, slots=True)
 class Facts:
     """What the table needs to know about the tools, the conversation and the request."""
 
+    context: Context
     tools: Checker
     spellings: Callable[[RawCall], Sequence[RawCall]]  # a call as written, and as repaired
-    family: str
-    ran: frozenset[str]  # the tools that have run since the user last spoke
-    ran_with: Sequence[tuple[str, object]]  # each call that they have had
     request: Source  # what the user last said
     results: Sequence[Source]
-    confirming: bool  # the model has been asked whether it meant its call
-    demanded: bool  # the request leaves the model nothing to write but a call
     cut: bool = False  # the reply ended early
 
     def holds(self, sources: Sequence[Source], call: RawCall) -> bool:
@@ -67,8 +82,8 @@ class Situation:
         """Whether it is in markup that only calls use, and no fence quotes that markup."""
         call, is_fenced = self.calls[0], self.first.place in (Place.FENCED, Place.CODE)
         is_list = call.dialect == BARE_JSON.name and call.raw.startswith("[")
-        stripped = call.dialect in _STRIPPED or (is_list and self.facts.family in _WRITES_A_LIST)
-        return self.first.marked or (stripped and not is_fenced)
+        own_list = is_list and self.facts.context.family in _WRITES_A_LIST
+        return self.first.marked or ((call.dialect in _STRIPPED or own_list) and not is_fenced)
 
     @cached_property
     def lead_in(self) -> str:
@@ -113,12 +128,12 @@ class Situation:
         return self._corrected() or self._may_be_a_draft()
 
     def echoed(self) -> bool:
-        facts = self.facts
-        if facts.confirming and self.marked and self._alone():
+        facts, context = self.facts, self.facts.context
+        if context.confirming and self.marked and self._alone():
             return False
         sources = [*facts.results]
-        if not (facts.confirming or facts.demanded):
-            if not (self.marked or facts.ran) and prose.withholds(facts.request.text):
+        if not context.expects_call:
+            if not (self.marked or context.ran) and prose.withholds(context.user_text):
                 return True
             sources.append(facts.request)
         return any(facts.holds(sources, call) for call in self.calls)
@@ -128,10 +143,9 @@ class Situation:
 
     def announced(self) -> bool:
         """Whether the model says that it makes the call. If it was asked for one, it need not."""
-        facts, lead_in = self.facts, self.lead_in
-        if self.ends and (facts.confirming or facts.demanded):
-            return not (prose.hesitates(lead_in) or prose.describes(lead_in))
-        return self.ends and prose.announces(lead_in) and not self._may_be_code()
+        if self.ends and self.facts.context.expects_call:
+            return not (prose.hesitates(self.lead_in) or prose.describes(self.lead_in))
+        return self.ends and prose.announces(self.lead_in) and not self._may_be_code()
 
     def only_reads(self) -> bool:
         objects = all(call.is_object for call in self.calls)
@@ -148,7 +162,7 @@ class Situation:
         return all((call.name, call.args) in written for call in self.calls)
 
     def has_run(self) -> bool:
-        return any(call.name in self.facts.ran for call in self.calls)
+        return any(call.name in self.facts.context.ran for call in self.calls)
 
     def _alone(self) -> bool:
         return self.ends and not self.earlier and not has_letters(self.lead_in)
@@ -161,7 +175,7 @@ class Situation:
 
     def _corrected(self) -> bool:
         """Whether the next call may be a correction, such as a second call to the same tool."""
-        if not self.following or self.facts.confirming:
+        if not self.following or self.facts.context.confirming:
             return False
         lead_in, names = self.following.lead_in, {call.name for call in self.following.calls}
         is_new = not (self.following.first.ruled_out or self.following.restated())
@@ -170,8 +184,8 @@ class Situation:
 
     def _may_be_a_draft(self) -> bool:
         """Whether it may stand in reasoning that the template opened and the token limit cut."""
-        is_whole = not any(call.problem for call in self.calls)
-        return self.facts.cut and is_whole and not (self.first.opens or self.facts.confirming)
+        facts, is_whole = self.facts, not any(call.problem for call in self.calls)
+        return facts.cut and is_whole and not (self.first.opens or facts.context.confirming)
 
 
 def situations(candidates: Sequence[Candidate], text: str, facts: Facts) -> list[Situation]:

@@ -58,9 +58,10 @@ class UnreadWatcher:
     ) -> tuple[Suspect | None, int | None]:
         """Return the first attempt in a finished reply, and where a result beside it starts."""
         if _ONLY_A_CALL.fullmatch(text) and all(each.ruled_out for each in candidates):
-            found = attempts.find(text, self._names, self._tools, ())
-            made = (each.name for each in islice(found, 1) if self._is_made(text, each, facts))
-            return next((Suspect(name, text.strip(), "unclear") for name in made), None), None
+            only = next(attempts.find(text, self._names, self._tools, ()), None)
+            if only and self._is_made(text, only, facts):
+                return Suspect(only.name, text.strip(), "unclear"), None
+            return None, None
         found = attempts.find(text, self._names, self._tools, self._output.quoted)
         for attempt in islice(found, MAX_CALLS):
             if not _was_read(text, attempt, candidates) and self._is_made(text, attempt, facts):
@@ -91,7 +92,8 @@ class UnreadWatcher:
         if is_draft or not attempts.is_notation(text, attempt, announced=announced):
             return False
         near = Source(text[attempt.at : attempt.value + REACH])
-        if any(name == attempt.name and near.has_values(args) for name, args in facts.ran_with):
+        earlier = (each.args for each in facts.context.results if each.name == attempt.name)
+        if attempt.name in facts.context.ran and any(map(near.has_values, earlier)):
             return False
         lead_in = text[max(attempt.start - 3 * REACH, 0) : attempt.start]
         return prose.before(lead_in) is prose.Stance.SILENT
@@ -121,5 +123,4 @@ def _is_copied(result: str, facts: Facts) -> bool:
     """Whether the data on the result's line is a tool's or the user's, and so is only quoted."""
     data = result.strip().partition("\n")[0].partition(":")[2]
     data = data[: max(map(data.rfind, "]}")) + 1] or data
-    sources: list[Source] = [facts.request, *facts.results]
-    return any(source.is_quoted_in(data) for source in sources)
+    return any(source.is_quoted_in(data) for source in (facts.request, *facts.results))
