@@ -8,10 +8,10 @@ from lenient_core.events import Reason, Repair
 from lenient_core.syntax.lexing.json_values import plain
 from lenient_core.tools.arguments import SET_ASIDE, Repairer
 from lenient_core.tools.catalog import Tool
-from lenient_core.tools.pointers import NOTHING, pointer, put, value_at
+from lenient_core.tools.pointers import pointer, put, value_at
 from lenient_core.tools.problems import problem_with, problem_with_key
 from lenient_core.tools.schema import Json
-from lenient_core.tools.unknown_keys import ExtraKey, KeyRule
+from lenient_core.tools.unknown_keys import KeyRule, without
 from lenient_core.tools.values import has_odd_number, is_storable, leaves
 
 _LOSSLESS = ("from_text", "to_text", "to_integer")
@@ -38,7 +38,7 @@ def settled(given: Json, tool: Tool, rule: KeyRule, log: list[Repair]) -> Json:
     if accepted and not extra_keys:
         return _retyped(args, repairs, tool, log)
     places_a_key = any(each.kind.endswith(("_key", "unwrapped")) for each in repairs)
-    if not is_usable or (not places_a_key and tool.accepts(_without(args, extra_keys))):
+    if not is_usable or (not places_a_key and tool.accepts(without(args, extra_keys))):
         args = _retyped(args, repairs, tool, log)
     else:
         args = value
@@ -60,13 +60,6 @@ def _plainly_fits(args: Json, tool: Tool) -> bool:
     schema = tool.schema
     is_declared = args.keys() <= schema.properties.keys() and schema.strict_validator.is_valid(args)
     return bool(is_declared) and not has_odd_number(args)
-
-
-def _without(args: Json, extra_keys: list[ExtraKey]) -> Json:
-    rest: Json = plain(args)
-    for extra in extra_keys:
-        put(rest, extra.path, NOTHING)
-    return rest
 
 
 def _retyped(args: Json, repairs: list[Repair], tool: Tool, log: list[Repair]) -> Json:
@@ -96,7 +89,7 @@ def _without_extra_keys(args: Json, tool: Tool, rule: KeyRule, log: list[Repair]
             log.append(Repair("dropped_key", extra.path, extra.value))
         elif fate == "report":
             log.append(Repair("unknown_key", extra.path, extra.value, extra.value))
-    return _without(args, dropped)
+    return without(args, dropped)
 
 
 def _validated(args: Json, tool: Tool, log: list[Repair]) -> Json:

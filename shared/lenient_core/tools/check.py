@@ -162,12 +162,11 @@ class Checker:
 
     def _as_sent(self, call: RawCall, tool: Tool | None) -> Call | None:
         """Return a native call, or an answer, as it came; unless `exact` holds it back."""
-        name = tool.name if tool else call.name
-        if self._strict(name) or not (name and isinstance(call.args, dict)):
+        answer = tool.name if tool and tool.is_answer else None
+        if self._strict(tool.name if tool else call.name) or not (answer or call.dialect == NATIVE):
             return None
-        if call.dialect != NATIVE and not (tool and tool.is_answer):
+        if not (name := answer or call.name) or not isinstance(call.args, dict):
             return None
-        name = name if tool and tool.is_answer else str(call.name)
         return Call(call.id or new_id(), name, plain(call.args), call.dialect, [Repair(PASSED)])
 
     def _prepared(self, call: RawCall, tool: Tool, repairs: list[Repair]) -> Json:

@@ -26,7 +26,7 @@ class Fit:
         return self._known[key][0]
 
     def _fits(self, value: dict[str, Any] | list[Any], schema: Schema) -> bool:
-        if not schema.has_definitions:
+        if not schema.definitions:
             return schema.fits(plain(value))
         for branch in schema.branches:
             if branch.outline is None:

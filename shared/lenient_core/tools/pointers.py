@@ -2,8 +2,6 @@
 
 from typing import Any
 
-NOTHING: Any = object()
-
 
 def pointer(path: str, key: object) -> str:
     return f"{path}/{str(key).replace('~', '~0').replace('/', '~1')}"
@@ -14,19 +12,16 @@ def steps(path: str) -> list[str]:
 
 
 def value_at(root: Any, path: str) -> Any:
-    """Return `NOTHING` if the path leads nowhere."""
+    """Return None if the path leads nowhere."""
     try:
         for step in steps(path):
             root = root[int(step) if isinstance(root, list) else step]
     except (LookupError, TypeError, ValueError):
-        return NOTHING
+        return None
     return root
 
 
 def put(root: Any, path: str, value: Any) -> None:
-    """Set a member or an item in place, or with `NOTHING` remove it."""
+    """Set a member or an item in place."""
     holder, key = value_at(root, path.rpartition("/")[0]), steps(path)[-1]
-    if value is NOTHING:
-        del holder[key]
-    else:
-        holder[int(key) if isinstance(holder, list) else key] = value
+    holder[int(key) if isinstance(holder, list) else key] = value

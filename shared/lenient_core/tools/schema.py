@@ -9,7 +9,7 @@ from urllib.parse import unquote
 import jsonschema_rs
 
 from lenient_core.tools.patterns import BACKTRACKING, Pattern
-from lenient_core.tools.pointers import NOTHING, value_at
+from lenient_core.tools.pointers import value_at
 
 Json = dict[str, Any]
 
@@ -80,7 +80,7 @@ def regular(root: Json) -> tuple[Json, list[str]]:
         if isinstance(reference, str):
             is_local = reference == "#" or reference.startswith("#/")
             target = value_at(root, unquote(reference)[1:]) if is_local else None
-            if target is None or target is NOTHING:
+            if target is None:
                 lost.append(reference)
                 return copy
             if reference not in names:
@@ -195,12 +195,8 @@ class Schema:
 
     def __init__(self, node: Any, definitions: Json, met: dict[int, Any] | None = None) -> None:
         self.node: Json = node if isinstance(node, dict) else {} if node else {"not": {}}
-        self._definitions = definitions
-        self._met = {} if met is None else met
-
-    @property
-    def has_definitions(self) -> bool:
-        return bool(self._definitions)
+        self.definitions = definitions
+        self._met: dict[int, Schema] = {} if met is None else met
 
     @property
     def is_closed(self) -> bool:
@@ -208,12 +204,12 @@ class Schema:
 
     @cached_property
     def validator(self) -> Any:
-        return _compile(self.node, self._definitions)
+        return _compile(self.node, self.definitions)
 
     @cached_property
     def strict_validator(self) -> Any:
         """Also refuses keys that the schema does not declare."""
-        definitions = {name: closed(node) for name, node in self._definitions.items()}
+        definitions = {name: closed(node) for name, node in self.definitions.items()}
         return _compile(closed(self.node), definitions)
 
     def fits(self, value: Any) -> bool:
@@ -225,7 +221,7 @@ class Schema:
 
     @cached_property
     def _validator_with_defaults(self) -> Any:
-        definitions = {name: _with_defaults(node) for name, node in self._definitions.items()}
+        definitions = {name: _with_defaults(node) for name, node in self.definitions.items()}
         return _compile(_with_defaults(self.node), definitions)
 
     @cached_property
@@ -240,9 +236,8 @@ class Schema:
         if _ON_WHOLE_VALUES & self.node.keys():
             return None
         node = map_children(self.node, lambda child: child is not False)
-        return Schema(
-            node | {"propertyNames": self.node.get("propertyNames", True)}, self._definitions
-        )
+        node["propertyNames"] = self.node.get("propertyNames", True)
+        return Schema(node, self.definitions)
 
     @cached_property
     def types(self) -> frozenset[str]:
@@ -258,10 +253,10 @@ class Schema:
 
     @cached_property
     def properties(self) -> dict[str, "Schema"]:
-        fields = (item for b in self.branches for item in b.node.get("properties", {}).items())
         merged: dict[str, list[Any]] = {}
-        for key, node in fields:
-            merged.setdefault(key, []).append(node)
+        for branch in self.branches:
+            for key, node in branch.node.get("properties", {}).items():
+                merged.setdefault(key, []).append(node)
         return {
             key: self._part(nodes[0] if len(nodes) == 1 else {"anyOf": nodes})
             for key, nodes in merged.items()
@@ -280,13 +275,9 @@ class Schema:
             node = True
         return None if node is False else self._part(node)
 
-    @cached_property
-    def _items(self) -> list["Schema"]:
-        nodes = [*self.node.get("prefixItems", ()), self.node.get("items", True)]
-        return [*map(self._part, nodes)]
-
     def item(self, index: int) -> "Schema":
-        return self._items[min(index, len(self._items) - 1)]
+        first = self.node.get("prefixItems", ())
+        return self._part(first[index] if index < len(first) else self.node.get("items", True))
 
     @property
     def choices(self) -> list[Any]:
@@ -295,9 +286,8 @@ class Schema:
     def _part(self, node: Any) -> "Schema":
         """One object for a node however it is reached, so that recursion comes back to it."""
         if id(node) not in self._met:
-            self._met[id(node)] = Schema(node, self._definitions, self._met), node
-        part: Schema = self._met[id(node)][0]
-        return part
+            self._met[id(node)] = Schema(node, self.definitions, self._met)
+        return self._met[id(node)]
 
     def _own_types(self) -> set[str]:
         if "type" in self.node:
@@ -312,7 +302,7 @@ class Schema:
             return [{}] if node else []
         factors = []
         if name := node.get("$ref", "").rpartition("/")[2]:
-            target = name not in seen and self._definitions[name]
+            target = name not in seen and self.definitions[name]
             factors.append(self._alternatives(target, seen | {name}))
         factors += [self._alternatives(part, seen) for part in node.get("allOf", ())]
         for union in filter(None, map(node.get, ("anyOf", "oneOf"))):

@@ -1,6 +1,6 @@
 """Decides what becomes of a key that the schema does not declare, and that no repair has placed."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from typing import Any, Literal, NamedTuple
 
 from lenient_core.events import Repair
@@ -9,7 +9,7 @@ from lenient_core.syntax.lexing.json_values import plain
 from lenient_core.tools.catalog import Tool
 from lenient_core.tools.fit import Fit, parts
 from lenient_core.tools.keys import signs
-from lenient_core.tools.pointers import NOTHING, pointer, put
+from lenient_core.tools.pointers import pointer, value_at
 from lenient_core.tools.problems import closest
 from lenient_core.tools.read_options import ReadOptions, UnknownKeys
 from lenient_core.tools.schema import Json, Schema
@@ -43,7 +43,7 @@ class KeyRule:
         found = list(_undeclared(args, self._tool.schema, "", Fit()))
         if not (accepted and self._tool.validator) or len(found) > _MOST_TRIED:
             return found
-        return [each for each in found if self._is_lost(each, args)]
+        return [each for each in found if self._tool.reads_alike(args, without(args, [each]))]
 
     def fate(self, extra: ExtraKey, *, accepted: bool) -> Fate:
         """`accepted` says that the tool takes the arguments with their unknown keys in them."""
@@ -82,10 +82,6 @@ class KeyRule:
         may_guess = tool.read_only and not (roles.is_id(key) or roles.is_id(parameter))
         return given <= wanted or bool(may_guess or words.GENERIC.issuperset(wanted))
 
-    def _is_lost(self, extra: ExtraKey, args: Json) -> bool:
-        put(without := plain(args), extra.path, NOTHING)
-        return self._tool.reads_alike(args, without)
-
     def _repeats_name(self, key: str, value: Any) -> bool:
         name = words.squash(self._tool.name)
         if words.squash(key) == name and value in (None, "", {}):
@@ -99,6 +95,13 @@ class KeyRule:
         if self.policy != "auto" or (tool.validator and not tool.accepts(plain(args))):
             return {}
         return {key: value for key, value in found.items() if key not in tool.schema.properties}
+
+
+def without(args: Json, extra_keys: Iterable[ExtraKey]) -> Json:
+    rest: Json = plain(args)
+    for extra in extra_keys:
+        del value_at(rest, extra.path.rpartition("/")[0])[extra.key]
+    return rest
 
 
 def others_in(schema: Schema, *, at_top: bool) -> Schema | None:

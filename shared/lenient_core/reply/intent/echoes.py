@@ -34,10 +34,10 @@ class Source:
         if not name or (name not in self.text and "\\u" not in self.text):
             return False
         text = self._decoded
-        places = re.finditer(rf"{re.escape(name)}(?<!\w.{{{len(name)}}})(?!\w)", text)
-        leaves = [(_squeezed(key), _squeezed(value)) for key, value in _first_leaves(args)]
         if name not in text or not self.has_values(args):
             return False
+        places = re.finditer(rf"{re.escape(name)}(?<!\w.{{{len(name)}}})(?!\w)", text)
+        leaves = [(_squeezed(key), _squeezed(value)) for key, value in _first_leaves(args)]
         reach = _SLACK + sum(2 * len(key + value) + _SLACK for key, value in leaves)
         for place in islice(places, _MOST_PLACES):
             before = _LAYOUT.sub("", text[max(place.start() - reach, 0) : place.start()])
