@@ -54,11 +54,8 @@ class Loaded(NamedTuple):
 
 def load(client: Client, size: int | None) -> Generator[Probe, None, Loaded | None]:
     """Have Ollama load the model, at `size` or else at its default. None is for no verdict."""
-    root, options = (
-        (client.url or "").rstrip("/").removesuffix("/v1"),
-        json.loads(client.load_options),
-    )
-    options |= {"num_ctx": size} if size else {}
+    root = (client.url or "").rstrip("/").removesuffix("/v1")
+    options = json.loads(client.load_options) | ({"num_ctx": size} if size else {})
     body = {"model": client.model, "messages": [], "stream": False, "options": options}
     yield (loading := Probe(f"{root}/api/chat", body, refusable=True, seconds=LOAD_SECONDS))
     if loading.page is None and not loading.timed_out:
@@ -70,9 +67,8 @@ def load(client: Client, size: int | None) -> Generator[Probe, None, Loaded | No
     models = value_at(running, list, "models") or [None]
     entry = _running(running, client.model) or max(models, key=_expiry)
     held, on_gpu = value_at(entry, int, "size"), value_at(entry, int, "size_vram")
-    return Loaded(
-        value_at(entry, int, "context_length") or size, bool(held and (on_gpu or 0) >= held)
-    )
+    size = value_at(entry, int, "context_length") or size
+    return Loaded(size, on_gpu=bool(held and (on_gpu or 0) >= held))
 
 
 def _running(page: Page | None, model: str) -> Any:
@@ -186,9 +182,8 @@ def _vllm(root: str, client: Client, found: Found) -> Asking:
     def render(request: Page) -> Generator[Probe, None, str | None]:
         page = yield from page_at(f"{root}/tokenize", _as_sent(request, client), refusable=True)
         if tokens := value_at(page, list, "tokens"):
-            page = yield from page_at(
-                f"{root}/detokenize", {"model": client.model, "tokens": tokens}
-            )
+            body = {"model": client.model, "tokens": tokens}
+            page = yield from page_at(f"{root}/detokenize", body)
         return _prompt_in(page)
 
     return rendering.seen(render, found)
@@ -237,6 +232,5 @@ _OWN_PAGES: Mapping[str, Callable[[str, Client, Found], Asking]] = {
 
 
 def _entry(page: Page | None, listed: str, key: str, *names: str) -> Any:
-    return next(
-        (e for e in value_at(page, list, listed) or () if value_at(e, str, key) in names), None
-    )
+    entries = value_at(page, list, listed) or ()
+    return next((entry for entry in entries if value_at(entry, str, key) in names), None)

@@ -106,10 +106,7 @@ def _family(client: Client, found: Patch, chosen: Family | None) -> tuple[Family
 
 
 def _is_frontier(client: Client, found: Patch, server: Server) -> bool:
-    if (
-        "server" in found
-        or client.protocol.local
-        or not _FRONTIER_NAME.search(client.model.lower())
-    ):
+    is_own_server = "server" in found or client.protocol.local
+    if is_own_server or not _FRONTIER_NAME.search(client.model.lower()):
         return False
     return server is servers.FRONTIER or not client.url or client.model != _CLIENTS_DEFAULT

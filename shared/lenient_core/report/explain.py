@@ -11,6 +11,8 @@ from lenient_core.report.record import KEY, call_entry
 from lenient_core.report.summary import summary
 from lenient_core.report.transcripts import transcript_of
 
+_HOLDERS = ("response_metadata", "additional_kwargs", "raw")  # where a framework keeps the report
+
 
 def explain(reply: Any) -> Explanation:
     """Explain an AIMessage, a ChatResponse, an AgentOutput, a ToolCallError or a report.
@@ -28,16 +30,15 @@ def explain(reply: Any) -> Explanation:
             "with tools has one; in LlamaIndex, pass the ChatResponse or the AgentOutput, "
             "or a list of them."
         )
-    attempts = zip_longest(range(1, report["attempts"] + 1), transcript_of(report))
+    count = report["attempts"]
     sections = [
         (_heading(number, attempt), [*_attempt_rows(attempt), *_problem_rows(report, number)])
-        for number, attempt in attempts
+        for number, attempt in zip_longest(range(1, count + 1), transcript_of(report))
     ]
-    result = [*_result_rows(report)]
-    count = report["attempts"]
+    if known := [*_known_rows(report)]:
+        sections.insert(0, ("Model", known))
     title = f"{report['model']}: {report['outcome']} after {count} attempt{'s' * (count != 1)}"
-    known = list(_known_rows(report))
-    return Explanation(title, [*[("Model", known)] * bool(known), *sections, ("Result", result)])
+    return Explanation(title, [*sections, ("Result", [*_result_rows(report)])])
 
 
 def explain_parsed(reply: Reply) -> Explanation:
@@ -48,18 +49,15 @@ def explain_parsed(reply: Reply) -> Explanation:
         head, *repairs = _call_rows(call_entry(call))
         rows += [head, Row("arguments", _json(call.args), "good"), *repairs]
     for each in reply.rejected:
-        rows.append(
-            Row("rejected", f"{each.reason}: {each.message}\n{each.raw[:500]}".strip(), "bad")
-        )
+        text = f"{each.reason}: {each.message}\n{each.raw[:500]}"
+        rows.append(Row("rejected", text.strip(), "bad"))
     rows += [Row("not run", f"{each.name}: {each.reason}", "changed") for each in reply.suspects]
     counts = f"{len(reply.calls)} usable, {len(reply.rejected)} rejected"
     return Explanation(f"Calls: {counts}. Invented results: {reply.fabricated}.", [("Reply", rows)])
 
 
 def _report_of(reply: Any) -> Mapping[str, Any] | None:
-    holders = [
-        getattr(reply, name, None) for name in ("response_metadata", "additional_kwargs", "raw")
-    ]
+    holders = [getattr(reply, name, None) for name in _HOLDERS]
     found = [holder.get(KEY) for holder in holders if isinstance(holder, Mapping)]
     for report in (*found, getattr(reply, "report", None), reply):
         if isinstance(report, Mapping) and "attempts" in report:
@@ -79,9 +77,8 @@ def _result_rows(report: Mapping[str, Any]) -> Iterator[Row]:
             yield Row("not run", f"{entry['name']}: {entry['message']}", "bad")
     for entry in report.get("errors", ()):
         status = f" ({entry['status']})" if entry["status"] else ""
-        yield Row(
-            "error", f"the request for a {entry['request']} failed: {entry['error']}{status}", "bad"
-        )
+        text = f"the request for a {entry['request']} failed: {entry['error']}{status}"
+        yield Row("error", text, "bad")
 
 
 def _known_rows(report: Mapping[str, Any]) -> Iterator[Row]:
@@ -92,9 +89,8 @@ def _known_rows(report: Mapping[str, Any]) -> Iterator[Row]:
     if overflow := report.get("overflow"):
         size = f" of {overflow['context_size']}" if overflow["context_size"] else ""
         done = "".join(f"; {step.replace('_', ' ')}" for step in overflow.get("done", ()))
-        yield Row(
-            "overflow", f"about {overflow['tokens']} tokens overflow the context{size}{done}", "bad"
-        )
+        text = f"about {overflow['tokens']} tokens overflow the context{size}{done}"
+        yield Row("overflow", text, "bad")
 
 
 def _heading(number: int, attempt: Mapping[str, Any] | None) -> str:
@@ -130,9 +126,8 @@ def _problem_rows(report: Mapping[str, Any], number: int) -> Iterator[Row]:
 
 
 def _call_rows(call: Mapping[str, Any]) -> Iterator[Row]:
-    origin = (
-        "a native call" if call["source"] == "native" else f"read from text as {call['dialect']}"
-    )
+    is_native = call["source"] == "native"
+    origin = "a native call" if is_native else f"read from text as {call['dialect']}"
     yield Row("call", f"{call['name']} ({origin})", "good")
     for repair in call["repairs"]:
         text = repair["kind"] + (f" at {repair['path']}" if repair["path"] else "")

@@ -125,10 +125,8 @@ class Record:
 
     def doubt(self, doubt: Doubt, tools: Sequence[str]) -> None:
         """`tools` are those that the reply called. A doubt that is overruled counts once."""
-        if any(
-            (doubt.guard, _clip(doubt.message, _LONGEST_TEXT)) == (each["guard"], each["message"])
-            for each in self._doubts
-        ):
+        noted = ((each["guard"], each["message"]) for each in self._doubts)
+        if (doubt.guard, _clip(doubt.message, _LONGEST_TEXT)) in noted:
             return
         entry = {"attempt": len(self.replies), "guard": doubt.guard, "message": doubt.message}
         self._doubts.append(bounded(entry | {"tools": list(dict.fromkeys(tools))}))
@@ -194,9 +192,8 @@ def traced(event: Event) -> dict[str, Any] | None:
         name = event.name and clean(event.name)
         return {"type": event.type, "name": name, "reason": event.reason, "message": event.message}
     if isinstance(event, Doubt | Retry | Preview | Discard):
-        return {"type": event.type} | {
-            f.name: getattr(event, f.name) for f in fields(event) if f.repr
-        }
+        shown = {f.name: getattr(event, f.name) for f in fields(event) if f.repr}
+        return {"type": event.type, **shown}
     return None
 
 
