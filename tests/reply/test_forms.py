@@ -254,3 +254,63 @@ def test_a_reply_that_only_calls_unknown_tools_says_so():
     listed = '[{"name": "fly", "arguments": {"to": "Oban"}}]'
     assert [each.name for each in concluded(listed).unbound] == ["fly"]
     assert concluded(f"{listed}\nThat is the list.").unbound == []
+
+
+STORE = Catalog([tool("store", [], value={}, text="string", rows="array")])
+
+
+@pytest.mark.parametrize(
+    ("written", "value"),
+    [
+        ("(1,)", [1]),
+        ("(1, )", [1]),
+        ("(\n    'a',\n)", ["a"]),
+        ("(1,  # the first\n)", [1]),
+        ("((1, 2), )", [[1, 2]]),
+        ("(1)", 1),
+        ("()", []),
+    ],
+)
+def test_a_comma_makes_a_tuple_however_it_is_laid_out(written, value):
+    assert called(read(f"[store(value={written})]", STORE)) == [("store", {"value": value})]
+
+
+@pytest.mark.parametrize("line_break", ["\n", "\r\n"])
+def test_the_line_breaks_beside_an_element_are_no_part_of_its_value(line_break):
+    text = "<store>\n<text>\na\nb\n</text>\n</store>".replace("\n", line_break)
+    assert called(read(text, STORE)) == [("store", {"text": f"a{line_break}b"})]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "<store><rows><item>1</item><item>a<b</item></rows></store>",
+        "<function=store><parameter=rows><item>a</item><item>b</item></parameter></function>",
+    ],
+)
+def test_items_that_could_not_be_read_do_not_become_one_item(text):
+    reply = read(text, STORE)
+    assert (reply.calls, reasons(reply)) == ([], ["invalid_arguments"])
+
+
+@pytest.mark.parametrize("value", ["x~<a>1~</a>", "~<a>1~</a>x", "~<a>1~</a>x~<b>2~</b>"])
+def test_text_beside_nested_elements_is_not_lost(value):
+    text = f'~<invoke name="store">~<value>{value}~</value>~</invoke>'
+    reply = read(text.replace("~", "]<]minimax[>["), STORE)
+    assert (reply.calls, reasons(reply)) == ([], ["syntax"])
+
+
+@pytest.mark.parametrize("args", ["", " ", "\n"])
+def test_a_native_call_that_is_cut_off_before_its_arguments_does_not_run(args):
+    reading = Reading(STORE, Options(), Context())
+    reading.finish(truncated=True)
+    reply = reading.conclude([NativeCall("id", "store", args)]).reply
+    assert (reply.calls, reasons(reply)) == ([], ["cut_off"])
+
+
+@pytest.mark.parametrize("key", ["error", "error/reason", "~"])
+def test_json_that_shares_no_key_with_a_forced_tool_is_not_its_arguments(key):
+    reading = Reading(STORE, Options(), Context(only_tool="store"))
+    reading.finish(text := f'{{"{key}": "I cannot"}}', truncated=False)
+    reply = reading.conclude().reply
+    assert (reply.calls, reply.text) == ([], text)

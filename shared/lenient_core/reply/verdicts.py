@@ -11,6 +11,7 @@ from lenient_core.syntax.raw import LIMITS, MAX_CALLS, Marking, RawCall
 from lenient_core.syntax.readers.grammar import Grammar
 from lenient_core.syntax.scanning.scanner import Scanner
 from lenient_core.tools.check import Checker
+from lenient_core.tools.pointers import pointer
 
 Verdict = Call | Rejection
 
@@ -74,7 +75,7 @@ class Verdicts:
         verdict = self._checker.check(call)
         if isinstance(verdict, Call):
             unknown = {repair.path for repair in verdict.repairs if repair.kind == "unknown_key"}
-            if unknown and unknown >= {f"/{key}" for key in verdict.args}:
+            if unknown and unknown >= {pointer("", key) for key in verdict.args}:
                 return [], text  # It shares no key with the tool: {"error": "I cannot"}.
             if prose and any(each.holds(name, call.args) for each in results):
                 return [Rejection(name, call.raw, "quoted", _QUOTED)], prose

@@ -15,15 +15,11 @@ _OPENING_FENCE = re.compile(r"```\w*\Z")
 
 def native_calls(calls: Sequence[NativeCall], *, cut: bool) -> list[RawCall]:
     """`cut` says that the reply may have ended early."""
-    raws = []
-    for call in calls:
-        raw = RawCall(call.name, call.args, NATIVE, "", Marking.TOKEN, id=call.id)
-        if isinstance(call.args, str) and len(call.name or "") + len(call.args) > MAX_CALL_SIZE:
-            raw.raw, raw.problem, raw.detail = call.args, "too_large", LIMITS["too_large"]
-        elif isinstance(call.args, str) and call.args.strip():
-            raw.raw = call.args
+    raws = [RawCall(call.name, call.args, NATIVE, "", Marking.TOKEN, id=call.id) for call in calls]
+    for raw in raws:
+        if isinstance(raw.args, str):
+            raw.raw = raw.args
             _read_arguments(raw)
-        raws.append(raw)
     if cut and raws and (raws[-1].problem == "syntax" or not (raws[-1].raw or raws[-1].args)):
         raws[-1].problem, raws[-1].detail = "cut_off", ""
     return raws
@@ -53,11 +49,13 @@ def bare_arguments(text: str, name: str, keys: Collection[str]) -> tuple[RawCall
 
 
 def _read_arguments(call: RawCall) -> None:
-    if len(call.raw) > MAX_CALL_SIZE:
+    if len(call.name or "") + len(call.raw) > MAX_CALL_SIZE:
         call.problem, call.detail = "too_large", LIMITS["too_large"]
-        return
-    try:
-        call.args, kinds = read_json(call.raw, literal=call.dialect == NATIVE)
-        call.repairs += map(Repair, kinds)
-    except Unreadable as error:
-        call.problem, call.detail = error.reason, str(error)
+    elif not call.raw.strip():
+        call.args = call.raw = ""
+    else:
+        try:
+            call.args, kinds = read_json(call.raw, literal=call.dialect == NATIVE)
+            call.repairs += map(Repair, kinds)
+        except Unreadable as error:
+            call.problem, call.detail = error.reason, str(error)

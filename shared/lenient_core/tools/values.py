@@ -207,8 +207,9 @@ def _is_one_item(value: Any, item: Schema, *, may_guess: bool) -> bool:
     text = value.strip()
     if text.startswith("{") and item.types == {"object"}:
         return True  # It is read as an item next.
-    # "a, b" might be one item or two, and "[a" is a broken array.
-    if text in ("", *NULL_WORDS) or text[0] == "[" or not _LIST_SIGNS.isdisjoint(text):
+    # "a, b" might be one item or two, and "[a" or "<item>a" is a list that could not be read.
+    is_list = text.startswith(("[", "<item>")) or not _LIST_SIGNS.isdisjoint(text)
+    if is_list or text in ("", *NULL_WORDS):
         return False
     _, *others = text.split()  # Whether several words are one item is a guess.
     return not others or (may_guess and all(map(_may_be_part_of_a_name, others[:-1])))

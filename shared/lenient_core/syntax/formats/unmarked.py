@@ -30,8 +30,8 @@ _NAMING_TAG = Markers(["<parameter"])
 _GIVES_A_VALUE = re.compile(r"[^(]*\(\s*[\w\\]+\s*=(?!\s*(?:\.\.\.|…|<))")
 _ITEM = re.compile(r"<item>([^<]*)</item>")
 _ONE_INDENTED_LINE = re.compile(r"\r?\n(?=.*\r?\n([ \t]+)\Z)\1{1,2}(\S[^\r\n]*)\r?\n\1")
-_OPEN_CHILD = re.compile(r"\s*<([\w.-]+)>\n?(.*)", re.DOTALL)
-_HALF_A_TAG = re.compile(r"\n?(?:</[\w.-]+>\s{0,8})?(?:</?[\w.-]{0,64})?\Z")
+_OPEN_CHILD = re.compile(r"\s*<([\w.-]+)>\r?\n?(.*)", re.DOTALL)
+_HALF_A_TAG = re.compile(r"\r?\n?(?:</[\w.-]+>\s{0,8})?(?:</?[\w.-]{0,64})?\Z")
 _CHILD = re.compile(r"\s*<([\w.-]+)>(.*?)</\1>(?=\s*(?:<[\w.-]+>|\Z))", re.DOTALL)
 
 
@@ -180,7 +180,8 @@ def _value(text: str) -> Untyped | list[Untyped]:
         return [*map(Untyped, _ITEM.findall(text))]
     if line := _ONE_INDENTED_LINE.fullmatch(text):
         return Untyped(line[2])
-    return Untyped(text.removeprefix("\n").removesuffix("\n"))
+    line_break = "\r\n" if text.startswith("\r\n") else "\n"
+    return Untyped(text.removeprefix(line_break).removesuffix(line_break))
 
 
 # The readers to try, by the first character. A letter is read by `named_call`.

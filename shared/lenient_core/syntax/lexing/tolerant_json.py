@@ -143,13 +143,13 @@ class _Reader:
 
     def _items(self, closer: str) -> Any:
         items: list[Any] = []
+        is_list = closer == "]"
         while self._more(items, closer):
             items.append(self.value())
-        if closer == "]":
-            return items
-        self.repairs["python_literal"] = None
-        is_tuple = len(items) != 1 or self.text[self.pos - 2] == ","
-        return items if is_tuple else items[0]
+            is_list = is_list or self._next() == ","  # (1,) is a tuple, but (1) is a number.
+        if closer == ")":
+            self.repairs["python_literal"] = None
+        return items if is_list or not items else items[0]
 
     def arguments(self) -> Any:
         given: list[Any] = []

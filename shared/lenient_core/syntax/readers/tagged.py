@@ -16,6 +16,7 @@ HEAD_LIMIT = 256
 _STATED_TYPE = re.compile(r'\s(?:string|type)="(\w+)"')
 NO_CLEAR_END = "It is not clear where an argument's value ends."
 _INDENTED = "Write each value as it is, with no indentation for the tags around it."
+_MISMATCHED = "The tags of a nested argument do not match, or text stands between them."
 _INDENT = re.compile(r"\n([ \t]+)\Z")
 # The line break that a dialect sets at either edge of a value, with any stray space beside the tag.
 _FIRST_BREAK, _LAST_BREAK = re.compile(r"[ \t]*\r?\n"), re.compile(r"\r?\n([ \t]*)\Z")
@@ -282,17 +283,21 @@ def elements(value: str, opener: str, depth: int) -> Any:
         return Untyped(value)
     children: list[tuple[str, Any]] = []
     open_keys: list[tuple[str, int]] = []
+    end = 0  # of the last child
     for tag in re.finditer(re.escape(opener) + r"(/?)([^<>]+)>", value):
+        if not open_keys and value[end : tag.start()].strip():
+            raise Unreadable(_MISMATCHED)
         if not tag[1]:
             open_keys.append((tag[2], tag.end()))
         elif not open_keys or open_keys[-1][0] != tag[2] or depth + len(open_keys) > MAX_DEPTH:
-            raise Unreadable("The tags of a nested argument do not match.")
+            raise Unreadable(_MISMATCHED)
         else:
             key, start = open_keys.pop()
             if not open_keys:
                 children.append((key, elements(value[start : tag.start()], opener, depth + 1)))
-    if open_keys or not children:
-        raise Unreadable("The tags of a nested argument do not match.")
+                end = tag.end()
+    if value[end:].strip():
+        raise Unreadable(_MISMATCHED)
     if all(key == "item" for key, _ in children):
         return [child for _, child in children]
     members: dict[str, Any] = {}
