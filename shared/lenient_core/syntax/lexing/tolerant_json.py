@@ -11,12 +11,12 @@ from dataclasses import dataclass, field
 from typing import Any, NoReturn
 
 from lenient_core.events import Reason
-from lenient_core.syntax.lexing.cursor import SPACE, end_of
+from lenient_core.syntax.lexing.cursor import SPACE, end_of, trie
 from lenient_core.syntax.lexing.extent import GEMMA_QUOTE, QUOTES
 from lenient_core.syntax.raw import LIMITS, MAX_DEPTH, Spelled
 
 _FILLER = re.compile(r"(?P<comment>(?://|#)[^\n]*|/\*.*?\*/)|(?P<stray_escape>\\[nrt])", re.DOTALL)
-_QUOTE = re.compile("([rR]?)(" + "|".join(map(re.escape, sorted(QUOTES, key=len)[::-1])) + ")")
+_QUOTE = re.compile(f"([rR]?)({trie(sorted(QUOTES))})")
 _STRINGS = {
     quote: re.compile(rf"((?:[^{end[0]}\\]++|\\.|(?!{end}){end[0]})*+){end}", re.DOTALL)
     for quote, end in QUOTES.items()
@@ -143,13 +143,13 @@ class _Reader:
 
     def _items(self, closer: str) -> Any:
         items: list[Any] = []
+        is_list = closer == "]"
         while self._more(items, closer):
             items.append(self.value())
-        if closer == "]":
-            return items
-        self.repairs["python_literal"] = None
-        is_tuple = len(items) != 1 or self.text[self.pos - 2] == ","
-        return items if is_tuple else items[0]
+            is_list = is_list or self._next() == ","  # (1,) is a tuple, but (1) is a number.
+        if closer == ")":
+            self.repairs["python_literal"] = None
+        return items if is_list or not items else items[0]
 
     def arguments(self) -> Any:
         given: list[Any] = []
