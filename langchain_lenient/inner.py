@@ -6,7 +6,7 @@ from typing import Any
 
 from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import AIMessageChunk
-from langchain_core.outputs import ChatGeneration, ChatResult
+from langchain_core.outputs import ChatGeneration, ChatGenerationChunk, ChatResult
 from langchain_core.runnables import RunnableBinding
 
 from langchain_lenient import compat
@@ -46,6 +46,7 @@ class InnerCall:
         self._messages = [from_core(message) for message in request.messages]
         self._kwargs = kwargs
         self._streamed = request.streamed
+        self._owes_chunks = request.streamed and not listen  # even if the reply comes whole
         # What a stream has said, for as long as it owes the finish signal that the model requires.
         self._unfinished: list[str] | None = [] if compat.requires_finish_signal(model) else None
 
@@ -112,4 +113,8 @@ class InnerCall:
             shared = {} if extras.others else result.llm_output or {}
             metadata = {"response_metadata": shared | generation.message.response_metadata}
             message = generation.message.model_copy(update=metadata)
-            yield generation.model_copy(update={"message": message})
+            if self._owes_chunks and not isinstance(generation, ChatGenerationChunk):
+                chunk = AIMessageChunk(**message.model_dump(exclude={"type"}))
+                yield ChatGenerationChunk(message=chunk, generation_info=generation.generation_info)
+            else:
+                yield generation.model_copy(update={"message": message})

@@ -1,7 +1,7 @@
 """One invocation of `ChatLenient`: the core's turn on one side, LangChain's output on the other."""
 
 from collections.abc import AsyncGenerator, Generator, Sequence
-from contextlib import aclosing, closing
+from contextlib import aclosing
 from functools import partial
 from itertools import count
 from typing import Any
@@ -27,7 +27,7 @@ from langchain_lenient.messages import (
 from langchain_lenient.tools import PREVIEWS, TOOLSET, Toolset
 from langchain_lenient.tracing import trace
 from lenient_clients import wire
-from lenient_clients.drivers import adrive, aplain_request, drive, plain_request
+from lenient_clients.drivers import adrive, drive
 from lenient_clients.probing import Route, over_sdk
 from lenient_core.api import (
     Discard,
@@ -74,14 +74,8 @@ class Run:
         for_any = {key: value for key, value in kwargs.items() if key != "model"}
         self._models = [(model, settings), *((m, own | shared | for_any) for m, own in models[1:])]
         clients = [partial(compat.described, *each) for each in self._models]
-        self._turn = Turn(
-            task,
-            options,
-            clients,
-            memory,
-            streaming=streaming,
-            trace=partial(trace, run_manager),
-        )
+        tracer = partial(trace, run_manager)
+        self.turn = Turn(task, options, clients, memory, streaming=streaming, trace=tracer)
         self._memory = memory
         self._streaming = streaming
         self._previews = kwargs.get(PREVIEWS)
@@ -90,15 +84,12 @@ class Run:
         self._requests = count()
 
     def generations(self) -> Generator[Any, None, None]:
-        request = plain_request(self._turn, self)
         with as_parser_error():
-            yield from self._passed_through(request) if request else drive(self._turn, self)
+            yield from drive(self)
 
     async def agenerations(self) -> AsyncGenerator[Any, None]:
-        request = await aplain_request(self._turn, self)
-        steps = self._apassed_through(request) if request else adrive(self._turn, self)
         with as_parser_error():
-            async with aclosing(steps):
+            async with aclosing(await adrive(self)) as steps:
                 async for step in steps:
                     yield step
 
@@ -113,6 +104,12 @@ class Run:
 
     def asend(self, request: Request) -> AsyncGenerator[Piece, None]:
         return self._call(request, listen=True).apieces()
+
+    def pass_through(self, request: Request) -> Generator[ChatGeneration, None, None]:
+        return self._call(request, listen=False).generations()
+
+    async def apass_through(self, request: Request) -> AsyncGenerator[ChatGeneration, None]:
+        return self._call(request, listen=False).agenerations()
 
     def route(self, *, fallback: bool, asynchronous: bool) -> Route:
         model = self._models[fallback][0]
@@ -138,41 +135,9 @@ class Run:
             extras.add_parsed(kind, step)
         return to_last_chunk(step, extras) if self._streaming else to_generation(step, extras)
 
-    def _passed_through(self, request: Request) -> Generator[ChatGeneration, None, None]:
-        step = None
-        try:
-            with closing(self._call(request, listen=False).generations()) as steps:
-                for step in steps:
-                    yield self._as_asked(step)
-        except Exception as error:
-            if not self._turn.may_resend(request, error) or step:
-                raise
-            yield from self.generations()
-
-    async def _apassed_through(self, request: Request) -> AsyncGenerator[ChatGeneration, None]:
-        step = None
-        try:
-            async with aclosing(self._call(request, listen=False).agenerations()) as steps:
-                async for step in steps:
-                    yield self._as_asked(step)
-        except Exception as error:
-            if not self._turn.may_resend(request, error) or step:
-                raise
-            async with aclosing(self.agenerations()) as steps:
-                async for step in steps:
-                    yield step
-
     def _call(self, request: Request, *, listen: bool) -> InnerCall:
         if listen:
             self._collector = Collector(next(self._requests))
         model, settings = self._models[request.fallback]
         model, kwargs = prepared(model, request, self._toolset, settings, self._memory)
         return InnerCall(model, request, kwargs, self._collector, listen=listen)
-
-    def _as_asked(self, step: Any) -> ChatGeneration:
-        """Pass a reply through; as a single chunk, if it came whole but a stream was asked for."""
-        if not self._streaming or isinstance(step, ChatGenerationChunk):
-            return step  # type: ignore[no-any-return]
-        fields = step.message.model_dump(exclude={"type"})
-        info = step.generation_info
-        return ChatGenerationChunk(message=AIMessageChunk(**fields), generation_info=info)

@@ -80,11 +80,8 @@ def with_tools(llm: FunctionCallingLLM, tools: Sequence[BaseTool], **given: Any)
 
 def set_up_for(request: Request, llm: Any) -> Any:
     """Return the model, or a copy that sends what the client has no argument for."""
-    if not (
-        request.unpenalised
-        or request.reasoning_off
-        or any(message.fields for message in request.messages)
-    ):
+    has_options = request.unpenalised or request.context_size
+    if not (has_options or request.reasoning_off or any(each.fields for each in request.messages)):
         return llm
     copy, sent = llm.model_copy(), request.messages
     # Clients are made on first use, and must belong to the original to outlive the request.
@@ -93,11 +90,9 @@ def set_up_for(request: Request, llm: Any) -> Any:
         copy._async_client = _Sender(lambda: llm.async_client, sent)
     else:
         copy.reuse_client = True
-        copy._client, copy._aclient = (
-            _Sender(llm._get_client, sent),
-            _Sender(llm._get_aclient, sent),
-        )
-    if request.unpenalised:
+        copy._client = _Sender(llm._get_client, sent)
+        copy._aclient = _Sender(llm._get_aclient, sent)
+    if has_options:
         options = llm.additional_kwargs
         copy.additional_kwargs = options | wire.ollama_options(request, options)
     if "think" in (off := request.reasoning_off):

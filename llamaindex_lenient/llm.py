@@ -19,6 +19,7 @@ from llama_index.core.prompts import BasePromptTemplate
 from llama_index.core.tools import BaseTool, ToolSelection
 from pydantic import BaseModel, Field, PrivateAttr, RootModel
 
+from lenient_clients.drivers import adrive, drive
 from lenient_clients.wrapping import inner_of, routed, shown
 from lenient_core.api import Memory, OptionKeywords, Options, Output
 from llamaindex_lenient import compat, saving
@@ -109,30 +110,21 @@ class LenientLLM(FunctionCallingLLM):
         return self.llm.metadata.model_copy(update={"is_function_calling_model": True})
 
     def chat(self, messages: Sequence[ChatMessage], **kwargs: Any) -> ChatResponse:
-        run = self._run(messages, kwargs, streaming=False)
-        if plain := run.plain():
-            return plain[0].chat(**plain[1])
-        (response,) = run.responses()
+        (response,) = drive(self._run(messages, kwargs, streaming=False))
         return response
 
     async def achat(self, messages: Sequence[ChatMessage], **kwargs: Any) -> ChatResponse:
-        run = self._run(messages, kwargs, streaming=False)
-        if plain := await run.aplain():
-            return await plain[0].achat(**plain[1])
-        (response,) = [response async for response in run.aresponses()]
+        responses = await adrive(self._run(messages, kwargs, streaming=False))
+        (response,) = [each async for each in responses]
         return response
 
     def stream_chat(self, messages: Sequence[ChatMessage], **kwargs: Any) -> ChatResponseGen:
-        run = self._run(messages, kwargs, streaming=True)
-        plain = run.plain()
-        return plain[0].stream_chat(**plain[1]) if plain else run.responses()
+        return drive(self._run(messages, kwargs, streaming=True))
 
     async def astream_chat(
         self, messages: Sequence[ChatMessage], **kwargs: Any
     ) -> ChatResponseAsyncGen:
-        run = self._run(messages, kwargs, streaming=True)
-        plain = await run.aplain()
-        return await plain[0].astream_chat(**plain[1]) if plain else run.aresponses()
+        return await adrive(self._run(messages, kwargs, streaming=True))
 
     def complete(self, prompt: str, formatted: bool = False, **kwargs: Any) -> CompletionResponse:
         return self.llm.complete(prompt, formatted=formatted, **kwargs)

@@ -10,7 +10,6 @@ from llama_index.core.llms import LLM
 from llama_index.core.llms.function_calling import FunctionCallingLLM
 
 from lenient_clients import wire
-from lenient_clients.drivers import adrive, aplain_request, drive, plain_request
 from lenient_clients.probing import Route, over_sdk
 from lenient_core.api import (
     Discard,
@@ -71,53 +70,41 @@ class Run:
         )
         clients = [partial(compat.described, models[0], kwargs)]
         clients += [partial(compat.described, model, {}) for model in models[1:]]
-        self._turn = Turn(task, options, clients, memory, streaming=streaming, trace=trace)
+        self.turn = Turn(task, options, clients, memory, streaming=streaming, trace=trace)
         self._models = models
         self._kwargs = kwargs
         self._streaming = streaming
         self._text = self._reasoning = ""
         self._collector = Collector()
 
-    def plain(self) -> tuple[LLM, dict[str, Any]] | None:
-        """Return the model to call and its arguments, if its reply is to pass straight through."""
-        request = plain_request(self._turn, self)
-        return self._prepare(request) if request else None
+    def pass_through(self, request: Request) -> Generator[ChatResponse, None, None]:
+        llm, kwargs = self._prepare(request)
+        return llm.stream_chat(**kwargs) if request.streamed else _once(llm.chat(**kwargs))
 
-    async def aplain(self) -> tuple[LLM, dict[str, Any]] | None:
-        request = await aplain_request(self._turn, self)
-        return self._prepare(request) if request else None
-
-    def responses(self) -> Generator[ChatResponse, None, None]:
-        return drive(self._turn, self)
-
-    def aresponses(self) -> AsyncGenerator[ChatResponse, None]:
-        return adrive(self._turn, self)
+    async def apass_through(self, request: Request) -> AsyncGenerator[ChatResponse, None]:
+        llm, kwargs = self._prepare(request)
+        if request.streamed:
+            return await llm.astream_chat(**kwargs)
+        return _aonce(await llm.achat(**kwargs))
 
     def send(self, request: Request) -> Generator[Piece, None, None]:
-        llm, kwargs = self._prepare(request)
         collector = self._collector = Collector()
-        if request.streamed:
-            with closing(llm.stream_chat(**kwargs)) as responses:
-                for response in responses:
-                    yield from collector.add(response)
-        else:
-            yield from collector.add_whole(llm.chat(**kwargs))
+        add = collector.add if request.streamed else collector.add_whole
+        with closing(self.pass_through(request)) as responses:
+            for response in responses:
+                yield from add(response)
         yield from collector.rest()
 
     async def asend(self, request: Request) -> AsyncGenerator[Piece, None]:
-        llm, kwargs = self._prepare(request)
         collector = self._collector = Collector()
-        if request.streamed:
-            responses = await llm.astream_chat(**kwargs)
-            try:
-                async for response in responses:
-                    for piece in collector.add(response):
-                        yield piece
-            finally:
-                await compat.hang_up(responses)
-        else:
-            for piece in collector.add_whole(await llm.achat(**kwargs)):
-                yield piece
+        add = collector.add if request.streamed else collector.add_whole
+        responses = await self.apass_through(request)
+        try:
+            async for response in responses:
+                for piece in add(response):
+                    yield piece
+        finally:
+            await compat.hang_up(responses)
         for piece in collector.rest():
             yield piece
 
@@ -158,11 +145,8 @@ class Run:
 
     def _offer(self, llm: LLM, request: Request, messages: list[ChatMessage]) -> dict[str, Any]:
         """Return the arguments that hand the request's tools and choice to the server."""
-        toolset, names, as_given = (
-            self._toolset,
-            {*(request.tools or ())},
-            request.choice == "given",
-        )
+        toolset, names = self._toolset, request.tools or ()
+        as_given = request.choice == "given"
         keys = _TOOL_SETTINGS if as_given else ("tools", "strict")
         settings = {key: self._kwargs[key] for key in keys if key in self._kwargs}
         if toolset and isinstance(llm, FunctionCallingLLM):
@@ -175,6 +159,14 @@ class Run:
                 **settings,
             )
         return settings if as_given else settings | _narrowed(settings["tools"], request)
+
+
+def _once(response: ChatResponse) -> Generator[ChatResponse, None, None]:
+    yield response
+
+
+async def _aonce(response: ChatResponse) -> AsyncGenerator[ChatResponse, None]:
+    yield response
 
 
 def _narrowed(tools: Sequence[Any], request: Request) -> dict[str, Any]:

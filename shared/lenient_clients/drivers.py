@@ -2,8 +2,7 @@
 
 from collections.abc import AsyncGenerator, Generator
 from contextlib import aclosing, closing
-from functools import partial
-from typing import Any, Protocol, TypeVar
+from typing import Protocol, TypeVar
 
 from lenient_clients import probing
 from lenient_core.api import Attempt, Event, Outcome, Piece, ProbeRound, Request, Turn
@@ -12,6 +11,8 @@ T_co = TypeVar("T_co", covariant=True)
 
 
 class _Adapter(Protocol[T_co]):
+    turn: Turn
+
     def route(self, *, fallback: bool, asynchronous: bool) -> probing.Route:
         """Return the way by which a probe reaches the model's server."""
 
@@ -20,38 +21,44 @@ class _Adapter(Protocol[T_co]):
 
 
 class SyncAdapter(_Adapter[T_co], Protocol):
-    def send(self, request: Request) -> Generator[Piece, None, None]: ...
+    def send(self, request: Request) -> Generator[Piece, None, None]:
+        """Send a request, and yield its reply for the core to read."""
+
+    def pass_through(self, request: Request) -> Generator[T_co, None, None]:
+        """Send a request, and return its reply as the wrapped model gives it."""
 
 
 class AsyncAdapter(_Adapter[T_co], Protocol):
     def asend(self, request: Request) -> AsyncGenerator[Piece, None]: ...
 
-
-def plain_request(turn: Turn, adapter: _Adapter[Any]) -> Request | None:
-    """Return the request to pass straight through, if no tool may be called."""
-    for step in turn.plain() if turn.is_plain else ():
-        if isinstance(step, Request):
-            return step
-        probing.wait(step, partial(adapter.route, fallback=False, asynchronous=False))
-    return None
+    async def apass_through(self, request: Request) -> AsyncGenerator[T_co, None]: ...
 
 
-async def aplain_request(turn: Turn, adapter: _Adapter[Any]) -> Request | None:
-    for step in turn.plain() if turn.is_plain else ():
-        if isinstance(step, Request):
-            return step
-        await probing.async_wait(step, partial(adapter.route, fallback=False, asynchronous=True))
-    return None
+def drive(adapter: SyncAdapter[T_co]) -> Generator[T_co, None, None]:
+    """If no tool may be called, the wrapped model is called at once, as it would be bare."""
+    if not adapter.turn.is_plain:
+        return _repaired(adapter)
+    steps = adapter.turn.plain()
+    while isinstance(step := next(steps), ProbeRound):
+        probing.wait(step, adapter.route)
+    return _resent(adapter, step) if step.context_size else adapter.pass_through(step)
 
 
-def drive(turn: Turn, adapter: SyncAdapter[T_co]) -> Generator[T_co, None, None]:
+async def adrive(adapter: AsyncAdapter[T_co]) -> AsyncGenerator[T_co, None]:
+    if not adapter.turn.is_plain:
+        return _arepaired(adapter)
+    steps = adapter.turn.plain()
+    while isinstance(step := next(steps), ProbeRound):
+        await probing.async_wait(step, adapter.route)
+    return _aresent(adapter, step) if step.context_size else await adapter.apass_through(step)
+
+
+def _repaired(adapter: SyncAdapter[T_co]) -> Generator[T_co, None, None]:
     convert = adapter.convert
-    with closing(turn.__iter__()) as steps:
+    with closing(adapter.turn.__iter__()) as steps:
         for step in steps:
             if isinstance(step, ProbeRound):
-                probing.wait(
-                    step, partial(adapter.route, fallback=step.fallback, asynchronous=False)
-                )
+                probing.wait(step, adapter.route)
             elif isinstance(step, Attempt):
                 with step, closing(adapter.send(step.request)) as pieces:
                     for piece in pieces:
@@ -63,13 +70,12 @@ def drive(turn: Turn, adapter: SyncAdapter[T_co]) -> Generator[T_co, None, None]
                 yield convert(step)
 
 
-async def adrive(turn: Turn, adapter: AsyncAdapter[T_co]) -> AsyncGenerator[T_co, None]:
+async def _arepaired(adapter: AsyncAdapter[T_co]) -> AsyncGenerator[T_co, None]:
     convert = adapter.convert
-    with closing(turn.__iter__()) as steps:
+    with closing(adapter.turn.__iter__()) as steps:
         for step in steps:
             if isinstance(step, ProbeRound):
-                route = partial(adapter.route, fallback=step.fallback, asynchronous=True)
-                await probing.async_wait(step, route)
+                await probing.async_wait(step, adapter.route)
             elif isinstance(step, Attempt):
                 with step:
                     async with aclosing(adapter.asend(step.request)) as pieces:
@@ -80,3 +86,30 @@ async def adrive(turn: Turn, adapter: AsyncAdapter[T_co]) -> AsyncGenerator[T_co
                                 break
             else:
                 yield convert(step)
+
+
+def _resent(adapter: SyncAdapter[T_co], request: Request) -> Generator[T_co, None, None]:
+    """Pass a reply through, and begin again if our context size crashes it before it shows."""
+    shown = None
+    try:
+        with closing(adapter.pass_through(request)) as reply:
+            for shown in reply:
+                yield shown
+    except Exception as error:
+        if not adapter.turn.may_resend(request, error) or shown:
+            raise
+        yield from drive(adapter)
+
+
+async def _aresent(adapter: AsyncAdapter[T_co], request: Request) -> AsyncGenerator[T_co, None]:
+    shown = None
+    try:
+        async with aclosing(await adapter.apass_through(request)) as reply:
+            async for shown in reply:
+                yield shown
+    except Exception as error:
+        if not adapter.turn.may_resend(request, error) or shown:
+            raise
+        async with aclosing(await adrive(adapter)) as reply:
+            async for shown in reply:
+                yield shown

@@ -51,8 +51,9 @@ def _limits(probe: Probe) -> dict[str, Any]:
     return {"timeout": probe.seconds, "follow_redirects": False}
 
 
-def wait(probing: ProbeRound, find: Callable[[], Route]) -> None:
-    route, process = _route(find), os.getpid()
+def wait(probing: ProbeRound, find: Callable[..., Route]) -> None:
+    """`find` is told whether the probes are for the `fallback`, and whether `asynchronous`."""
+    route, process = _route(find, probing, asynchronous=False), os.getpid()
     with _starting:
         if not probing.is_running:
             probing.done.set_running_or_notify_cancel()  # No waiting turn can cancel it.
@@ -62,8 +63,8 @@ def wait(probing: ProbeRound, find: Callable[[], Route]) -> None:
         futures.wait([probing.done], _time_left(probing, route))
 
 
-async def async_wait(probing: ProbeRound, find: Callable[[], Route]) -> None:
-    route, process = _route(find), os.getpid()
+async def async_wait(probing: ProbeRound, find: Callable[..., Route]) -> None:
+    route, process = _route(find, probing, asynchronous=True), os.getpid()
     with _starting:
         if not probing.is_running:
             task = asyncio.create_task(_arun(probing, route))
@@ -73,10 +74,10 @@ async def async_wait(probing: ProbeRound, find: Callable[[], Route]) -> None:
     await asyncio.wait([asyncio.wrap_future(probing.done)], timeout=_time_left(probing, route))
 
 
-def _route(find: Callable[[], Route]) -> Route:
+def _route(find: Callable[..., Route], probing: ProbeRound, *, asynchronous: bool) -> Route:
     """With no client to be had, every page fails, and the turn's own request says why."""
     try:
-        return find()
+        return find(fallback=probing.fallback, asynchronous=asynchronous)
     except Exception:
         return Route(lambda probe: ConnectionError(), None)
 

@@ -102,8 +102,8 @@ class Run:
             return step
 
     async def _probe(self, probes: ProbeRound) -> None:
-        headers = for_another_request(self._headers)
-        await probing.async_wait(probes, lambda: probing.over_httpx(self._upstream.client(headers)))
+        client = partial(self._upstream.client, for_another_request(self._headers))
+        await probing.async_wait(probes, lambda **_: probing.over_httpx(client()))
 
     async def _send(self, attempt: Attempt, body: bytes) -> None:
         chat, is_first = self._chat, len(self._exchange.sent) == 1

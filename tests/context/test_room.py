@@ -147,6 +147,14 @@ def test_a_size_that_crashes_a_request_with_no_tools_is_given_up_too(server, wra
     assert ollama.loads == [4096, 16384, 4096]
 
 
+@pytest.mark.parametrize("tools", [TOOLS, []])
+def test_llamaindex_with_no_size_of_its_own_gets_room_and_goes_back_too(server, tools, way):
+    ollama = Ollama(server, reply=lambda request: CRASH if ollama.size > 4096 else "Done.")
+    wrapper = Wrapper("llamaindex-ollama", server.url, {"additional_kwargs": {"num_ctx": None}})
+    assert wrapper.ask(tools, history(18), way).text == "Done."
+    assert [chat["options"]["num_ctx"] for chat in ollama.chats] == [16384, None]
+
+
 def test_a_busy_server_costs_no_size(server, wrap, monkeypatch):
     monkeypatch.setattr(room, "_SECONDS_TO_RETRY", 0)
     ollama = Ollama(server)

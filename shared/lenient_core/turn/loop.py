@@ -13,9 +13,8 @@ from lenient_core.models.failures import failure_of
 from lenient_core.models.protocols import Client
 from lenient_core.options import Options
 from lenient_core.turn.attempt import Attempt
-from lenient_core.turn.context.estimate import tokens_of
 from lenient_core.turn.context.overflow import Overflow, gives_up, may_shorten
-from lenient_core.turn.context.room import SMALLEST_DEFAULT
+from lenient_core.turn.context.room import is_long
 from lenient_core.turn.judge import Judge
 from lenient_core.turn.judgement import Judgement
 from lenient_core.turn.learning import Learner
@@ -65,8 +64,7 @@ class Turn:
         """Yield any probes, and last the request, of a turn that `is_plain`."""
         state = self._start(self._first)
         may_overflow = may_shorten(state) or state.can.trims_silently
-        is_long = may_overflow and sum(map(tokens_of, state.messages)) > SMALLEST_DEFAULT / 2
-        if self._options.probe and (probe or is_long):
+        if self._options.probe and (probe or (may_overflow and is_long(state.messages))):
             yield from self._first.learn(fallback=False)
             state = self._start(self._first)
         composer, size = self._composer(state), None

@@ -34,6 +34,7 @@ _DONE = {
     "left_out_results": "The oldest tool results were left out.",
     "cut_a_result": "The middle of a tool result was left out.",
 }
+_LOSSLESS = {"made_room", "spilled"}
 
 
 class Overflow:
@@ -61,9 +62,10 @@ class Overflow:
             budget := _budget(composer, tokens, size if is_certain else None)
         ):
             composer = self._shortened(composer, budget)
-        if self._done.keys() - {"made_room", "spilled"} or (size and self._estimate > size):
+        overflows = bool(size and self._estimate > size)
+        if overflows or self._done.keys() - _LOSSLESS:
             self._note(tokens, size)
-        self._warn(can, size, overflows=bool(size and self._estimate > size))
+        self._warn(can, size, overflows=overflows)
         self._check_tools(composer, size or _assumed_size(can))
         return composer, ours
 
@@ -84,9 +86,8 @@ class Overflow:
     ) -> Generator[ProbeRound, None, None]:
         room = room_of(can.client)
         before = room.size
-        most = (
-            most if can.client.protocol is protocols.OLLAMA else 0
-        )  # Then only the default is learnt.
+        if can.client.protocol is not protocols.OLLAMA:
+            most = 0  # No size can be sent, so only the default is learnt.
         yield from room.make(tokens, _reply(can), most, can, fallback=self._fallback)
         if most and room.size and room.size != before:
             self._note(
@@ -126,12 +127,9 @@ class Overflow:
 
     def _note(self, tokens: int, size: int | None, *done: str, source: str = "estimate") -> None:
         self._done |= dict.fromkeys(done)
-        found = self.entry.get("overflow") or {
-            "tokens": tokens,
-            "context_size": size,
-            "source": source,
-        }
-        self.entry = {"overflow": found | {"done": [*self._done]}}
+        first = self.entry.get("overflow", {})  # Its figures stand.
+        figures = {"tokens": tokens, "context_size": size, "source": source}
+        self.entry = {"overflow": figures | first | {"done": [*self._done]}}
 
     def _warn(self, can: Capabilities, size: int | None, *, overflows: bool) -> None:
         """The text holds no count, so that Python shows it once and not on every turn."""
@@ -143,7 +141,7 @@ class Overflow:
         said += [_DONE[name].format(size=size) for name in self._done]
         if overflows and not can.client.refuses_overflow:
             said.append("The server may drop its oldest messages without a word.")
-        if overflows or self._done.keys() - {"made_room", "spilled"}:
+        if overflows or self._done.keys() - _LOSSLESS:
             said.append(f"To keep all of it, {_ADVICE}.")
         warnings.warn(" ".join(said), stacklevel=3)
 
@@ -205,11 +203,8 @@ def _reply(can: Capabilities) -> int:
 
 
 def _tokens(composer: Composer) -> int:
-    return (
-        _fixed_tokens(composer)
-        + _added_tokens(composer)
-        + sum(map(tokens_of, composer.state.messages))
-    )
+    history = sum(map(tokens_of, composer.state.messages))
+    return _fixed_tokens(composer) + _added_tokens(composer) + history
 
 
 def _fixed_tokens(composer: Composer) -> int:

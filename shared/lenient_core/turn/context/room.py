@@ -7,18 +7,21 @@ the size, and it grows only when it must.
 import math
 import threading
 import time
-from collections.abc import Generator
+from collections.abc import Generator, Iterable
+from itertools import accumulate
 
 from cachetools import LRUCache, cached
 
+from lenient_core.messages import Message
 from lenient_core.models import probes
 from lenient_core.models.capabilities import Capabilities
 from lenient_core.models.pages import Probe
 from lenient_core.models.protocols import Client
 from lenient_core.models.servers import OLLAMA
+from lenient_core.turn.context.estimate import tokens_of
 from lenient_core.turn.probe_round import ProbeRound
 
-SMALLEST_DEFAULT = 2048
+_SMALLEST_DEFAULT = 2048
 _SECONDS_TO_RETRY = 60
 
 
@@ -75,7 +78,7 @@ class Room:
             return None
         if self.default is None:
             # What the probe has seen may be the size that another caller has asked for.
-            usual = min(can.context_size or SMALLEST_DEFAULT, OLLAMA.default_context or 0)
+            usual = min(can.context_size or _SMALLEST_DEFAULT, OLLAMA.default_context or 0)
             may_overflow = needed > usual or prompt > usual / 2
             return self._learn_default(can.client) if may_overflow else None
         now = self.size or self.default
@@ -102,6 +105,11 @@ class Room:
             self._sizes.append(size)
             self.has_just_spilled = self._was_on_gpu and not loaded.on_gpu
             self._was_on_gpu = loaded.on_gpu
+
+
+def is_long(messages: Iterable[Message]) -> bool:
+    """Whether they fill half of the smallest context. It reads no further than that."""
+    return any(tokens > _SMALLEST_DEFAULT / 2 for tokens in accumulate(map(tokens_of, messages)))
 
 
 def _key(client: Client) -> tuple[str, str]:
