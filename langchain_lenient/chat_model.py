@@ -1,8 +1,8 @@
 """`ChatLenient`: converts LangChain's messages, and drives the core's turn."""
 
 import warnings
-from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, Literal, Self, Unpack, cast
+from collections.abc import AsyncIterator, Iterator, Sequence
+from typing import Any, Literal, Self, Unpack, cast
 
 from langchain_core.caches import BaseCache
 from langchain_core.globals import get_llm_cache
@@ -18,7 +18,8 @@ from langchain_lenient.configurable import Configurable, default_of
 from langchain_lenient.inner import unwrapped
 from langchain_lenient.run import Run
 from langchain_lenient.tools import OUR_KEYWORDS, TOOLSET, Answer, Toolset, answer_of
-from lenient_clients.wrapping import inner_of, routed, shown
+from lenient_clients.wire import without
+from lenient_clients.wrapping import Wrapping
 from lenient_core.api import Choice, Memory, OptionKeywords, Options
 
 # We bypass the code that applies these to the inner model, so they become our own.
@@ -38,7 +39,7 @@ class _Keywords(OptionKeywords, total=False):
     disable_streaming: bool | Literal["tool_calling"]
 
 
-class ChatLenient(Configurable):
+class ChatLenient(Wrapping, Configurable):
     """Wraps a chat model so that its tool calls are read, repaired, checked and retried.
 
     >>> llm = ChatLenient(ChatOllama(model="gemma3"), max_retries=1)
@@ -65,29 +66,12 @@ class ChatLenient(Configurable):
         checked = Options(**given)
         if checked.fallback is not None:
             unwrapped(checked.fallback, "The fallback")
-        super().__init__(llm=model, options=checked, **fields)  # type: ignore[call-arg]
+        super().__init__(llm=model, options=checked, **fields)
         self._bound = bound
         self._source = llm if compat.is_configurable(llm) else None
 
-    if not TYPE_CHECKING:
-
-        def __getattr__(self, name: str) -> Any:
-            """The wrapped model's settings, such as `model` and `temperature`, read as our own."""
-            inner = inner_of(self, name)
-            return super().__getattr__(name) if inner is None else getattr(inner, name)
-
-        def __setattr__(self, name: str, value: Any) -> None:
-            inner = inner_of(self, name)
-            super().__setattr__(name, value) if inner is None else setattr(inner, name, value)
-
-    def __repr__(self) -> str:
-        return shown(self, compat.name_of(self.llm))
-
-    __str__ = __repr__
-
-    def model_copy(self, *, update: Mapping[str, Any] | None = None, deep: bool = False) -> Self:
-        """`update` may also hold options, and settings of the wrapped model."""
-        return super().model_copy(update=routed(self, update or {}), deep=deep)
+    def _name_of_llm(self) -> str:
+        return compat.name_of(self.llm)
 
     def bind_tools(
         self,
@@ -228,7 +212,7 @@ class ChatLenient(Configurable):
     def _get_invocation_params(
         self, stop: list[str] | None = None, **kwargs: Any
     ) -> dict[str, Any]:
-        kwargs = {key: value for key, value in kwargs.items() if key not in OUR_KEYWORDS}
+        kwargs = without(kwargs, *OUR_KEYWORDS)
         return super()._get_invocation_params(stop=stop, **kwargs)
 
     def get_token_ids(self, text: str) -> list[int]:

@@ -66,9 +66,7 @@ class Collector:
             info |= compat.merge_dicts(earlier, {"logprobs": info["logprobs"]})
         extras.info |= info
         extras.metadata |= message.response_metadata
-        others = {
-            k: v for k, v in message.additional_kwargs.items() if k not in (REASONING, "tool_calls")
-        }
+        others = wire.without(message.additional_kwargs, REASONING, "tool_calls")
         extras.additional_kwargs = compat.merge_dicts(extras.additional_kwargs, others)
         if usage := getattr(message, "usage_metadata", None):
             self._usage = add_usage(self._usage, usage)

@@ -6,7 +6,6 @@ open a second run, which shows the raw text to every listener and counts the tok
 
 import sys
 from collections.abc import AsyncIterator, Iterator
-from functools import lru_cache
 from typing import Any
 
 from langchain_core.language_models import BaseChatModel
@@ -23,29 +22,16 @@ from lenient_core.api import Client, Protocol, protocols
 
 __all__ = ["merge_dicts", "merge_lists"]
 
-_PROTOCOLS = {
-    "langchain_ollama.": protocols.OLLAMA,
-    "langchain_openai.": protocols.OPENAI,
-    "langchain_community.chat_models.llamacpp": protocols.LLAMA_CPP,
-}
 # Where a model keeps its sync and async client: the one that can fetch a page, and the one it uses.
 _SDKS = {"ollama": ("_client", "_async_client"), "openai": ("root_client", "root_async_client")}
 CHAT_CLIENTS = {"ollama": ("_client", "_async_client"), "openai": ("client", "async_client")}
 
 
 def protocol_of(model: BaseChatModel) -> Protocol:
-    kind: type = type(model)
-    if protocol := _protocol_of_class(kind):
-        return protocol
+    protocol = wire.protocol_of(model)
     # ChatHuggingFace speaks to a pipeline in this process, or to an endpoint.
-    in_process = hasattr(vars(model).get("llm"), "pipeline")
-    return protocols.TRANSFORMERS if in_process else protocols.OTHER
-
-
-@lru_cache
-def _protocol_of_class(kind: type) -> Protocol | None:
-    modules = [cls.__module__ for cls in kind.__mro__]
-    return next((p for at, p in _PROTOCOLS.items() if any(m.startswith(at) for m in modules)), None)
+    in_process = protocol is protocols.OTHER and hasattr(vars(model).get("llm"), "pipeline")
+    return protocols.TRANSFORMERS if in_process else protocol
 
 
 def name_of(model: BaseChatModel) -> str:

@@ -24,8 +24,8 @@ def prepared(
 ) -> tuple[BaseChatModel, Keywords]:
     """Return the model to call, and its keywords. `settings` are the caller's."""
     if not request.callers_format:
-        settings = {k: v for k, v in settings.items() if k not in toolset.output.fields}
-    kwargs = {k: v for k, v in settings.items() if k not in ("tools", *_OF_TOOLS, *OUR_KEYWORDS)}
+        settings = wire.without(settings, *toolset.output.fields)
+    kwargs = wire.without(settings, "tools", *_OF_TOOLS, *OUR_KEYWORDS)
     if request.streamed or kwargs.get("stream"):
         kwargs.pop("stream", None)
     if (names := request.tools) is not None:

@@ -18,6 +18,7 @@ from langchain_core.outputs import ChatGeneration, ChatGenerationChunk
 from langchain_core.utils.pydantic import is_basemodel_subclass
 
 from langchain_lenient.blocks import CALL_BLOCKS, Blocks, blocks_of
+from lenient_clients import wire
 from lenient_core.api import KEY, Message, NativeCall, Outcome, Validator
 
 REASONING = "reasoning_content"
@@ -165,7 +166,7 @@ def _common_fields(outcome: Outcome, extras: Extras) -> dict[str, Any]:
 
 def _true_of(outcome: Outcome, fields: Mapping[str, Any]) -> dict[str, Any]:
     """Return what the server said of its reply, as far as that holds for the outcome."""
-    kept = {key: value for key, value in fields.items() if key not in _RAW_KEYS}
+    kept = wire.without(fields, *_RAW_KEYS)
     if outcome.as_written:
         return kept
     for key, called in (("finish_reason", "tool_calls"), ("normalized_finish_reason", "tool_call")):

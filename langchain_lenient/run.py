@@ -71,7 +71,7 @@ class Run:
             output=toolset.output,
         )
         shared = {k: settings[k] for k in ("tool_choice", "parallel_tool_calls") if k in settings}
-        for_any = {key: value for key, value in kwargs.items() if key != "model"}
+        for_any = wire.without(kwargs, "model")
         self._models = [(model, settings), *((m, own | shared | for_any) for m, own in models[1:])]
         clients = [partial(compat.described, *each) for each in self._models]
         tracer = partial(trace, run_manager)

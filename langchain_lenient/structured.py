@@ -12,6 +12,7 @@ from langchain_core.utils.pydantic import is_basemodel_subclass
 
 from langchain_lenient.inner import unwrapped
 from langchain_lenient.tools import PREVIEWS, Answer, answer_spec
+from lenient_clients import wire
 from lenient_core.api import KEY, Output, ToolCallError, Validator
 
 Method = Literal["function_calling", "json_schema", "json_mode"]
@@ -36,9 +37,7 @@ def plan(
             bound = unwrapped(chain.first, "The model")[1]
             as_text = not bound.pop("tools", None)
             if as_text or _is_object(schema):
-                fields = {
-                    key: bound[key] for key in bound if as_text and key not in (_TRACED, *kwargs)
-                }
+                fields = wire.without(bound, _TRACED, *kwargs) if as_text else {}
                 strict = {"strict": kwargs["strict"]} if "strict" in kwargs else {}
                 return Answer(schema, Output(as_text, fields)), bound | strict, chain.last
     traced = {_TRACED: {"kwargs": {"method": method or "function_calling"}, "schema": schema}}

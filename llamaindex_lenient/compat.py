@@ -3,7 +3,6 @@
 import asyncio
 from collections.abc import AsyncGenerator, Callable, Sequence
 from contextlib import suppress
-from functools import lru_cache
 from typing import Any
 
 from llama_index.core.agent.utils import messages_to_xml_format
@@ -15,31 +14,14 @@ from llama_index.core.tools import BaseTool
 from pydantic import BaseModel
 
 from lenient_clients import wire
-from lenient_core.api import Client, Message, Protocol, Request, protocols
+from lenient_core.api import Client, Message, Request, protocols
 
-_PROTOCOLS = {
-    "llama_index.llms.ollama.": protocols.OLLAMA,
-    "llama_index.llms.openai.responses": protocols.RESPONSES,
-    "llama_index.llms.openai.": protocols.OPENAI,
-}
 _EXTRAS = ("extra_headers", "extra_body")
-
-
-def protocol_of(llm: object) -> Protocol:
-    kind: type = type(llm)
-    return _protocol_of(kind)
-
-
-@lru_cache
-def _protocol_of(kind: type) -> Protocol:
-    modules = [cls.__module__ for cls in kind.__mro__]
-    found = (p for at, p in _PROTOCOLS.items() if any(m.startswith(at) for m in modules))
-    return next(found, protocols.OTHER)
 
 
 def described(llm: LLM, kwargs: dict[str, Any]) -> Client:
     """`kwargs` are those of the call. OpenAI's clients take a `model` there."""
-    about, protocol = llm.metadata, protocol_of(llm)
+    about, protocol = llm.metadata, wire.protocol_of(llm)
     known = protocol is not protocols.OTHER
     calls = isinstance(llm, FunctionCallingLLM) and about.is_function_calling_model
     ollama = protocol is protocols.OLLAMA
@@ -66,9 +48,9 @@ def described(llm: LLM, kwargs: dict[str, Any]) -> Client:
 
 
 def sdk_of(llm: Any, *, asynchronous: bool) -> Any:
-    if protocol_of(llm) is protocols.OLLAMA:
+    if wire.protocol_of(llm) is protocols.OLLAMA:
         return llm.async_client if asynchronous else llm.client
-    if protocol_of(llm) is protocols.RESPONSES:
+    if wire.protocol_of(llm) is protocols.RESPONSES:
         return llm._aclient if asynchronous else llm._client
     return llm._get_aclient() if asynchronous else llm._get_client()
 
@@ -85,7 +67,7 @@ def set_up_for(request: Request, llm: Any) -> Any:
         return llm
     copy, sent = llm.model_copy(), request.messages
     # Clients are made on first use, and must belong to the original to outlive the request.
-    if protocol_of(llm) is protocols.OLLAMA:
+    if wire.protocol_of(llm) is protocols.OLLAMA:
         copy._client = _Sender(lambda: llm.client, sent)
         copy._async_client = _Sender(lambda: llm.async_client, sent)
     else:
@@ -118,9 +100,9 @@ class _Sender:
 
 def format_fields(llm: Any, answer: type[BaseModel]) -> dict[str, Any]:
     """Return the arguments for `chat` by which the client itself asks for an answer as JSON."""
-    if protocol_of(llm) is protocols.OLLAMA and llm.pydantic_program_mode == "default":
+    if wire.protocol_of(llm) is protocols.OLLAMA and llm.pydantic_program_mode == "default":
         return {"format": answer.model_json_schema()}
-    if protocol_of(llm) is protocols.OPENAI and llm._should_use_structure_outputs():
+    if wire.protocol_of(llm) is protocols.OPENAI and llm._should_use_structure_outputs():
         return dict(llm._prepare_schema({}, answer))
     return {}
 

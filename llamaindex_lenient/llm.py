@@ -1,7 +1,7 @@
 """`LenientLLM`: converts LlamaIndex's messages, and drives the core's turn."""
 
-from collections.abc import AsyncGenerator, Generator, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, Self, TypeVar, Unpack
+from collections.abc import AsyncGenerator, Generator, Sequence
+from typing import Any, Self, Unpack
 
 from llama_index.core.base.llms.types import (
     ChatMessage,
@@ -20,15 +20,13 @@ from llama_index.core.tools import BaseTool, ToolSelection
 from pydantic import BaseModel, Field, PrivateAttr, RootModel
 
 from lenient_clients.drivers import adrive, drive
-from lenient_clients.wrapping import inner_of, routed, shown
+from lenient_clients.wrapping import Wrapping
 from lenient_core.api import Memory, OptionKeywords, Options, Output
 from llamaindex_lenient import compat, saving
 from llamaindex_lenient.messages import calls_in
 from llamaindex_lenient.run import Run
-from llamaindex_lenient.structured import Objects, object_in
+from llamaindex_lenient.structured import Model, Objects, object_in
 from llamaindex_lenient.tools import TOOLSET, Toolset
-
-Model = TypeVar("Model", bound=BaseModel)
 
 # `predict` and its kin read these from us, not from the model that they were set on.
 _ADOPTED = (
@@ -42,7 +40,7 @@ class _Keywords(OptionKeywords, total=False):
     system_prompt: str
 
 
-class LenientLLM(FunctionCallingLLM):
+class LenientLLM(Wrapping, FunctionCallingLLM):
     """Wraps any LLM so that its tool calls are read, repaired, checked and retried.
 
     >>> llm = LenientLLM(Ollama(model="gemma3"), max_retries=1)
@@ -68,27 +66,13 @@ class LenientLLM(FunctionCallingLLM):
             self.callback_manager = fields["callback_manager"]
 
     def __setattr__(self, name: str, value: Any) -> None:
-        inner = inner_of(self, name)
-        super().__setattr__(name, value) if inner is None else setattr(inner, name, value)
+        super().__setattr__(name, value)
         if name in _ADOPTED:
             for model in self._models() if name == "callback_manager" else [self.llm]:
                 setattr(model, name, value)
 
-    def __repr__(self) -> str:
-        return shown(self, getattr(self.llm, "model", None) or self.llm.class_name())
-
-    __str__ = __repr__
-
-    if not TYPE_CHECKING:
-
-        def __getattr__(self, name: str) -> Any:
-            """The wrapped model's settings, such as `model` and `temperature`, read as our own."""
-            inner = inner_of(self, name)
-            return super().__getattr__(name) if inner is None else getattr(inner, name)
-
-    def model_copy(self, *, update: Mapping[str, Any] | None = None, deep: bool = False) -> Self:
-        """`update` may also hold options, and settings of the wrapped model."""
-        return super().model_copy(update=routed(self, update or {}), deep=deep)
+    def _name_of_llm(self) -> str:
+        return getattr(self.llm, "model", None) or self.llm.class_name()
 
     @classmethod
     def class_name(cls) -> str:

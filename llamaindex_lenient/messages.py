@@ -90,7 +90,7 @@ def _to_send(message: ChatMessage) -> ChatMessage | None:
     extra = message.additional_kwargs
     if "tool_calls" in extra and not any(isinstance(b, ToolCallBlock) for b in message.blocks):
         return None  # Which client reads these depends on their shape.
-    kept = _without(extra, KEY, "tool_calls")
+    kept = wire.without(extra, KEY, "tool_calls")
     return message if kept == extra else message.model_copy(update={"additional_kwargs": kept})
 
 
@@ -130,15 +130,14 @@ def to_response(outcome: Outcome, *, streamed: bool) -> ChatResponse:
     inner: ChatResponse | None = outcome.extra
     said = inner.message if inner else ChatMessage(blocks=[])
     blocks = [*_prose_blocks(outcome.text, outcome.reasoning, _signed(said)), *media_of(said)]
-    state = carried(outcome.report)
+    kept = {KEY: state} if (state := carried(outcome.report)) else {}
     message = ChatMessage(
         role=MessageRole.ASSISTANT,
         blocks=[*blocks, *_call_blocks(outcome.calls)],
         # Memory counts these as tokens.
-        additional_kwargs=_without(said.additional_kwargs, *_READ)
-        | ({KEY: state} if state else {}),
+        additional_kwargs=wire.without(said.additional_kwargs, *_READ) | kept,
     )
-    others = _without(inner.additional_kwargs, *_READ) if inner else {}  # such as citations
+    others = wire.without(inner.additional_kwargs, *_READ) if inner else {}  # such as citations
     usage = {key: outcome.usage[name] for key, name in USAGE.items() if name in outcome.usage}
     return ChatResponse(
         message=message,
@@ -176,10 +175,6 @@ def _signed(message: ChatMessage) -> list[Any]:
 def _prose_blocks(text: str, reasoning: str, signed: list[Any] | None = None) -> list[Any]:
     thoughts = signed or ([ThinkingBlock(content=reasoning)] if reasoning else [])
     return [*thoughts, TextBlock(text=text)]
-
-
-def _without(fields: Mapping[str, Any], *keys: str) -> dict[str, Any]:
-    return {key: value for key, value in fields.items() if key not in keys}
 
 
 def _call_blocks(calls: Any) -> list[ToolCallBlock]:

@@ -110,7 +110,7 @@ class Run:
 
     def route(self, *, fallback: bool, asynchronous: bool) -> Route:
         llm = self._models[fallback]
-        return over_sdk(compat.sdk_of(llm, asynchronous=asynchronous), compat.protocol_of(llm))
+        return over_sdk(compat.sdk_of(llm, asynchronous=asynchronous), wire.protocol_of(llm))
 
     def convert(self, step: Any) -> ChatResponse:
         if type(step) is Text:
@@ -131,7 +131,7 @@ class Run:
     def _prepare(self, request: Request) -> tuple[LLM, dict[str, Any]]:
         llm = self._models[request.fallback]
         messages = [from_core(message) for message in request.messages]
-        if compat.protocol_of(llm) is protocols.OPENAI:
+        if wire.protocol_of(llm) is protocols.OPENAI:
             messages = [*map(with_arguments_as_text, messages)]
         offer = self._offer(llm, request, messages) if request.native_tools else {}
         constraint: Any = request.constraint
@@ -139,8 +139,7 @@ class Run:
             constraint = {"extra_body": {**self._kwargs.get("extra_body", {}), **constraint}}
         ours = [*_TOOL_SETTINGS, *(["model"] if request.fallback else ())]
         ours += self._toolset.output.fields if self._toolset and not request.callers_format else ()
-        rest = {key: value for key, value in self._kwargs.items() if key not in ours}
-        kwargs = {**rest, "messages": messages, **offer, **constraint}
+        kwargs = {**wire.without(self._kwargs, *ours), "messages": messages, **offer, **constraint}
         return compat.set_up_for(request, llm), kwargs
 
     def _offer(self, llm: LLM, request: Request, messages: list[ChatMessage]) -> dict[str, Any]:

@@ -20,7 +20,7 @@ _TYPES = ("string", "number", "integer", "boolean", "array", "object")
 def saved(llm: LLM, options: Options) -> dict[str, Any]:
     chosen = {name: _plain(getattr(options, name)) for name in sorted(options.model_fields_set)}
     code = [name for name, value in chosen.items() if not _is_data(value)]
-    data = {name: value for name, value in chosen.items() if name not in code}
+    data = wire.without(chosen, *code)
     return {"llm": _public(llm.to_dict()), "options": data, "options_left_out": code}
 
 
@@ -35,7 +35,7 @@ def loaded(data: dict[str, Any], given: dict[str, Any]) -> tuple[LLM, dict[str, 
     kind = next((each for each in _kinds(LLM) if each.class_name() == wanted), None)
     if kind is None:
         raise ValueError(f"The wrapped model is a {wanted}. Import its class, and load it again.")
-    settings = {name: value for name, value in given.items() if name not in options}
+    settings = wire.without(given, *options)
     return kind.from_dict(dict(data["llm"]), **settings), data["options"] | options
 
 

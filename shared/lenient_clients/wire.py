@@ -17,14 +17,24 @@ from lenient_core.api import (
     Message,
     NativeCall,
     Output,
+    Protocol,
     Request,
     Task,
     answers_of,
     descendants,
     parameters_of,
+    protocols,
     regular,
 )
 
+_PROTOCOLS = {
+    "langchain_ollama.": protocols.OLLAMA,
+    "langchain_openai.": protocols.OPENAI,
+    "langchain_community.chat_models.llamacpp": protocols.LLAMA_CPP,
+    "llama_index.llms.ollama.": protocols.OLLAMA,
+    "llama_index.llms.openai.responses": protocols.RESPONSES,
+    "llama_index.llms.openai.": protocols.OPENAI,
+}
 _LOAD_OPTIONS = ("num_batch", "num_gpu", "main_gpu", "use_mmap", "num_thread")
 _FORMATS = ("response_format", "format", "json_mode")
 SECRET_NAME = re.compile("auth|key|token|secret|passw|cookie|credential", re.IGNORECASE)
@@ -36,6 +46,23 @@ _CREDENTIALS = re.compile(r"(://|^(?=[^\s/:]*:[^\s/]*@))(?:[^\s/]*@)?([^\s?]*)\S
 def part(holder: Any, name: str) -> Any:
     """Read from a dict or an object: the clients use both."""
     return holder.get(name) if isinstance(holder, dict) else getattr(holder, name, None)
+
+
+def without(fields: Mapping[str, Any], *keys: str) -> dict[str, Any]:
+    return {key: value for key, value in fields.items() if key not in keys}
+
+
+def protocol_of(model: object) -> Protocol:
+    """Tell a framework's client by the modules of its class and bases, and import none."""
+    kind: type = type(model)
+    return _protocol_of(kind)
+
+
+@lru_cache
+def _protocol_of(kind: type) -> Protocol:
+    modules = [cls.__module__ for cls in kind.__mro__]
+    found = (p for at, p in _PROTOCOLS.items() if any(m.startswith(at) for m in modules))
+    return next(found, protocols.OTHER)
 
 
 def as_function(tool: Any) -> Any:

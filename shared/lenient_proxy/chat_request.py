@@ -7,10 +7,11 @@ from typing import Any
 from pydantic import BaseModel, ValidationError
 
 from lenient_clients import wire
+from lenient_clients.wire import without
 from lenient_core.api import Binding, Memory, Output, Request, Task
 from lenient_proxy import history
 from lenient_proxy.errors import ProxyError, Unrepairable
-from lenient_proxy.protocols.base import ChatProtocol, Json, encoded, without
+from lenient_proxy.protocols.base import ChatProtocol, Json, encoded
 
 _CHOICE = ("tool_choice", "parallel_tool_calls")
 _DEEPEST = 100  # levels of an earlier call's arguments, as for a call that the core reads

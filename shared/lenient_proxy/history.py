@@ -5,8 +5,9 @@ from dataclasses import replace
 from typing import Literal
 
 from lenient_clients import wire
+from lenient_clients.wire import without
 from lenient_core.api import Message, NativeCall
-from lenient_proxy.protocols.base import ChatProtocol, Json, without
+from lenient_proxy.protocols.base import ChatProtocol, Json
 
 _ROLES: dict[str, Literal["system", "user", "assistant", "tool"]] = {
     "system": "system",

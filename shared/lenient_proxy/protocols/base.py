@@ -157,7 +157,3 @@ class ChatProtocol(ABC):
 def encoded(data: Mapping[str, Any]) -> bytes:
     """Write ASCII: some clients split lines at U+2028 and U+0085 too."""
     return json.dumps(data, separators=(",", ":")).encode()
-
-
-def without(data: Json, *keys: str) -> Json:
-    return {key: value for key, value in data.items() if key not in keys}

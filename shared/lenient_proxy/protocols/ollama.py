@@ -6,8 +6,9 @@ from datetime import UTC, datetime
 from typing import Any
 
 from lenient_clients import wire
+from lenient_clients.wire import without
 from lenient_core.api import KEY, Call, Message, Request, protocols
-from lenient_proxy.protocols.base import ChatProtocol, Chunk, Json, RepairedReply, encoded, without
+from lenient_proxy.protocols.base import ChatProtocol, Chunk, Json, RepairedReply, encoded
 
 _COUNTS = ("_count", "_duration")
 _DONE = re.compile(rb'"done": ?true[^\n]*\n\s*\Z')

@@ -8,8 +8,9 @@ from typing import Any
 from uuid import uuid4
 
 from lenient_clients import wire
+from lenient_clients.wire import without
 from lenient_core.api import KEY, Call, Message, protocols, spells
-from lenient_proxy.protocols.base import ChatProtocol, Chunk, Json, RepairedReply, encoded, without
+from lenient_proxy.protocols.base import ChatProtocol, Chunk, Json, RepairedReply, encoded
 
 _DATA = re.compile(rb"^(?:data|error): ?(.*)", re.MULTILINE)  # Old llama.cpp sends `error:`.
 _REASONING = ("reasoning_content", "reasoning")

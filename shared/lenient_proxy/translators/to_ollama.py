@@ -6,8 +6,9 @@ from contextlib import suppress
 from typing import Any
 
 from lenient_clients import wire
+from lenient_clients.wire import without
 from lenient_proxy.protocols import OPENAI
-from lenient_proxy.protocols.base import Json, without
+from lenient_proxy.protocols.base import Json
 
 # These have the same name among Ollama's options.
 SAMPLING = (
