@@ -98,6 +98,13 @@ def is_recursive(schema: dict[str, Any]) -> bool:
     return False
 
 
+def as_text(arguments: Any) -> str:
+    """Return a call's arguments as JSON text. Some servers and clients give them as an object."""
+    if isinstance(arguments, str | None):
+        return arguments or ""
+    return json.dumps(arguments, ensure_ascii=False)
+
+
 def listed_calls(calls: Any) -> list[NativeCall]:
     """Read whole calls, in the shape that OpenAI and Ollama send."""
     functions = [(part(call, "id"), part(call, "function")) for call in calls or ()]
@@ -107,7 +114,7 @@ def listed_calls(calls: Any) -> list[NativeCall]:
 def listed_fragments(calls: Any) -> list[Fragment]:
     """Read the `tool_calls` of one chunk of OpenAI's stream."""
     return [
-        Fragment(part(given, "index"), call.id, call.name, call.args or "")
+        Fragment(part(given, "index"), call.id, call.name, as_text(call.args or ""))
         for given, call in zip(calls, listed_calls(calls), strict=True)
     ]
 

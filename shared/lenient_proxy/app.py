@@ -1,5 +1,7 @@
 """The ASGI app: its routes, and what every request goes through."""
 
+from collections.abc import Callable
+
 from starlette.middleware.cors import CORSMiddleware
 from starlette.requests import Request
 from starlette.responses import JSONResponse, PlainTextResponse, Response
@@ -8,16 +10,15 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 
 from lenient_proxy.access import Access
 from lenient_proxy.chat import Chat
-from lenient_proxy.count_tokens import CountTokens
-from lenient_proxy.errors import BrokenResponse, ProxyError
+from lenient_proxy.errors import BrokenResponse, ProxyError, for_the_client
 from lenient_proxy.forwarding import PassThrough
 from lenient_proxy.hang_ups import HangUps
 from lenient_proxy.log import log
 from lenient_proxy.monitor import Monitor
 from lenient_proxy.outlet import Outlet
+from lenient_proxy.pages import Pages
 from lenient_proxy.protocols import PROTOCOLS, protocol_at
 from lenient_proxy.settings import Settings
-from lenient_proxy.show import Show
 from lenient_proxy.translators import TRANSLATORS, translator_at
 from lenient_proxy.translators.outlet import TranslatingOutlet
 from lenient_proxy.upstream import Upstream
@@ -32,16 +33,13 @@ def create_app(
     async def metrics(request: Request) -> Response:
         return PlainTextResponse(monitor.counters.page(), media_type="text/plain; version=0.0.4")
 
-    routes = [
-        Route("/lenient/health", health),
-        Route("/lenient/metrics", metrics),
-    ]
-    chat_paths = [path for protocol in PROTOCOLS for path in protocol.paths]
-    chat_paths += [path for translator in TRANSLATORS for path in translator.paths]
-    handlers: dict[str, ASGIApp] = {
-        **dict.fromkeys(chat_paths, Chat(settings, upstream, monitor)),
-        "/api/show": Show(upstream, settings.max_body_mb),
-        "/v1/messages/count_tokens": CountTokens(upstream, settings.max_body_mb),
+    routes = [Route("/lenient/health", health), Route("/lenient/metrics", metrics)]
+    chat, pages = Chat(settings, upstream, monitor), Pages(upstream, settings.max_body_mb)
+    handlers: dict[str, Callable[..., object]] = {
+        **{path: chat for each in PROTOCOLS for path in each.paths},
+        **{path: chat for each in TRANSLATORS for path in each.paths},
+        "/api/show": pages.show,
+        "/v1/messages/count_tokens": pages.count_tokens,
     }
     routes += [
         Route(path, handler, methods=["POST"])
@@ -68,7 +66,7 @@ def _answering_errors(app: ASGIApp) -> ASGIApp:
             if isinstance(error, ProxyError):
                 log.warning("Answered with %d: %s", error.status, error)
             outlet = _outlet_at(scope["path"], send)
-            outlet.fail(error if isinstance(error, ProxyError) else ProxyError.unexpected(error))
+            outlet.fail(for_the_client(error))
             await outlet.end()
 
     return answering

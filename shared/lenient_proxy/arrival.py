@@ -1,7 +1,6 @@
 """Chooses the protocol in which a chat request goes out, and the outlet that goes with it."""
 
 from contextlib import suppress
-from typing import NamedTuple
 
 from starlette.datastructures import Headers
 from starlette.types import Scope, Send
@@ -12,40 +11,36 @@ from lenient_proxy.exchange import Exchange
 from lenient_proxy.outlet import JSON_TYPE, Outlet
 from lenient_proxy.protocols import OLLAMA, OPENAI, protocol_at
 from lenient_proxy.protocols.base import ChatProtocol, Json, encoded
-from lenient_proxy.translators import FROM_OLLAMA, to_ollama, translator_at
+from lenient_proxy.translators import FROM_OLLAMA, MESSAGES, to_ollama, translator_at
 from lenient_proxy.translators.completions_reply import CompletionsWriter
+from lenient_proxy.translators.messages_request import effort_of
 from lenient_proxy.translators.outlet import TranslatingOutlet
 from lenient_proxy.upstream import for_another_body, replaced
 from lenient_proxy.upstream_kind import Kind
 
 
-class Arrival(NamedTuple):
-    scope: Scope
-    send: Send
-    raw: bytes
-    asked: Json
-
-    def routed(self, upstream: Kind) -> tuple[Exchange, Outlet]:
-        scope, send, raw, asked = self
-        protocol, translator = protocol_at(scope["path"]), translator_at(scope["path"])
-        if protocol is OLLAMA and upstream.protocol is OPENAI and asked.get("messages"):
-            protocol, translator = OPENAI, FROM_OLLAMA
-        name = translator.name if translator else protocol.core.name
-        body = translator.translate(asked) if translator else asked
-        if protocol is OPENAI and upstream.protocol is OLLAMA and body.get("messages"):
-            # What /api/chat cannot hold, such as audio, is left to Ollama's own /v1.
-            with suppress(*MALFORMED):
-                effort = (translator or to_ollama).effort_of(asked)
-                body, protocol = to_ollama.translate(body, effort, upstream.capabilities), OLLAMA
-        if body is asked:
-            chat = ChatRequest(protocol, asked, raw)
-            return Exchange(scope, name, asked, scope, chat), Outlet(send, protocol)
-        if translator and protocol is OLLAMA:
-            body["truncate"] = False  # These clients compact on an error, which loses less.
-        writer = (translator.writer if translator else CompletionsWriter)(asked)
-        chat = ChatRequest(protocol, body, encoded(body))
-        exchange = Exchange(scope, name, asked, _outbound(scope, protocol), chat)
-        return exchange, TranslatingOutlet(send, protocol, writer, body)
+def routed(
+    scope: Scope, send: Send, raw: bytes, asked: Json, upstream: Kind
+) -> tuple[Exchange, Outlet]:
+    protocol, translator = protocol_at(scope["path"]), translator_at(scope["path"])
+    if protocol is OLLAMA and upstream.protocol is OPENAI and asked.get("messages"):
+        protocol, translator = OPENAI, FROM_OLLAMA
+    name = translator.name if translator else protocol.core.name
+    body = translator.translate(asked) if translator else asked
+    if protocol is OPENAI and upstream.protocol is OLLAMA and body.get("messages"):
+        # What /api/chat cannot hold, such as audio, is left to Ollama's own /v1.
+        with suppress(*MALFORMED):
+            effort = effort_of(asked) if translator is MESSAGES else None
+            body, protocol = to_ollama.translate(body, effort, upstream.capabilities), OLLAMA
+    if body is asked:
+        chat = ChatRequest(protocol, asked, raw)
+        return Exchange(scope, name, asked, scope, chat), Outlet(send, protocol)
+    if translator and protocol is OLLAMA:
+        body["truncate"] = False  # These clients compact on an error, which loses less.
+    writer = (translator.writer if translator else CompletionsWriter)(asked)
+    chat = ChatRequest(protocol, body, encoded(body))
+    exchange = Exchange(scope, name, asked, _outbound(scope, protocol), chat)
+    return exchange, TranslatingOutlet(send, protocol, writer, body)
 
 
 def with_bearer(scope: Scope) -> Scope:

@@ -79,9 +79,10 @@ class ChatRequest:
         except ValidationError as error:
             first = error.errors()[0]
             place = ".".join(map(str, first["loc"][:3]))
-            raise _bad(f"The request is malformed at {place}: {first['msg']}.") from None
+            message = f"The request is malformed at {place}: {first['msg']}."
+            raise ProxyError.invalid(message) from None
         except TypeError as error:
-            raise _bad(str(error)) from None
+            raise ProxyError.invalid(str(error)) from None
         self._check_repairable()
         tools = body.get("tools") or []
         functions = [tool for tool in tools if "function" in tool]
@@ -100,14 +101,15 @@ class ChatRequest:
                 output=Output(True, {field: body[field]}) if answer else Output(),
             )
         except ValueError as error:
-            raise _bad(str(error)) from None
+            raise ProxyError.invalid(str(error)) from None
         except (TypeError, KeyError, AttributeError):
-            raise _bad("The request is malformed at tool_choice.") from None
+            raise ProxyError.invalid("The request is malformed at tool_choice.") from None
 
     def written(self, request: Request, model: str) -> bytes:
         """Return the body for `request`: the client's own bytes, if the core changes nothing."""
-        protocol = self.protocol
-        body = self.body | protocol.tuning(self.body, request)
+        protocol, body = self.protocol, dict(self.body)
+        if ours := wire.ollama_options(request, protocol.options(body)):
+            body["options"] = protocol.options(body) | ours
         body["messages"] = [history.from_core(message, protocol) for message in request.messages]
         if request.fallback:
             body["model"] = model
@@ -151,7 +153,7 @@ def parsed(raw: bytes) -> Json:
     except (ValueError, RecursionError) as error:
         raise ProxyError(400, "invalid_json", f"The body is not JSON: {error}.") from None
     if not isinstance(body, dict):
-        raise _bad("The body has to be a JSON object.")
+        raise ProxyError.invalid("The body has to be a JSON object.")
     return body
 
 
@@ -170,7 +172,3 @@ def _is_too_deep(arguments: Any) -> bool:
 
 def _name(tool: Json) -> Any:
     return wire.part(tool["function"], "name")
-
-
-def _bad(message: str) -> ProxyError:
-    return ProxyError(400, "invalid_request", message)

@@ -1,16 +1,24 @@
 """The two kinds of error that a client can get: the upstream's own, and the proxy's."""
 
 import json
+import re
 import traceback
 from typing import Any
 
 import httpx
 
 from lenient_clients import wire
+from lenient_core.api import KEY, ToolCallError
 from lenient_proxy.log import log
 
 # What reading JSON of an unexpected shape raises.
 MALFORMED = (ValueError, TypeError, AttributeError, LookupError, RecursionError)
+_OVERFLOW = re.compile(
+    r"context.length.exceeded|maximum context length|exceeds? the (available )?context"
+    r"|longer than the context|context (the )?overflows|prompt is too long"
+    r"|`inputs` tokens \+ `max_new_tokens`|no user query found",
+    re.IGNORECASE,
+)
 
 
 class ProxyError(Exception):
@@ -25,12 +33,13 @@ class ProxyError(Exception):
         self.fields = fields or {}  # for the body, beside the error
 
     @classmethod
-    def unexpected(cls, error: Exception) -> "ProxyError":
-        """Log where a fault of ours arose, without its message, which may quote a request."""
-        kind = type(error).__name__
-        place = "".join(traceback.format_tb(error.__traceback__, limit=-30))
-        log.error("An unexpected %s:\n%s", kind, place.rstrip())
-        return cls(500, "proxy_error", f"The proxy has failed with a {kind}. Its log says where.")
+    def invalid(cls, message: str) -> "ProxyError":
+        return cls(400, "invalid_request", message)
+
+    @property
+    def is_overflow(self) -> bool:
+        """Agents shorten their conversation if they get their own protocol's error for this."""
+        return bool(_OVERFLOW.search(f"{self.code} {self}"))
 
 
 class UpstreamError(Exception):
@@ -58,6 +67,20 @@ class BrokenResponse(Exception):
 
 class Unrepairable(Exception):
     """The request may work as it is, but the core cannot take it. The message says why."""
+
+
+def for_the_client(error: Exception) -> ProxyError | UpstreamError:
+    """A fault of ours is logged by where it arose. Its message may quote a request."""
+    if isinstance(error, ProxyError | UpstreamError):
+        return error
+    if isinstance(error, ToolCallError):  # Clients would try a 5xx again, retries and all.
+        return ProxyError(422, "no_usable_call", str(error), {KEY: error.report})
+    kind = type(error).__name__
+    place = "".join(traceback.format_tb(error.__traceback__, limit=-30))
+    log.error("An unexpected %s:\n%s", kind, place.rstrip())
+    return ProxyError(
+        500, "proxy_error", f"The proxy has failed with a {kind}. Its log says where."
+    )
 
 
 def _decoded(content: bytes) -> Any:

@@ -1,7 +1,7 @@
 """Passes a request and its response through as they arrive, with no repair."""
 
-from collections.abc import AsyncIterable
-from contextlib import aclosing
+from collections.abc import AsyncIterable, AsyncIterator
+from contextlib import aclosing, asynccontextmanager
 
 from starlette.requests import Request
 from starlette.types import Receive, Scope, Send
@@ -14,7 +14,8 @@ from lenient_proxy.protocols import protocol_at
 from lenient_proxy.reply import UpstreamReply
 from lenient_proxy.threads import sized
 from lenient_proxy.translators import translator_at
-from lenient_proxy.upstream import Upstream, end_to_end, for_another_body
+from lenient_proxy.translators.outlet import TranslatingOutlet
+from lenient_proxy.upstream import Upstream, end_to_end, for_another_body, for_another_request
 
 _TAIL = 2**12  # enough to see how a stream ends
 _MOST_READ = 2**20  # A body that has been read whole can be sent again on a new connection.
@@ -39,7 +40,7 @@ async def pass_through(
 ) -> None:
     outlet = Outlet(send, protocol_at(scope["path"]))
     try:
-        await forward(upstream, scope, body, outlet)
+        await _forward(upstream, scope, body, outlet)
     except ProxyError as error:
         if not outlet.begun:
             raise
@@ -48,13 +49,10 @@ async def pass_through(
     await outlet.end()
 
 
-async def forward(
+async def _forward(
     upstream: Upstream, scope: Scope, body: bytes | AsyncIterable[bytes], outlet: Outlet
-) -> bytes:
-    """Send `body` with the client's headers, and return the last bytes of the response.
-
-    To end the response is left to the caller.
-    """
+) -> None:
+    """Send `body` with the client's headers. To end the response is left to the caller."""
     headers = upstream.headers(scope)
     if isinstance(body, bytes):
         headers = [each for each in headers if each[0] != b"content-length"]
@@ -68,30 +66,39 @@ async def forward(
                 await outlet.flush()
     except ProxyError as error:
         if outlet.protocol.is_over(tail):
-            return tail
+            return
         is_known = not translator_at(scope["path"])  # Their clients skip an error in our form.
         if not tail or (is_known and outlet.protocol.can_follow(response.headers, tail)):
             raise
         raise BrokenResponse(str(error)) from None
-    return tail
 
 
-async def forward_translated(
+async def forward_chat(
+    upstream: Upstream, exchange: Exchange, body: bytes, outlet: Outlet, *, watched: bool = False
+) -> None:
+    """Hand a chat's reply on. If it is `watched` or translated, the upstream's error is raised."""
+    if watched or isinstance(outlet, TranslatingOutlet):
+        await _forward_chunks(upstream, exchange, body, outlet)
+    else:
+        await _forward(upstream, exchange.outbound, body, outlet)
+    exchange.result = "passed"
+
+
+async def _forward_chunks(
     upstream: Upstream, exchange: Exchange, body: bytes, outlet: Outlet
 ) -> None:
-    """Like `forward`, for an outlet that has to be given the reply chunk by chunk."""
-    scope, chat = exchange.outbound, exchange.chat
-
     def hand_on(frames: list[bytes]) -> None:
         for chunk in map(reply.chunk_of, frames):
             reply.take(chunk)
-            outlet.chunk(chunk.data)
+            if exchange.chat.streamed:
+                outlet.chunk(chunk.data, chunk.raw)
+            else:
+                outlet.reply(reply.response.status_code, headers, chunk.data, chunk.raw)
 
-    async with upstream.send(scope, upstream.headers(scope), body) as response:
-        reply = UpstreamReply(chat.protocol, response, streamed=chat.streamed)
-        outlet.headers = for_another_body(response.headers.raw)
-        if chat.streamed and response.is_success:
-            outlet.begin_stream(outlet.headers)
+    async with reply_to(upstream, exchange, body) as reply:
+        headers = for_another_body(reply.response.headers.raw)
+        if exchange.chat.streamed and reply.response.is_success:
+            outlet.begin_stream(headers)
         async with aclosing(reply.batches()) as batches:
             async for frames in batches:
                 await sized(sum(map(len, frames)), hand_on, frames)
@@ -99,6 +106,18 @@ async def forward_translated(
     if not reply.ended:
         raise upstream.broke_off()
     await sized(len(body) + reply.length, outlet.finish)
+
+
+@asynccontextmanager
+async def reply_to(
+    upstream: Upstream, exchange: Exchange, body: bytes
+) -> AsyncIterator[UpstreamReply]:
+    """Send the latest of an exchange's requests. Leaving early closes the connection."""
+    scope, chat = exchange.outbound, exchange.chat
+    headers = for_another_body(upstream.headers(scope))
+    headers = for_another_request(headers) if exchange.sent[1:] else headers
+    async with upstream.send(scope, headers, body) as response:
+        yield UpstreamReply(chat.protocol, response, streamed=chat.streamed)
 
 
 async def read_body(request: Request, limit_mb: float) -> bytes:

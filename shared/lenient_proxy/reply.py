@@ -112,9 +112,10 @@ class UpstreamReply:
         pieces: list[Piece] = [Reasoning(chunk.reasoning)] if chunk.reasoning else []
         pieces += [chunk.text] if chunk.text else []
         for call, original in chunk.calls:
-            pieces.append(self._take_call(call, original))
+            self._keep_call(call, original)
+            pieces.append(call)
+            self.length += len(str(call.args))
         self.length += len(chunk.text) + len(chunk.reasoning)
-        self.length += sum(len(str(call.args)) for call, _ in chunk.calls)
         if self.streamed:
             _check_size(self.length, _LONGEST_REPLY)
         return pieces
@@ -155,16 +156,13 @@ class UpstreamReply:
             for at, call in self._originals.items()
         ]
 
-    def _take_call(self, call: NativeCall | Fragment, original: Json) -> NativeCall | Fragment:
+    def _keep_call(self, call: NativeCall | Fragment, original: Json) -> None:
         if isinstance(call, NativeCall):
             self._originals[len(self._whole_calls)] = original
             self._whole_calls.append(call)
-            return call
-        if not isinstance(call.args, str):  # Some servers stream the arguments as an object.
-            call = Fragment(call.index, call.id, call.name, json.dumps(call.args))
-        position, _ = self._fragments.add(call)
-        self._originals[position] = original | self._originals.get(position, {})
-        return call
+        else:
+            position, _ = self._fragments.add(call)
+            self._originals[position] = original | self._originals.get(position, {})
 
     def _is_whole(self, frame: bytes) -> bool:
         payload = self._protocol.payload(frame)

@@ -25,7 +25,9 @@ from lenient_core.api import (
     Text,
     Turn,
 )
+from lenient_proxy.errors import UpstreamError
 from lenient_proxy.exchange import Exchange
+from lenient_proxy.forwarding import forward_chat, reply_to
 from lenient_proxy.outlet import JSON_TYPE, Outlet
 from lenient_proxy.relay import Relay
 from lenient_proxy.reply import UpstreamReply
@@ -50,7 +52,6 @@ class Run:
         self._models = [chat.model, *filter(None, [options.fallback])]
         self._relay = Relay(chat.protocol, chat.model, outlet)
         self._latest: UpstreamReply | None = None
-        self._plain: Request | None = None
         self._has_replied = False  # the model has, even if the server could not parse it
         self._size = len(chat.raw)  # of the request and all replies so far
         task = chat.task(memory)
@@ -59,26 +60,11 @@ class Run:
         clients = [partial(self._described, model) for model in self._models]
         self._turn = Turn(task, options, clients, memory, streaming=chat.streamed, trace=self._hear)
 
-    async def plain_body(self) -> bytes | None:
-        """If no tool may be called, return the body of a request whose reply passes through."""
-        if self._may_call:
-            return None
-        # How earlier calls are written depends on what the server says.
-        steps = self._turn.plain(probe=self._has_called)
-        while isinstance(step := await sized(self._size, steps.__next__), ProbeRound):
-            await self._probe(step)
-        self._plain = step
-        if not (self._chat.involves_tools or step.context_size):
-            return self._chat.raw
-        return await sized(self._size, self._written, step)
-
-    def plain_failed(self, error: Exception) -> None:
-        """If a context size of ours has caused it, the client's next request goes without."""
-        if self._plain:
-            self._turn.may_resend(self._plain, error)
-
     async def respond(self) -> None:
         """Carry the turn out. The end of the response is left in the outlet."""
+        if not self._may_call:
+            await self._pass_through()
+            return
         try:
             outcome = await self._outcome()
             self._begin_stream()
@@ -87,6 +73,22 @@ class Run:
         finally:
             self._catch_up()  # What the model said before an error is not lost.
             self._relay.stop()
+
+    async def _pass_through(self) -> None:
+        """Hand the reply on, and begin again if our context size crashes it before it shows."""
+        # How earlier calls are written depends on what the server says.
+        steps = self._turn.plain(probe=self._has_called)
+        while isinstance(step := await sized(self._size, steps.__next__), ProbeRound):
+            await self._probe(step)
+        body, watched = self._chat.raw, bool(step.context_size or self._exchange.sent)
+        if watched or self._chat.involves_tools:
+            body = await sized(self._size, self._written, step)
+        try:
+            await forward_chat(self._upstream, self._exchange, body, self._outlet, watched=watched)
+        except UpstreamError as error:
+            if not self._turn.may_resend(step, error) or self._outlet.begun:
+                raise
+            await self._pass_through()
 
     async def _outcome(self) -> Outcome:
         with closing(self._turn.__iter__()) as steps:
@@ -106,15 +108,13 @@ class Run:
         await probing.async_wait(probes, lambda **_: probing.over_httpx(client()))
 
     async def _send(self, attempt: Attempt, body: bytes) -> None:
-        chat, is_first = self._chat, len(self._exchange.sent) == 1
         if self._has_replied:
             self._begin_stream()
         self._catch_up()
         await self._outlet.flush()
-        headers = self._headers if is_first else for_another_request(self._headers)
-        async with self._upstream.send(self._exchange.outbound, headers, body) as response:
-            reply = self._latest = UpstreamReply(chat.protocol, response, streamed=chat.streamed)
-            if response.is_success:
+        async with reply_to(self._upstream, self._exchange, body) as reply:
+            self._latest = reply
+            if reply.response.is_success:
                 self._begin_stream()
             async with aclosing(reply.batches()) as batches:
                 async for frames in batches:

@@ -10,4 +10,4 @@ PROTOCOLS: tuple[ChatProtocol, ...] = (OPENAI, OLLAMA)
 
 def protocol_at(path: str) -> ChatProtocol:
     """Return the protocol in whose shape an error on this path is expected."""
-    return next((each for each in PROTOCOLS if path.startswith(each.prefix)), OPENAI)
+    return OLLAMA if path.startswith("/api/") else OPENAI

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from lenient_core import api
-from lenient_core.api import Fragment, Message, NativeCall, Request
+from lenient_core.api import Fragment, Message, NativeCall
 
 Json = dict[str, Any]
 
@@ -44,7 +44,6 @@ class RepairedReply:
 class ChatProtocol(ABC):
     core: api.Protocol
     paths: tuple[str, ...]
-    prefix: str  # of all its routes
     base_path: str  # what a client's base URL ends in
     streams_by_default: bool
     stream_type: str
@@ -77,10 +76,6 @@ class ChatProtocol(ABC):
 
     def options(self, body: Json) -> Json:
         """Return the request's options, in Ollama's words."""
-        return {}
-
-    def tuning(self, body: Json, request: Request) -> Json:
-        """Return the fields of the body that carry the sampling that `request` asks for."""
         return {}
 
     # Replies.

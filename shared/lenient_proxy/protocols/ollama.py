@@ -7,7 +7,7 @@ from typing import Any
 
 from lenient_clients import wire
 from lenient_clients.wire import without
-from lenient_core.api import KEY, Call, Message, Request, protocols
+from lenient_core.api import KEY, Call, Message, protocols
 from lenient_proxy.protocols.base import ChatProtocol, Chunk, Json, RepairedReply, encoded
 
 _COUNTS = ("_count", "_duration")
@@ -17,7 +17,6 @@ _DONE = re.compile(rb'"done": ?true[^\n]*\n\s*\Z')
 class Ollama(ChatProtocol):
     core = protocols.OLLAMA
     paths = ("/api/chat",)
-    prefix = "/api/"
     base_path = ""
     streams_by_default = True
     stream_type = "application/x-ndjson"
@@ -51,11 +50,6 @@ class Ollama(ChatProtocol):
 
     def options(self, body: Json) -> Json:
         return body.get("options") or {}
-
-    def tuning(self, body: Json, request: Request) -> Json:
-        options = self.options(body)
-        ours = wire.ollama_options(request, options)
-        return {"options": options | ours} if ours else {}
 
     def is_over(self, tail: bytes) -> bool:
         return bool(_DONE.search(tail))

@@ -9,7 +9,7 @@ from uuid import uuid4
 
 from lenient_clients import wire
 from lenient_clients.wire import without
-from lenient_core.api import KEY, Call, Message, protocols, spells
+from lenient_core.api import KEY, Call, Message, NativeCall, protocols, spells
 from lenient_proxy.protocols.base import ChatProtocol, Chunk, Json, RepairedReply, encoded
 
 _DATA = re.compile(rb"^(?:data|error): ?(.*)", re.MULTILINE)  # Old llama.cpp sends `error:`.
@@ -19,7 +19,7 @@ _REASONING = ("reasoning_content", "reasoning")
 class OpenAI(ChatProtocol):
     core = protocols.OPENAI
     paths = ("/v1/chat/completions", "/chat/completions")
-    prefix = base_path = "/v1"
+    base_path = "/v1"
     streams_by_default = False
     stream_type = "text/event-stream"
     end_of_frame = re.compile(rb"\n\r?\n")
@@ -44,7 +44,7 @@ class OpenAI(ChatProtocol):
         content = [*text, *message.media] if message.media else message.text
         written: Json = {"role": message.role, "content": content}
         if message.calls:
-            written["tool_calls"] = [_call(c.id, c.name, c.args, {}) for c in message.calls]
+            written["tool_calls"] = [_call(call, {}) for call in message.calls]
         if message.role == "tool":
             written["tool_call_id"] = message.call_id
         return written
@@ -133,17 +133,16 @@ class OpenAI(ChatProtocol):
         message = _saying(_message(choice), repaired.text, repaired.reasoning)
         message = {"role": "assistant"} | without(message, "tool_calls")
         if repaired.calls:
-            message["tool_calls"] = [_call(c.id, c.name, c.args, own) for c, own in repaired.calls]
+            message["tool_calls"] = [_call(call, own) for call, own in repaired.calls]
         choice = without(choice, "delta") | {"message": message, "finish_reason": _finish(repaired)}
         usage = {"usage": repaired.usage} if repaired.usage else {}
-        return (
-            data | {"object": "chat.completion", "choices": [choice], KEY: repaired.report} | usage
-        )
+        written = {"object": "chat.completion", "choices": [choice], KEY: repaired.report}
+        return data | written | usage
 
     def closing(self, blank: Json, ends: Sequence[Json], repaired: RepairedReply) -> list[Json]:
         chunks = []
         for index, (call, own) in enumerate(repaired.calls):
-            written = _call(call.id, call.name, call.args, own) | {"index": index}
+            written = _call(call, own) | {"index": index}
             choice = _choice(blank) | {"delta": {"tool_calls": [written]}}
             chunks.append(blank | {"choices": [choice]})
         last, *after = ends or [blank]
@@ -191,13 +190,13 @@ def _content(given: Any, text: str) -> Any:
     return parts or text
 
 
-def _call(call_id: str | None, name: str, args: Any, original: Json) -> Json:
+def _call(call: Call | NativeCall, original: Json) -> Json:
     function = original.get("function") or {}
     written = function.get("arguments")
-    if not spells(written, args):  # The server's own text may have more digits.
-        written = json.dumps(args, ensure_ascii=False)
-    function = function | {"name": name, "arguments": written}
-    return original | {"id": call_id, "type": "function", "function": function}
+    if not spells(written, call.args):  # The server's own text may have more digits.
+        written = json.dumps(call.args, ensure_ascii=False)
+    function = function | {"name": call.name, "arguments": written}
+    return original | {"id": call.id, "type": "function", "function": function}
 
 
 def _finish(repaired: RepairedReply) -> str:

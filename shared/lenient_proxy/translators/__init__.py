@@ -19,7 +19,6 @@ class Translator(NamedTuple):
     name: str
     paths: tuple[str, ...]
     to_chat: Callable[[Json], Json]
-    effort_of: Callable[[Json], str | None]  # how hard the model is asked to reason
     writer: type[Writer]
 
     def translate(self, asked: Json) -> Json:
@@ -27,30 +26,16 @@ class Translator(NamedTuple):
             return self.to_chat(asked)
         except MALFORMED as error:
             fault = f"{error} is missing or unknown" if isinstance(error, KeyError) else error
-            raise ProxyError(
-                400, "invalid_request", f"The request is malformed: {fault}."
-            ) from None
+            raise ProxyError.invalid(f"The request is malformed: {fault}.") from None
 
 
-MESSAGES = Translator(
-    "messages",
-    ("/v1/messages",),
-    messages_request.to_chat,
-    messages_request.effort_of,
-    MessagesWriter,
-)
+MESSAGES = Translator("messages", ("/v1/messages",), messages_request.to_chat, MessagesWriter)
 RESPONSES = Translator(
-    "responses",
-    ("/v1/responses", "/responses"),
-    responses_request.to_chat,
-    responses_request.effort_of,
-    ResponsesWriter,
+    "responses", ("/v1/responses", "/responses"), responses_request.to_chat, ResponsesWriter
 )
 TRANSLATORS = (MESSAGES, RESPONSES)
 # The pipeline speaks this protocol too, so it is translated only for an upstream that does not.
-FROM_OLLAMA = Translator(
-    "ollama", (), ollama_request.to_chat, ollama_request.effort_of, OllamaWriter
-)
+FROM_OLLAMA = Translator("ollama", (), ollama_request.to_chat, OllamaWriter)
 
 
 def translator_at(path: str) -> Translator | None:

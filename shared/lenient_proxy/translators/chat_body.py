@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from functools import lru_cache
 from typing import Any
 
+from lenient_clients import wire
 from lenient_proxy.log import log
 from lenient_proxy.protocols.base import Json
 
@@ -30,11 +31,8 @@ class Conversation:
             turn["reasoning_content"] = turn.get("reasoning_content", "") + text
 
     def add_call(self, call_id: str, name: str, arguments: Any) -> None:
-        if not isinstance(arguments, str):
-            arguments = json.dumps(arguments, ensure_ascii=False)
-        call = {"id": call_id, "type": "function"}
-        call_with_function = call | {"function": {"name": name, "arguments": arguments}}
-        self._turn("assistant").setdefault("tool_calls", []).append(call_with_function)
+        call = function_call(call_id, name, wire.as_text(arguments))
+        self._turn("assistant").setdefault("tool_calls", []).append(call)
 
     def add_result(self, call_id: str, parts: Sequence[Json]) -> None:
         texts = [part for part in parts if part["type"] == "text"]
@@ -81,6 +79,10 @@ def function_tool(name: str, tool: Json, parameters: Any) -> Json:
     about = {key: tool[key] for key in ("description", "strict") if tool.get(key)}
     parameters = parameters or {"type": "object", "properties": {}}
     return {"type": "function", "function": {"name": name} | about | {"parameters": parameters}}
+
+
+def function_call(call_id: str, name: str, arguments: str) -> Json:
+    return {"id": call_id, "type": "function", "function": {"name": name, "arguments": arguments}}
 
 
 def named_choice(name: str) -> Json:

@@ -4,9 +4,11 @@ import time
 from collections.abc import Iterator
 
 from lenient_clients import wire
+from lenient_proxy.errors import ProxyError
 from lenient_proxy.protocols import OPENAI
 from lenient_proxy.protocols.base import Chunk, Json
-from lenient_proxy.translators.writer import End, Fault, ToolCall, Writer, new_id
+from lenient_proxy.translators.chat_body import function_call
+from lenient_proxy.translators.writer import End, Writer, new_id
 
 
 class CompletionsWriter(Writer):
@@ -29,28 +31,27 @@ class CompletionsWriter(Writer):
 
     def closing(self, end: End) -> Iterator[Json]:
         for index, call in enumerate(end.calls):
-            yield self._chunk({"tool_calls": [_call(call) | {"index": index}]})
+            yield self._chunk({"tool_calls": [function_call(*call) | {"index": index}]})
         yield self._chunk({}, finish_reason=end.reason) | end.fields
         if wire.part(self.asked.get("stream_options"), "include_usage"):
             yield self._head | {"choices": [], "usage": _usage(end)}
 
     def whole(self, end: End) -> Json:
         message = {"role": "assistant"} | _message(self._last)  # It came as one chunk.
-        message |= {"tool_calls": [*map(_call, end.calls)]} if end.calls else {}
+        message |= {"tool_calls": [function_call(*call) for call in end.calls]} if end.calls else {}
         choice = {"index": 0, "message": message, "finish_reason": end.reason}
         reply = {"object": "chat.completion", "choices": [choice | _logprobs(self._last)]}
         return self._head | reply | {"usage": _usage(end)} | end.fields
 
-    def error(self, fault: Fault) -> tuple[int, Json]:
-        return fault.status, OPENAI.error(fault.status, fault.code, fault.message) | fault.fields
+    def error(self, fault: ProxyError) -> tuple[int, Json]:
+        return fault.status, OPENAI.error(fault.status, fault.code, str(fault)) | fault.fields
 
     def frame(self, event: Json) -> bytes:
         return OPENAI.frame(event)
 
     def _chunk(self, delta: Json, **more: object) -> Json:
-        return self._head | {
-            "choices": [{"index": 0, "delta": delta, "finish_reason": None} | more]
-        }
+        choice = {"index": 0, "delta": delta, "finish_reason": None} | more
+        return self._head | {"choices": [choice]}
 
 
 def _message(chunk: Chunk) -> Json:
@@ -61,11 +62,6 @@ def _message(chunk: Chunk) -> Json:
 
 def _logprobs(chunk: Chunk) -> Json:
     return {"logprobs": {"content": given}} if (given := chunk.data.get("logprobs")) else {}
-
-
-def _call(call: ToolCall) -> Json:
-    function = {"name": call.name, "arguments": call.arguments}
-    return {"id": call.id, "type": "function", "function": function}
 
 
 def _usage(end: End) -> Json:

@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 from typing import Any
 
+from lenient_proxy.errors import ProxyError
 from lenient_proxy.protocols.base import Json
-from lenient_proxy.translators.writer import BlockWriter, End, Fault, Kind, ToolCall, new_id
+from lenient_proxy.translators.writer import BlockWriter, End, Kind, ToolCall, new_id
 
 _TYPES = {"reasoning": "thinking", "text": "text"}
 _REASONS = {
@@ -64,8 +65,8 @@ class MessagesWriter(BlockWriter):
     def whole(self, end: End) -> Json:
         return self._head | {"content": self.blocks, "usage": _usage(end)} | _stop(end) | end.fields
 
-    def error(self, fault: Fault) -> tuple[int, Json]:
-        status, message = fault.status, fault.message
+    def error(self, fault: ProxyError) -> tuple[int, Json]:
+        status, message = fault.status, str(fault)
         if fault.is_overflow:
             status, message = 400, f"prompt is too long: {message}"
         elif status == 422:  # Claude Code would send the request three more times.

@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator
 
+from lenient_proxy.errors import ProxyError
 from lenient_proxy.protocols import OLLAMA
 from lenient_proxy.protocols.base import Chunk, Json
-from lenient_proxy.translators.writer import End, Fault, ToolCall, Writer
+from lenient_proxy.translators.writer import End, ToolCall, Writer
 
 
 class OllamaWriter(Writer):
@@ -14,9 +15,6 @@ class OllamaWriter(Writer):
         super().__init__(asked)
         self._last = self._blank = OLLAMA.blank(asked["model"], {})
         self.keep_alive = OLLAMA.keep_alive(self._blank)
-
-    def opening(self) -> Iterator[Json]:
-        yield from ()
 
     def saying(self, chunk: Chunk) -> Iterator[Json]:
         if (text := chunk.text + chunk.refusal) or chunk.reasoning:
@@ -31,8 +29,8 @@ class OllamaWriter(Writer):
         said = self._last  # It came as one chunk.
         return (_calling(said, [*end.calls]) if end.calls else said) | _done(end)
 
-    def error(self, fault: Fault) -> tuple[int, Json]:
-        return fault.status, OLLAMA.error(fault.status, fault.code, fault.message) | fault.fields
+    def error(self, fault: ProxyError) -> tuple[int, Json]:
+        return fault.status, OLLAMA.error(fault.status, fault.code, str(fault)) | fault.fields
 
     def frame(self, event: Json) -> bytes:
         return OLLAMA.frame(event)

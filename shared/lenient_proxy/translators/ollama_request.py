@@ -32,12 +32,8 @@ def to_chat(asked: Json) -> Json:
         **{key: asked.get(key) for key in ("tool_choice", "parallel_tool_calls")},
         max_tokens=limit if limit > 0 else None,
         response_format=_format(asked.get("format")),
-        reasoning_effort=effort_of(asked),
+        reasoning_effort=think if isinstance(think := asked.get("think"), str) else None,
     )
-
-
-def effort_of(asked: Json) -> str | None:
-    return think if isinstance(think := asked.get("think"), str) else None
 
 
 def _image(data: str) -> Json:

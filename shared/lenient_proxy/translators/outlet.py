@@ -1,18 +1,16 @@
 """The response to a client that speaks another protocol than the upstream."""
 
-import json
 from collections.abc import Iterable
-from typing import Any
 
 from starlette.types import Send
 
 from lenient_clients import wire
-from lenient_core.api import KEY, Fragment, Fragments, NativeCall, protocols
+from lenient_core.api import KEY, Fragments, NativeCall, protocols
 from lenient_proxy.errors import ProxyError, UpstreamError
 from lenient_proxy.outlet import JSON_TYPE, Outlet
 from lenient_proxy.protocols.base import ChatProtocol, Json, encoded
 from lenient_proxy.translators.tokens import BYTES_A_TOKEN, estimate
-from lenient_proxy.translators.writer import End, Fault, Reason, ToolCall, Writer, new_id
+from lenient_proxy.translators.writer import End, Reason, ToolCall, Writer, new_id
 from lenient_proxy.upstream import Headers, for_another_body, replaced
 
 
@@ -36,6 +34,11 @@ class TranslatingOutlet(Outlet):
         self._usage: Json = {}
         self._report: Json = {}
 
+    @property
+    def begun(self) -> bool:
+        """An opening that has not left yet does not count."""
+        return bool(self._started or self._length or self._calls)
+
     def filler(self, blank: Json) -> bytes:
         return self._writer.keep_alive
 
@@ -46,8 +49,9 @@ class TranslatingOutlet(Outlet):
     def begin_stream(self, headers: Headers) -> None:
         kind = (b"content-type", self._writer.stream_type.encode())
         super().begin_stream(replaced(headers, kind))
-        self._opened = True
-        self._say(self._writer.opening())
+        if not self._opened:  # A request may be sent again.
+            self._opened = True
+            self._say(self._writer.opening())
 
     def chunk(self, data: Json, raw: bytes = b"") -> None:
         if not data:
@@ -59,7 +63,7 @@ class TranslatingOutlet(Outlet):
             if isinstance(call, NativeCall):
                 self._calls.append(call)
             else:
-                self._fragments.add(Fragment(call.index, call.id, call.name, _as_text(call.args)))
+                self._fragments.add(call)
         self._finish_reason = protocols.finish_reason(chunk.finish_reason) or self._finish_reason
         self._usage = chunk.usage or self._usage
         self._report = data.get(KEY) or self._report
@@ -74,9 +78,7 @@ class TranslatingOutlet(Outlet):
 
     def fail(self, error: ProxyError | UpstreamError) -> None:
         fault = _fault(error)
-        if self._streamed and (
-            self._started or self._length or self._writer.fails_in_stream(fault)
-        ):
+        if self._streamed and (self.begun or self._writer.fails_in_stream(fault)):
             if not self._opened:
                 self.begin_stream([])
             self._say([self._writer.failing(fault)])
@@ -114,15 +116,9 @@ class TranslatingOutlet(Outlet):
         """On /api/chat a call may have no id. The report's tells later turns how it was written."""
         ids = (entry["id"] for entry in self._report.get("calls", ()))
         return [
-            ToolCall(str(next(ids, c.id) or new_id("call_")), c.name, _as_text(c.args))
+            ToolCall(str(next(ids, c.id) or new_id("call_")), c.name, wire.as_text(c.args))
             for c in (*self._calls, *self._fragments.calls())
         ]
-
-
-def _as_text(arguments: Any) -> str:
-    if isinstance(arguments, str | None):
-        return arguments or ""
-    return json.dumps(arguments, ensure_ascii=False)
 
 
 def _reason(finish: str) -> Reason:
@@ -131,9 +127,9 @@ def _reason(finish: str) -> Reason:
     return "content_filter" if finish in protocols.FILTERED else "stop"
 
 
-def _fault(error: ProxyError | UpstreamError) -> Fault:
+def _fault(error: ProxyError | UpstreamError) -> ProxyError:
     if isinstance(error, ProxyError):
-        return Fault(error.status, error.code, str(error), error.fields)
+        return error
     code = wire.part(wire.part(error.said, "error"), "code")
     status = error.status_code if error.status_code >= 400 else 502
-    return Fault(status, code if isinstance(code, str) else "upstream_error", error.message)
+    return ProxyError(status, code if isinstance(code, str) else "upstream_error", error.message)

@@ -5,10 +5,11 @@ import time
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
+from lenient_proxy.errors import ProxyError
 from lenient_proxy.protocols import OPENAI
 from lenient_proxy.protocols.base import Json
 from lenient_proxy.translators.responses_tools import declared_in, flat_name
-from lenient_proxy.translators.writer import BlockWriter, End, Fault, Kind, ToolCall, new_id
+from lenient_proxy.translators.writer import BlockWriter, End, Kind, ToolCall, new_id
 
 _INCOMPLETE = {"length": "max_output_tokens", "content_filter": "content_filter"}
 # A response repeats these fields of its request. Here are their defaults.
@@ -114,20 +115,20 @@ class ResponsesWriter(BlockWriter):
         details = {"incomplete_details": reason and {"reason": reason}, "usage": usage}
         return self._response("incomplete" if reason else "completed") | details | end.fields
 
-    def error(self, fault: Fault) -> tuple[int, Json]:
+    def error(self, fault: ProxyError) -> tuple[int, Json]:
         status, code = fault.status, fault.code
         if fault.is_overflow:
             status, code = 400, "context_length_exceeded"
         elif status == 422:  # Codex would send the request five more times.
             status, code = 400, "invalid_prompt"
-        return status, OPENAI.error(status, code, fault.message) | fault.fields
+        return status, OPENAI.error(status, code, str(fault)) | fault.fields
 
-    def failing(self, fault: Fault) -> Json:
+    def failing(self, fault: ProxyError) -> Json:
         """Codex reads the error in the response, and OpenAI's libraries the one beside it."""
         body = self.error(fault)[1]
         return self._event("failed", response=self._response("failed") | body, error=body["error"])
 
-    def fails_in_stream(self, fault: Fault) -> bool:
+    def fails_in_stream(self, fault: ProxyError) -> bool:
         return fault.is_overflow
 
     def _response(self, status: str) -> Json:

@@ -32,13 +32,8 @@ def to_chat(asked: Json) -> Json:
         tool_choice=_choice(asked.get("tool_choice")),
         parallel_tool_calls=asked.get("parallel_tool_calls"),
         response_format=response_format((asked.get("text") or {}).get("format")),
-        reasoning_effort=effort_of(asked),
+        reasoning_effort=(asked.get("reasoning") or {}).get("effort"),
     )
-
-
-def effort_of(asked: Json) -> str | None:
-    effort: str | None = (asked.get("reasoning") or {}).get("effort")
-    return effort
 
 
 def _add(conversation: Conversation, item: Json) -> None:

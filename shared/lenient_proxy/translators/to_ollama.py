@@ -29,6 +29,7 @@ _LEVELS = {"minimal": "low", "xhigh": "high", "max": "high"}
 
 def translate(body: Json, effort: str | None, capabilities: Collection[str]) -> Json:
     """Fields that are not known here, such as `keep_alive` and `options`, stay as they are."""
+    effort = effort or wire.part(body.get("reasoning"), "effort") or body.get("reasoning_effort")
     options = {name: body[key] for key, name in _OPTIONS.items() if body.get(key) is not None}
     if isinstance(options.get("stop"), str):
         options["stop"] = [options["stop"]]
@@ -42,11 +43,6 @@ def translate(body: Json, effort: str | None, capabilities: Collection[str]) -> 
         "think": _think(effort) if effort and "thinking" in capabilities else None,
     }
     return without(body, *_REWRITTEN) | {k: v for k, v in written.items() if v not in (None, {})}
-
-
-def effort_of(body: Json) -> str | None:
-    effort: str | None = wire.part(body.get("reasoning"), "effort") or body.get("reasoning_effort")
-    return effort
 
 
 def _message(given: Json, names: dict[str, str]) -> Json:

@@ -1,11 +1,10 @@
 """What a protocol has to say about the replies that the proxy writes in it."""
 
 import json
-import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Literal, NamedTuple
 from uuid import uuid4
 
@@ -14,13 +13,6 @@ from lenient_proxy.protocols.base import Chunk, Json, encoded
 
 Kind = Literal["reasoning", "text"]
 Reason = Literal["stop", "tool_calls", "length", "content_filter"]
-
-_OVERFLOW = re.compile(
-    r"context.length.exceeded|maximum context length|exceeds? the (available )?context"
-    r"|longer than the context|context (the )?overflows|prompt is too long"
-    r"|`inputs` tokens \+ `max_new_tokens`|no user query found",
-    re.IGNORECASE,
-)
 
 
 class ToolCall(NamedTuple):
@@ -55,19 +47,6 @@ class End:
     fields: Json  # for the body: the report of a repair
 
 
-@dataclass(frozen=True, slots=True)
-class Fault:
-    status: int
-    code: str
-    message: str
-    fields: Json = field(default_factory=dict)  # for the body, beside the error
-
-    @property
-    def is_overflow(self) -> bool:
-        """Agents shorten their conversation if they get their own protocol's error for this."""
-        return bool(_OVERFLOW.search(f"{self.code} {self.message}"))
-
-
 class Writer(ABC):
     """Writes one reply. It gets the same calls whether or not the client wants a stream."""
 
@@ -78,8 +57,8 @@ class Writer(ABC):
     def __init__(self, asked: Json) -> None:
         self.asked = asked
 
-    @abstractmethod
-    def opening(self) -> Iterator[Json]: ...
+    def opening(self) -> Iterator[Json]:
+        yield from ()
 
     @abstractmethod
     def saying(self, chunk: Chunk) -> Iterator[Json]:
@@ -93,14 +72,14 @@ class Writer(ABC):
         """Return all that has been written, as one body."""
 
     @abstractmethod
-    def error(self, fault: Fault) -> tuple[int, Json]:
+    def error(self, fault: ProxyError) -> tuple[int, Json]:
         """Return the status and the body of an error."""
 
-    def failing(self, fault: Fault) -> Json:
+    def failing(self, fault: ProxyError) -> Json:
         """Return the event that ends a stream with an error."""
         return self.error(fault)[1]
 
-    def fails_in_stream(self, fault: Fault) -> bool:
+    def fails_in_stream(self, fault: ProxyError) -> bool:
         """Whether clients know this error only as an event, even if nothing came before it."""
         return False
 
