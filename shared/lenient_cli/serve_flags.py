@@ -6,7 +6,7 @@ from types import UnionType
 from typing import Any, Union, get_args, get_origin
 
 from lenient_core import Options
-from lenient_proxy import ONLY_IN_PYTHON
+from lenient_proxy import ONLY_IN_PYTHON, OWN_DEFAULTS
 
 
 def add_to(serve: argparse.ArgumentParser) -> None:
@@ -36,8 +36,17 @@ def add_to(serve: argparse.ArgumentParser) -> None:
     group = serve.add_argument_group("the wrappers' options")
     for name, field in Options.model_fields.items():
         if name not in ONLY_IN_PYTHON:
-            about = field.description and field.description.replace("%", "%%")
+            about = _help(field.description or "", OWN_DEFAULTS.get(name, field.default))
             group.add_argument(f"--{name.replace('_', '-')}", help=about, **_form(field.annotation))
+
+
+def _help(about: str, default: object) -> str:
+    """An option that is empty unless it is given has no default to show."""
+    if isinstance(default, bool):
+        default = "on" if default else "off"
+    if isinstance(default, str | int) and "default" not in about:
+        about += f"; default: {default}"
+    return about.replace("%", "%%")
 
 
 def _form(annotation: Any) -> dict[str, Any]:

@@ -2,3 +2,5 @@
 
 # The wrappers' options that are neither a flag nor a key of the settings file.
 ONLY_IN_PYTHON = ("coercers", "dialects", "on_event", "previews")
+# Coding agents run more than they declare, so a client has the last word on a call.
+OWN_DEFAULTS = {"on_failure": "pass"}

@@ -22,13 +22,11 @@ from pydantic import (
 )
 
 from lenient_core.api import Options, do_not_stop_before, only_after
-from lenient_proxy import ONLY_IN_PYTHON
+from lenient_proxy import ONLY_IN_PYTHON, OWN_DEFAULTS
 
 _RULES: dict[str, Any] = {"only_after": only_after, "do_not_stop_before": do_not_stop_before}
 _KNOWN = {*Options.model_fields, *_RULES}
 _WITHDRAWN_GUARDS = ("held_back", "after_an_error", "denies_its_tools")
-# Coding agents run more than they declare, so a client has the last word on a call.
-_DEFAULTS: dict[str, Any] = {"on_failure": "pass"}
 
 
 class Settings(BaseModel):
@@ -42,14 +40,14 @@ class Settings(BaseModel):
     allow_hosts: tuple[str, ...] = ()
     allow_origins: tuple[str, ...] = ()
     pass_through: tuple[str, ...] = ()  # routes, each with those below it
-    options: Options = Options(**_DEFAULTS)
+    options: Options = Options.model_validate(OWN_DEFAULTS)
     models: Mapping[str, Options] = {}  # by name or pattern
 
     @classmethod
     def of(cls, given: Mapping[str, Any]) -> "Settings":
         """Sort the keys of a file, with the flags over them. A ValueError says what is wrong."""
         own = {name: given[name] for name in cls.model_fields.keys() & given.keys() - {"options"}}
-        common = _DEFAULTS | {name: given[name] for name in given.keys() - own.keys()}
+        common = OWN_DEFAULTS | {name: given[name] for name in given.keys() - own.keys()}
         models = own.get("models", {})
         if not (isinstance(models, dict) and all(isinstance(m, dict) for m in models.values())):
             raise ValueError('Give each model a table of its own, such as [models."qwen3:8b"].')

@@ -1,5 +1,6 @@
 """Flags and the TOML file."""
 
+import re
 import socket
 import tomllib
 
@@ -77,6 +78,24 @@ def test_every_option_is_a_flag_or_is_refused(capsys):
         if f"--{name.replace('_', '-')}" not in usage:
             with pytest.raises(ValueError, match="of the wrappers only"):
                 Settings.of({name: True})
+
+
+@pytest.mark.parametrize(
+    ("flag", "default"),
+    [
+        ("--max-retries", "2"),
+        ("--tool-mode", "auto"),
+        ("--on-failure", "pass"),
+        ("--probe", "on"),
+        ("--hold-text", "off"),
+        ("--max-context", "32768"),
+    ],
+)
+def test_the_help_shows_a_flags_default(capsys, flag, default):
+    with pytest.raises(SystemExit):
+        main(["serve", "--help"])
+    entry = capsys.readouterr().out.partition(f"\n  {flag}")[2].partition("\n  --")[0]
+    assert re.findall(r"default:\s+(\w+)", entry) == [default]
 
 
 def test_the_file_can_declare_an_order(server):

@@ -62,6 +62,16 @@ def test_a_summary_leaves_a_damaged_count_out():
     assert "Turns: 2. Failed: 0. Retries: 1. Extra tokens: 15." in repr(summed)
 
 
+def test_a_summary_counts_the_overflows(explained):
+    overflow = {"tokens": 9000, "context_size": 4096, "done": ["made_room", "left_out_results"]}
+    long = ENTRIES[1] | {"lenient": ENTRIES[1]["lenient"] | {"overflow": overflow}}
+    shown, _ = explained(json.dumps([long, long, ENTRIES[1]]))
+    summary = shown.partition("== In all")[2]
+    for part in ("in 2 of 3 turns", "2 × made room", "2 × left out results"):
+        assert part in summary
+    assert "overflow" not in explained(RECORDING)[0]
+
+
 def test_a_settings_file_of_the_first_release_opens_whole():
     stored = tomllib.loads((DATA / "settings_v1.toml").read_text())
     with pytest.warns(UserWarning, match="has been withdrawn, and is ignored") as caught:

@@ -57,8 +57,16 @@ def summary(reports: Sequence[Mapping[str, Any]]) -> Explanation:
     ranked = sorted(tools.items(), key=lambda item: item[1].trouble, reverse=True)
     return Explanation(
         f"Turns: {len(reports)}. Failed: {failed}. Retries: {retries}. Extra tokens: {tokens}.",
-        [(name, list(tally.rows())) for name, tally in ranked],
+        [*((name, list(tally.rows())) for name, tally in ranked), *_context(reports)],
     )
+
+
+def _context(reports: Sequence[Mapping[str, Any]]) -> Iterator[tuple[str, list[Row]]]:
+    """An overflow is the conversation's, and no tool's."""
+    if overflows := [report["overflow"] for report in reports if report.get("overflow")]:
+        done = Counter(step.replace("_", " ") for o in overflows for step in o.get("done", ()))
+        said = f"in {len(overflows)} of {len(reports)} turns\n{_counted(done)}"
+        yield "(the context)", [Row("overflow", said.strip(), "bad")]
 
 
 def _count(report: Mapping[str, Any], name: str) -> int:
