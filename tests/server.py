@@ -33,6 +33,7 @@ class Fail:
     details: dict = field(default_factory=dict)
     layout: str = "nested"  # of an OpenAI-style error; or "flat", or "text"
     in_stream: bool = False  # where there is a stream, it comes under HTTP 200
+    after: str = ""  # the text that Ollama streams before it
 
     def body(self, ollama):
         if ollama or self.layout == "text":
@@ -116,7 +117,8 @@ class Handler(BaseHTTPRequestHandler):
             speak = self.items if self.path.endswith("/responses") else self.openai
             parts = list((self.ollama if ollama else speak)(request, reply, size))
         elif size and reply.in_stream:
-            parts, reply = [reply.body(ollama)], Say()
+            said = {"message": {"role": "assistant", "content": reply.after}, "done": False}
+            parts, reply = [*[said] * bool(reply.after), reply.body(ollama)], Say()
         else:
             return self.send_json(reply.status, reply.body(ollama))
         if not size and not reply.then:

@@ -1,7 +1,10 @@
 """On Ollama, a conversation that outgrows the context gets a larger one."""
 
+from dataclasses import replace
+
 import pytest
 from langchain_core.messages import ChatMessage
+from ollama import ResponseError
 
 from lenient_core import explain
 from lenient_core.turn.context import room
@@ -153,6 +156,14 @@ def test_llamaindex_with_no_size_of_its_own_gets_room_and_goes_back_too(server, 
     wrapper = Wrapper("llamaindex-ollama", server.url, {"additional_kwargs": {"num_ctx": None}})
     assert wrapper.ask(tools, history(18), way).text == "Done."
     assert [chat["options"]["num_ctx"] for chat in ollama.chats] == [16384, None]
+
+
+@pytest.mark.parametrize("way", ["stream", "astream"])
+def test_a_reply_that_has_begun_to_show_is_not_asked_for_again(server, wrap, way):
+    ollama = Ollama(server, reply=replace(CRASH, in_stream=True, after="It was"))
+    with pytest.raises(ResponseError, match="terminated"):
+        wrap().ask([], history(18), way)
+    assert len(ollama.chats) == 1
 
 
 def test_a_busy_server_costs_no_size(server, wrap, monkeypatch):

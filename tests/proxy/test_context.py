@@ -1,5 +1,6 @@
 """A long conversation through the proxy, to an Ollama with a small default context."""
 
+import json
 from dataclasses import replace
 
 import httpx
@@ -50,3 +51,14 @@ def test_another_error_under_our_size_is_handed_on(server, proxy_url, stream):
     response = httpx.post(f"{proxy_url}/api/chat", json=body, verify=TLS, trust_env=False)
     assert (response.status_code, response.json()) == (429, {"error": "slow down"})
     assert len(ollama.chats) == 1
+
+
+def test_a_crash_after_the_first_words_is_handed_on_and_still_costs_the_size(server, proxy_url):
+    crashing = replace(CRASH_IN_STREAM, after="It was")
+    ollama = ollama_at(server, reply=lambda request: crashing if ollama.size > 4096 else "Done.")
+    body = {"model": new_model(), "messages": LONG, "stream": True}
+    response = httpx.post(f"{proxy_url}/api/chat", json=body, verify=TLS, trust_env=False)
+    first, *_, last = map(json.loads, response.iter_lines())
+    assert (first["message"]["content"], last) == ("It was", {"error": CRASH.message})
+    assert Sdk("ollama", proxy_url).ask(None, "Hi.", model=body["model"]).text == "Done."
+    assert (len(ollama.chats), ollama.loads) == (2, [4096, 16384, 4096])
