@@ -7,10 +7,11 @@ from typing import Any
 from pydantic import BaseModel, ValidationError
 
 from lenient_clients import wire
+from lenient_clients.wire import without
 from lenient_core.api import Binding, Memory, Output, Request, Task
 from lenient_proxy import history
 from lenient_proxy.errors import ProxyError, Unrepairable
-from lenient_proxy.protocols.base import ChatProtocol, Json, encoded, without
+from lenient_proxy.protocols.base import ChatProtocol, Json, encoded
 
 _CHOICE = ("tool_choice", "parallel_tool_calls")
 _DEEPEST = 100  # levels of an earlier call's arguments, as for a call that the core reads
@@ -78,9 +79,10 @@ class ChatRequest:
         except ValidationError as error:
             first = error.errors()[0]
             place = ".".join(map(str, first["loc"][:3]))
-            raise _bad(f"The request is malformed at {place}: {first['msg']}.") from None
+            message = f"The request is malformed at {place}: {first['msg']}."
+            raise ProxyError.invalid(message) from None
         except TypeError as error:
-            raise _bad(str(error)) from None
+            raise ProxyError.invalid(str(error)) from None
         self._check_repairable()
         tools = body.get("tools") or []
         functions = [tool for tool in tools if "function" in tool]
@@ -99,14 +101,15 @@ class ChatRequest:
                 output=Output(True, {field: body[field]}) if answer else Output(),
             )
         except ValueError as error:
-            raise _bad(str(error)) from None
+            raise ProxyError.invalid(str(error)) from None
         except (TypeError, KeyError, AttributeError):
-            raise _bad("The request is malformed at tool_choice.") from None
+            raise ProxyError.invalid("The request is malformed at tool_choice.") from None
 
     def written(self, request: Request, model: str) -> bytes:
         """Return the body for `request`: the client's own bytes, if the core changes nothing."""
-        protocol = self.protocol
-        body = self.body | protocol.tuning(self.body, request)
+        protocol, body = self.protocol, dict(self.body)
+        if ours := wire.ollama_options(request, protocol.options(body)):
+            body["options"] = protocol.options(body) | ours
         body["messages"] = [history.from_core(message, protocol) for message in request.messages]
         if request.fallback:
             body["model"] = model
@@ -150,7 +153,7 @@ def parsed(raw: bytes) -> Json:
     except (ValueError, RecursionError) as error:
         raise ProxyError(400, "invalid_json", f"The body is not JSON: {error}.") from None
     if not isinstance(body, dict):
-        raise _bad("The body has to be a JSON object.")
+        raise ProxyError.invalid("The body has to be a JSON object.")
     return body
 
 
@@ -169,7 +172,3 @@ def _is_too_deep(arguments: Any) -> bool:
 
 def _name(tool: Json) -> Any:
     return wire.part(tool["function"], "name")
-
-
-def _bad(message: str) -> ProxyError:
-    return ProxyError(400, "invalid_request", message)

@@ -6,8 +6,9 @@ from contextlib import suppress
 from typing import Any
 
 from lenient_clients import wire
+from lenient_clients.wire import without
 from lenient_proxy.protocols import OPENAI
-from lenient_proxy.protocols.base import Json, without
+from lenient_proxy.protocols.base import Json
 
 # These have the same name among Ollama's options.
 SAMPLING = (
@@ -28,6 +29,7 @@ _LEVELS = {"minimal": "low", "xhigh": "high", "max": "high"}
 
 def translate(body: Json, effort: str | None, capabilities: Collection[str]) -> Json:
     """Fields that are not known here, such as `keep_alive` and `options`, stay as they are."""
+    effort = effort or wire.part(body.get("reasoning"), "effort") or body.get("reasoning_effort")
     options = {name: body[key] for key, name in _OPTIONS.items() if body.get(key) is not None}
     if isinstance(options.get("stop"), str):
         options["stop"] = [options["stop"]]
@@ -41,11 +43,6 @@ def translate(body: Json, effort: str | None, capabilities: Collection[str]) -> 
         "think": _think(effort) if effort and "thinking" in capabilities else None,
     }
     return without(body, *_REWRITTEN) | {k: v for k, v in written.items() if v not in (None, {})}
-
-
-def effort_of(body: Json) -> str | None:
-    effort: str | None = wire.part(body.get("reasoning"), "effort") or body.get("reasoning_effort")
-    return effort
 
 
 def _message(given: Json, names: dict[str, str]) -> Json:
