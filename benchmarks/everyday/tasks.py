@@ -101,7 +101,9 @@ class Task:
 
 def tasks_of(half: str) -> list[Task]:
     tasks = []
-    for name, setting in yaml.safe_load(Path(__file__).with_name(f"{half}.yaml").read_bytes()).items():
+    for name, setting in yaml.safe_load(
+        Path(__file__).with_name(f"{half}.yaml").read_bytes()
+    ).items():
         tools = [
             Tool.read(heading, results, acts=group == "acts")
             for group in ("reads", "acts")

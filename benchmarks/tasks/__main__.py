@@ -12,59 +12,32 @@ LENIENT_API_KEY.
 """
 
 import argparse
-import os
 import warnings
 from pathlib import Path
 
-from benchmarks.bfcl import CACHE
-from benchmarks.tasks import report, scenarios
-from benchmarks.tasks.arms import BARE, DEFAULTS, NO_GUARDS, Arm, Served
+from benchmarks.tasks import command, report, scenarios
+from benchmarks.tasks.arms import DEFAULTS, NO_GUARDS, Arm
 from benchmarks.tasks.run import run_arm
 
 PUBLISHED = sorted(Path(__file__).with_name("runs").glob("*/*.json.xz"))
 
 
 def arguments() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(
-        prog="python -m benchmarks.tasks",
-        description=__doc__,
-        formatter_class=argparse.RawDescriptionHelpFormatter,
-    )
-    commands = parser.add_subparsers(dest="command", required=True)
-    running = commands.add_parser("run", help="play the scenarios, then report")
+    parser, running, reporting = command.parsers("tasks", __doc__, PUBLISHED)
     add = running.add_argument
-    add("--model", required=True)
-    url = os.environ.get("LENIENT_OLLAMA_URL")
-    add("--base-url", default=url, required=not url, help="Ollama's, or one that ends in /v1")
-    add(
-        "--arms",
-        nargs="+",
-        default=[BARE, NO_GUARDS, DEFAULTS],
-        help="bare, no-guards, defaults, NAME=JSON (the wrapper's options), 'NAME=URL [JSON]' "
-        "(another server, and fields for its requests) or NAME=COMMAND (a proxy)",
-    )
     add("--split", choices=scenarios.SPLITS, default="odd")
     add("--only", nargs="+", type=int, default=[], metavar="N", help="scenario numbers")
     add("--skip", nargs="+", type=int, default=[], metavar="N", help="scenarios to leave out")
-    add("--jobs", type=int, default=Served.jobs, help="scenarios at once, if the server batches")
-    add("--max-tokens", type=int, default=Served.max_tokens, help="the longest reply")
-    add("--context", type=int, default=Served.context, help="Ollama's num_ctx")
-    add("--folder", type=Path, default=CACHE / "tasks", help="for results and saved replies")
-    reporting = commands.add_parser("report", help="score and compare runs; needs no server")
-    reporting.add_argument(
-        "files", nargs="*", type=Path, default=PUBLISHED, help="a run's, or else the published ones"
-    )
-    for command in (running, reporting):
-        command.add_argument("--against", default=DEFAULTS, help="the arm to compare with each")
-        command.add_argument("--plot", type=Path, metavar="FILE", help="needs matplotlib")
+    for each in (running, reporting):
+        each.add_argument("--against", default=DEFAULTS, help="the arm to compare with each")
+        each.add_argument("--plot", type=Path, metavar="FILE", help="needs matplotlib")
     return parser
 
 
 def run(args: argparse.Namespace) -> list[Path]:
     arms = [Arm.read(text) for text in args.arms]
     ids = [scenario.id for scenario in scenarios.chosen(args.split, args.only, args.skip)]
-    served = Served(args.model, args.base_url, args.max_tokens, args.context, args.jobs)
-    folder = args.folder / args.model.replace("/", "_")
+    served, folder = command.served(args)
     # A filtered run must not overwrite a whole one.
     part = "-".join(map(str, [args.split, *args.only, *(f"no{n}" for n in args.skip)]))
     files = [folder / f"{arm.name}.{part}.json.xz" for arm in arms]

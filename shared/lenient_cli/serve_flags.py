@@ -44,7 +44,7 @@ def _help(about: str, default: object) -> str:
     """An option that is empty unless it is given has no default to show."""
     if isinstance(default, bool):
         default = "on" if default else "off"
-    if isinstance(default, str | int) and "default" not in about:
+    if isinstance(default, str | int):
         about += f"; default: {default}"
     return about.replace("%", "%%")
 

@@ -44,10 +44,10 @@ class Options(ReadOptions):
     hold_text: bool = Field(default=False, description="stream prose only once it stands")
     store_transcript: bool = Field(default=False, description="keep raw replies in each report")
     overflow: OnOverflow = Field(
-        default="auto", description="if the context is full: auto (default), shorten or warn"
+        default="auto", description="if the context is full: auto, shorten or warn"
     )
     max_context: NonNegativeInt = Field(
-        default=32768, description="the most tokens to ask of Ollama; default: 32768; 0 is off"
+        default=32768, description="the most tokens to ask of Ollama; 0 is off"
     )
     on_event: Callable[[Event], object] | None = None
 
