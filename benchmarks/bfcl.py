@@ -2,7 +2,6 @@
 
 import json
 import os
-import random
 import re
 import subprocess
 import sys
@@ -21,14 +20,8 @@ Called = tuple[str, dict[str, Any]]
 @dataclass(frozen=True)
 class Question:
     id: str
-    category: str
-    messages: list[dict[str, str]]
     tools: list[dict[str, Any]]
     answers: list[dict[str, Any]]  # one {tool: {key: allowed values}} for each call wanted
-
-    @property
-    def number(self) -> int:
-        return int(re.findall(r"\d+", self.id)[0])
 
     def is_right(self, calls: list[Called]) -> bool:
         return _pair_up(calls, self.answers)
@@ -43,25 +36,11 @@ def load(category: str) -> list[Question]:
     return [
         Question(
             row["id"],
-            category,
-            row["question"][0],
             [tool(function) for function in row["function"]],
             answers.get(row["id"], []),
         )
         for row in questions
     ]
-
-
-def sample(categories: list[str], count: int, seed: int, *, odd: bool) -> list[Question]:
-    """Draw `count` questions, shared among the categories in proportion to their sizes."""
-    pools = [[q for q in load(name) if q.number % 2 == odd] for name in categories]
-    total = sum(map(len, pools))
-    chosen = []
-    for pool in pools:
-        share = round(count * len(pool) / total)
-        random.Random(seed).shuffle(pool)
-        chosen += pool[:share]
-    return chosen
 
 
 def wheel() -> Path:

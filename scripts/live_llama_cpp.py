@@ -1,7 +1,7 @@
 """Start a private llama-server with a small model on a free loopback port.
 
-    python scripts/live_llama_cpp.py                              serve until Ctrl-C
-    python scripts/live_llama_cpp.py -- pytest -m llama_cpp       serve while a command runs
+    python scripts/live_llama_cpp.py                                   serve until Ctrl-C
+    python scripts/live_llama_cpp.py -- pytest -n 0 -m llama_cpp       serve while a command runs
 
 It needs the `models` extra. The command finds the server in LENIENT_LLAMA_CPP_URL, and the rest
 of what the tests need in the other variables that are printed. Downloads are kept in

@@ -1,7 +1,7 @@
 """Start a private Ollama server with SmolLM2 on a free loopback port.
 
-    python scripts/live_ollama.py                      serve until Ctrl-C
-    python scripts/live_ollama.py -- pytest -m live    serve while a command runs
+    python scripts/live_ollama.py                           serve until Ctrl-C
+    python scripts/live_ollama.py -- pytest -n 0 -m live    serve while a command runs
 
 The command finds the server in LENIENT_OLLAMA_URL, and a second one, whose default context is only
 1,024 tokens, in LENIENT_SMALL_OLLAMA_URL. Each size gives two models:

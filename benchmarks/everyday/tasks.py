@@ -101,9 +101,8 @@ class Task:
 
 def tasks_of(half: str) -> list[Task]:
     tasks = []
-    for name, setting in yaml.safe_load(
-        Path(__file__).with_name(f"{half}.yaml").read_bytes()
-    ).items():
+    settings = yaml.safe_load(Path(__file__).with_name(f"{half}.yaml").read_bytes())
+    for name, setting in settings.items():
         tools = [
             Tool.read(heading, results, acts=group == "acts")
             for group in ("reads", "acts")
