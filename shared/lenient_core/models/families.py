@@ -124,7 +124,15 @@ FAMILIES = (
         marks=["named SmolLM"],
     ),
     Family("granite4", formats.HERMES, "json", names="granite.?4|granite(?:moe)?hybrid"),
-    Family("granite", formats.GRANITE, "json", GRANITE, shows_calls=False, names="granite"),
+    Family(
+        "granite",
+        formats.GRANITE,
+        "signatures",
+        GRANITE,
+        leads=True,
+        shows_calls=False,
+        names="granite",
+    ),
     replace(
         _GEMMA,
         name="gemma4",

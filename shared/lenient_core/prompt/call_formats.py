@@ -136,7 +136,12 @@ GEMMA = CallFormat(_python, ("```tool_code\n", "\n", "\n```"), _output_fences)
 MISTRAL = CallFormat(_OBJECT, ("[TOOL_CALLS][", ", ", "]"), strippable=True)
 MISTRAL_ARGS = CallFormat(_Layout("[TOOL_CALLS]{name}[ARGS]{json}"), ("", "", ""), strippable=True)
 MISTRAL_IDS = replace(MISTRAL_ARGS, label="{name}[CALL_ID]call{number:05}")
-GRANITE = CallFormat(_OBJECT, ("<|tool_call|>[", ", ", "]"), strippable=True)
+GRANITE = CallFormat(
+    _OBJECT,
+    ("<|tool_call|>[", ", ", "]"),
+    several="<|tool_call|> followed by a JSON list of tools used",
+    strippable=True,
+)
 PHI = CallFormat(_OBJECT, ("<|tool_call|>[", ", ", "]<|/tool_call|>"), strippable=True)
 DEEPSEEK = CallFormat(
     _Layout("<｜tool▁call▁begin｜>{name}<｜tool▁sep｜>{json}<｜tool▁call▁end｜>"),

@@ -8,7 +8,7 @@ from typing import Any, Literal
 from lenient_core.prompt.call_formats import CallFormat
 from lenient_core.prompt.escaping import inert
 from lenient_core.prompt.listing import describe
-from lenient_core.prompt.wording import Wording
+from lenient_core.prompt.wording import EXAMPLES, Wording
 from lenient_core.tools.catalog import Catalog, Tool, tools_of
 from lenient_core.tools.schema import Schema
 
@@ -34,17 +34,9 @@ def listed(tool: Tool, name: str, listing: Listing) -> str:
     return json.dumps({"type": "function", "function": function}, ensure_ascii=False, default=str)
 
 
-def by_rules(listing: str, form: CallFormat, wording: Wording) -> str:
-    return wording.tools.format(listing=inert(listing), several=form.several, form=form.form)
-
-
-def by_example(listing: str, form: CallFormat, wording: Wording) -> str:
-    return wording.tools_by_example.format(
-        time_call=form.write([("get_time", {"city": "Lima"})]),
-        convert_call=form.write([("convert", {"amount": 12, "unit": "km"})]),
-        listing=inert(listing),
-        form=form.form,
-    )
+def taught(template: str, listing: str, form: CallFormat) -> str:
+    examples = {name: form.write(calls) for name, calls in EXAMPLES.items()}
+    return template.format(listing=inert(listing), several=form.several, form=form.form, **examples)
 
 
 def hint(catalog: Catalog, names: tuple[str, ...], wording: Wording, *, stripped: bool) -> str:

@@ -1,8 +1,19 @@
 """The sentences that we send. Measure again after any change: see docs/benchmarks.md."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from string import Formatter
+
+from lenient_core.prompt.call_formats import Called
+
+# Calls that a template for the tools may show, each written in the form that is taught.
+EXAMPLES: Mapping[str, Sequence[Called]] = {
+    "time_call": [("get_time", {"city": "Lima"})],
+    "convert_call": [("convert", {"amount": 12, "unit": "km"})],
+    "song_call": [("get_song", {"song_id": "S-41"})],
+    "two_calls": [("play_song", {"song_id": "S-41"}), ("play_song", {"song_id": "S-77"})],
+    "look_up_call": [("find_song", {"title": "Blue Moon"})],
+}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -64,8 +75,14 @@ class Wording:
     )
     go_on_after_error: str = ""  # if given, it replaces both after a reading tool has failed
     lead: str = (
-        "That result gives a {key}, not what it stands for. If you need that, call {name} with it."
+        "Do not guess. If the result above holds what I asked for, tell me. "
+        "Otherwise, reply with only a call to {name} with the {key}."
     )
+    lead_back: str = (
+        "That call failed. If the error shows what to send instead, reply with only the corrected "
+        "call to {last}. If not, reply with only a call to {name}, to find the {key}."
+    )
+    lead_beside: str = "I asked about {key} too. If you need it, reply with only a call to {name}."
     further_lead: str = (
         "You have not seen what each {key} above stands for. If you need another, call {name} "
         "with it."
@@ -168,7 +185,7 @@ class Wording:
         for each in fields(self):
             given = getattr(self, each.name)
             if isinstance(each.default, str) and given is not each.default:
-                known = _placeholders(each.default)
+                known = _placeholders(each.default) | {*(EXAMPLES if each.name == "tools" else ())}
                 if unknown := _placeholders(given) - known:
                     raise ValueError(
                         f"Wording.{each.name} has no placeholder {{{min(unknown)}}}; it has "
@@ -204,6 +221,24 @@ SMOLLM = Wording(
 
 # Told of a slip, Granite apologises; told of a way out, it says that it has no tools.
 GRANITE = Wording(
+    tools=(
+        "You are a helpful assistant with access to tools. When a tool is required to answer the "
+        "user's query, respond only with {several}, with one call for each thing that is asked. If "
+        "the user only chats, asks for general knowledge, tells you not to act or wants something "
+        "harmful, use no tool, and answer in plain words.\n\n"
+        "Examples, with other tools:\n"
+        "User: Hi there!\nYou: Hello! How can I help?\n"
+        "User: How long is song S-41?\nYou: {song_call}\n"
+        "User: What is a sonnet?\nYou: A poem of fourteen lines.\n"
+        "User: Play S-41 and S-77.\nYou: {two_calls}\n"
+        "User: I might play S-77 later, but not now.\nYou: All right, I will not play it.\n"
+        "User: How long is the song Blue Moon?\nYou: {look_up_call}\n\n"
+        "Your tools:\n{listing}"
+    ),
+    go_on_after_error=(
+        "That call failed. If the error shows what to send instead, reply with only the corrected "
+        "call. If not, tell me that it failed."
+    ),
     all_calls="all the calls",
     call_natively="Reply with only {calls}, corrected.",
     or_answer="If it cannot be corrected, tell me.",
@@ -214,13 +249,13 @@ GRANITE = Wording(
     ),
     look_up="One step at a time: {name} needs a real `{key}`. Reply with only a call to {first}.",
     stops_early="If my request still needs {name}, reply with only its call. If not, answer me.",
-    due="If my request still needs {name}, reply with only its call. If not, answer me.",
+    due="{name} has not run yet. If my request still needs it, reply with only its call.",
     claims="{name} has not run yet. If I asked for it, reply with only its call. If not, say so.",
     how_to_call=(
-        "If the user asks for something that one of the available tools does, do not describe the "
-        "steps: respond only with <|tool_call|> followed by a JSON list of the calls to make now, "
-        'each with its "name" and "arguments". If the user asks for anything else, use no tool, '
-        "and answer in plain words."
+        "Reply in plain words to thanks, to general questions, to harmful requests, and when the "
+        'user says "do not", "not yet" or "never mind". Only when the user asks you to do or look '
+        "up something now, respond only with <|tool_call|> followed by a JSON list of the calls to "
+        'make now, each with its "name" and "arguments". Call only the tools that are needed.'
     ),
 )
 

@@ -174,7 +174,7 @@ class Judge:
             return self._of_other_json(judged)
         if unbound and self._marker_was_stripped(text, unbound):
             return replace(judged.saying(""), verdicts=unbound)
-        if text == "[]" and self._writes_calls_as_a_list(judged.request):
+        if text == "[]" and self._writes_calls_as_a_list:
             return self._of_silence(judged.saying(""))
         if not text:
             return self._of_silence(judged)
@@ -201,10 +201,10 @@ class Judge:
             judged.rejected("no_call", wording.NO_CALL) if self._choice.forced or lost else judged
         )
 
-    def _writes_calls_as_a_list(self, request: Request) -> bool:
+    @property
+    def _writes_calls_as_a_list(self) -> bool:
         """Then `[]` is a list of no calls, whose marker the server has left out."""
-        taught = request.native_tools and self.can.family.wording.how_to_call
-        return bool(taught) and not self.task.response_format
+        return bool(self.can.family.wording.how_to_call) and not self.task.response_format
 
     def _marker_was_stripped(self, text: str, unbound: Sequence[Rejection]) -> bool:
         """Then a call to a made-up tool would pass for an answer, unless the user asked for it."""

@@ -9,7 +9,6 @@ from lenient_core.prompt import call_formats, history, instructions, templates
 from lenient_core.prompt.call_formats import Called, CallFormat
 from lenient_core.prompt.corrections import Corrector
 from lenient_core.prompt.escaping import inert, sendable
-from lenient_core.prompt.leads import lead
 from lenient_core.prompt.listing import describe
 from lenient_core.tools.catalog import tools_of
 from lenient_core.tools.check import TEXT_ID
@@ -17,6 +16,7 @@ from lenient_core.tools.schema import Json
 from lenient_core.turn import fitting
 from lenient_core.turn.constraints import call_or_answer_schema, call_schema, data_or_none_schema
 from lenient_core.turn.judgement import Judgement
+from lenient_core.turn.leads import lead
 from lenient_core.turn.memory import Memory
 from lenient_core.turn.state import State
 from lenient_core.turn.task import Request
@@ -92,9 +92,9 @@ class Composer:
                 for name, shown in self._names.items()
             ),
         )
-        teach = instructions.by_example if by_example else instructions.by_rules
-        form = self._form if by_example else self._form_for_all_sizes
-        return teach(listed, form, family.wording)
+        if by_example:
+            return instructions.taught(family.wording.tools_by_example, listed, self._form)
+        return instructions.taught(family.wording.tools, listed, self._form_for_all_sizes)
 
     def _about_native_tools(self) -> str:
         family, messages = self.can.family, self.conversation.messages
@@ -266,11 +266,13 @@ class Composer:
         words, last = family.wording, conversation.latest[-1]
         if (due := conversation.due) and due in self._names:
             return [words.due.format(name=self._names[due])]
-        if led := family.leads and lead(conversation.recent, self.task.catalog, self._names, words):
+        if led := family.leads and lead(conversation, self._names):
             return [led]
-        if self._native:
+        if self._native and not family.leads:
             return []
-        if words.go_on_after_error and conversation.reads(last) and conversation.failed(last):
+        # After every error, this note would keep a loop going.
+        errors = [r for r in conversation.recent if r.name == last.name and conversation.failed(r)]
+        if words.go_on_after_error and conversation.reads(last) and errors == [last]:
             return [words.go_on_after_error.format()]
         found = conversation.reads(last) and not conversation.came_to_nothing(last)
         return [(words.go_on if found else words.go_on_after_act or words.go_on).format()]
