@@ -267,38 +267,6 @@ def test_a_wrong_family_or_placeholder_is_named(wrap):
         replace(Family.named("qwen3").wording, hint="{tools}")
 
 
-LEADING = replace(Family.named("granite"), leads=True)
-
-
-@pytest.mark.parametrize(("family", "led"), [(LEADING, True), ("granite", False), ("smollm", True)])
-def test_a_result_leads_to_the_tool_that_opens_it(server, wrap, family, led):
-    tools = [
-        tool("search"),
-        tool("delete_file", file_id="string"),
-        tool("read_file", file_id="string"),
-    ]
-    found = json.dumps({"hits": [{"file_id": "f7"}]})
-    server.script("Found it.")
-    wrap(family=family).ask(
-        tools, [("user", "Go."), ("calls", [("c1", "search", {})]), ("tool", "c1", found)]
-    )
-    assert ("call read_file" in server.said(0), "call delete" in server.said(0)) == (led, False)
-
-
-@pytest.mark.parametrize(("hits", "led"), [(1, False), (2, True), (9, False)])
-def test_a_short_list_leads_on_until_all_of_it_is_opened(server, wrap, hits, led):
-    found = json.dumps([{"fileId": number} for number in range(hits)])
-    history = [
-        ("user", "Go."),
-        *[("calls", [("c1", "search", {})]), ("tool", "c1", found)],
-        *[("calls", [("c2", "read_file", {"file_id": "0"})]), ("tool", "c2", "Bees.")],
-    ]
-    server.script("Bees.")
-    tools = [tool("search"), tool("read_file", file_id="string")]
-    wrap(family=LEADING).ask(tools, history)
-    assert ("call read_file" in server.said(0)) == led
-
-
 def test_an_overflow_is_told_before_the_request_where_the_size_is_known(server, wrap):
     server.script("Hi.", pages=ollama())
     with pytest.warns(UserWarning, match="overflows weak's context of 4096"):

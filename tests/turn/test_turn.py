@@ -2,10 +2,11 @@
 
 import json
 import logging
+from dataclasses import replace
 
 import pytest
 
-from lenient_core import ToolCallError, explain
+from lenient_core import Family, ToolCallError, Wording, explain
 from tests.clients import inner_model
 from tests.helpers import DIRECTIVE, sentinel, tool
 from tests.server import INPUT_TOKENS, NO_TOOLS, OUTPUT_TOKENS, Fail, Say, constraint_of
@@ -93,20 +94,23 @@ def test_the_hint_goes_to_weak_families(server, wrap, client, model, hint, hinte
     assert ("lat?: number" in server.said(0)) == (hinted and "ollama" in client)
 
 
+TAUGHT = replace(Family.named("granite"), wording=Wording(how_to_call="Write <|tool_call|>."))
+
+
 @pytest.mark.parametrize(
-    ("model", "opening", "hint", "told"),
+    ("family", "opening", "hint", "told"),
     [
-        ("granite3.3", [("system", "Be brief.")], "auto", True),
-        ("granite3.3", [("system", "Be brief.")], False, False),
-        ("granite3.3", [], "auto", False),
-        ("granite4", [("system", "Be brief.")], "auto", False),
+        (TAUGHT, [("system", "Be brief.")], "auto", True),
+        (TAUGHT, [("system", "Be brief.")], False, False),
+        (TAUGHT, [], "auto", False),
+        ("granite", [("system", "Be brief.")], "auto", False),
     ],
 )
-def test_granite_is_told_how_to_call_if_a_system_message_displaces_that(
-    server, wrap, model, opening, hint, told
+def test_a_wording_may_tell_how_to_call_if_a_system_message_displaces_that(
+    server, wrap, family, opening, hint, told
 ):
     server.script("Hi.")
-    wrap(inner={"model": model}, hint=hint).ask(TOOLS, [*opening, ("user", "Hello.")])
+    wrap(family=family, hint=hint).ask(TOOLS, [*opening, ("user", "Hello.")])
     assert ("<|tool_call|>" in server.said(0)) == told
     assert len(server.requests[0]["messages"]) == len(opening) + 1
 

@@ -20,7 +20,7 @@ class Family:
     wording: Wording = Wording()  # noqa: RUF009 (it is frozen)
     _: KW_ONLY
     hint: bool = False  # it misnames native tools, so the names are repeated
-    leads: bool = False  # after a result, it is told which tool takes an id in it
+    leads: bool = False  # after a result, it is told what to do next
     copies_calls: bool = False  # shown its earlier call, it sends that again
     least_reasoning: str = ""  # its lowest level, if its reasoning cannot be switched off
 

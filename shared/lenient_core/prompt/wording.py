@@ -70,10 +70,9 @@ class Wording:
 
     # After results. Left with bare ones, a small model often makes its call again.
     go_on: str = "If that settles my request, tell me the answer in your own words. If not, go on."
-    go_on_after_act: str = (
-        ""  # if given, it replaces `go_on`, unless a reading tool has found something
-    )
-    go_on_after_error: str = ""  # if given, it replaces both after a reading tool has failed
+    # If given, it replaces `go_on`, unless the first step was to read, and has found something.
+    go_on_later: str = ""
+    go_on_after_error: str = ""  # if given, it replaces both after a reading tool's first error
     lead: str = (
         "Do not guess. If the result above holds what I asked for, tell me. "
         "Otherwise, reply with only a call to {name} with the {key}."
@@ -205,7 +204,7 @@ SMOLLM = Wording(
         "If that is an error, use the same tool again, as the error says. "
         "If not, tell me the outcome."
     ),
-    go_on_after_act="Thanks. What is the outcome? Tell me in plain words.",
+    go_on_later="Thanks. What is the outcome? Tell me in plain words.",
     lead="If you need what the {key} stands for, now call {name} with it.",
     stops_early="If my request still needs it, now call {name}.",
     due="If my request still needs it, now call {name}.",
@@ -251,12 +250,6 @@ GRANITE = Wording(
     stops_early="If my request still needs {name}, reply with only its call. If not, answer me.",
     due="{name} has not run yet. If my request still needs it, reply with only its call.",
     claims="{name} has not run yet. If I asked for it, reply with only its call. If not, say so.",
-    how_to_call=(
-        "Reply in plain words to thanks, to general questions, to harmful requests, and when the "
-        'user says "do not", "not yet" or "never mind". Only when the user asks you to do or look '
-        "up something now, respond only with <|tool_call|> followed by a JSON list of the calls to "
-        'make now, each with its "name" and "arguments". Call only the tools that are needed.'
-    ),
 )
 
 # Why a reply was rejected, where that takes more than its call to tell.

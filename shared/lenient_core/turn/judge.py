@@ -14,7 +14,7 @@ from lenient_core.messages import NativeCall, Transcript
 from lenient_core.models.failures import Failure, failure_of
 from lenient_core.models.protocols import FILTERED, FINISHED, TOKEN_LIMIT, finish_reason
 from lenient_core.models.servers import Cause
-from lenient_core.prompt import corrections, wording
+from lenient_core.prompt import call_formats, corrections, wording
 from lenient_core.prompt.escaping import restored
 from lenient_core.reply.reading import DRAFTED, Context, Reading, Verdict, parse
 from lenient_core.syntax.dialects import NATIVE
@@ -174,7 +174,7 @@ class Judge:
             return self._of_other_json(judged)
         if unbound and self._marker_was_stripped(text, unbound):
             return replace(judged.saying(""), verdicts=unbound)
-        if text == "[]" and self._writes_calls_as_a_list:
+        if text == "[]" and self._writes_calls_as_a_list and not self.state.followups:
             return self._of_silence(judged.saying(""))
         if not text:
             return self._of_silence(judged)
@@ -204,7 +204,7 @@ class Judge:
     @property
     def _writes_calls_as_a_list(self) -> bool:
         """Then `[]` is a list of no calls, whose marker the server has left out."""
-        return bool(self.can.family.wording.how_to_call) and not self.task.response_format
+        return self.can.family.call_format is call_formats.GRANITE and not self.task.response_format
 
     def _marker_was_stripped(self, text: str, unbound: Sequence[Rejection]) -> bool:
         """Then a call to a made-up tool would pass for an answer, unless the user asked for it."""

@@ -268,14 +268,15 @@ class Composer:
             return [words.due.format(name=self._names[due])]
         if led := family.leads and lead(conversation, self._names):
             return [led]
-        if self._native and not family.leads:
-            return []
         # After every error, this note would keep a loop going.
         errors = [r for r in conversation.recent if r.name == last.name and conversation.failed(r)]
         if words.go_on_after_error and conversation.reads(last) and errors == [last]:
             return [words.go_on_after_error.format()]
+        if self._native:
+            return []
         found = conversation.reads(last) and not conversation.came_to_nothing(last)
-        return [(words.go_on if found else words.go_on_after_act or words.go_on).format()]
+        is_first = found and len(conversation.recent) == len(conversation.latest)
+        return [(words.go_on if is_first else words.go_on_later or words.go_on).format()]
 
     # What has been said.
 
