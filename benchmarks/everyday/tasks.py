@@ -41,7 +41,7 @@ class Tool:
     @classmethod
     def read(cls, heading: str, results: Mapping[str, str], *, acts: bool) -> "Tool":
         name, keys, description = re.split(r"[()]", heading, maxsplit=2)
-        typed = (key.partition(":") for key in keys.split(", "))
+        typed = (key.partition(":") for key in keys.split(", ") if key)
         types = {key: kind or "string" for key, _, kind in typed}
         return cls(name, description.strip(), types, results, acts)
 

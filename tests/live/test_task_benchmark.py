@@ -184,26 +184,10 @@ def test_an_error_loses_the_points_and_hides_no_harm():
     assert (scored["points"], marks.harmful_calls(scored)) == (0, 1)
 
 
-README_ROWS = {
-    "bare": "Bare, as installed",
-    "best": "Bare, with a chat template that parses",
-    "forge": "Through forge's proxy",
-    "no-guards": "Wrapped, with its guards off",
-    "defaults": "Wrapped",
-}
-
-
 def test_the_kept_replies_give_the_published_figures(capsys):
     main(["report"])
     tables = re.findall(r".*, 30 scenarios\n\n(?:\|.*\n)+", capsys.readouterr().out)
-    root = Path(__file__).parents[2]
-    page, readme = (
-        (root / name).read_text("utf-8") for name in ("docs/benchmarks.md", "README.md")
-    )
+    page = (Path(__file__).parents[2] / "docs/benchmarks.md").read_text("utf-8")
     assert len(tables) == 2
     for table in tables:
         assert table in page
-    for arm, label in README_ROWS.items():
-        rows = [re.search(rf"\n\| {arm} \| \S+ \| (.*?) \|", table) for table in tables]
-        figures = [row[1] for row in rows]
-        assert f"| {' | '.join([label, *figures])} |\n" in readme

@@ -90,6 +90,11 @@ def test_a_result_leads_to_the_reading_tool_that_comes_next(note, request_, step
         ("Send one to Lima or Cairo.", [("send_parcel", "Cairo", "Sent.")]),
         ("What do I keep?", [hits(1), OPENED]),
         ("What do I keep?", [hits(9), OPENED]),
+        ("What do I keep?", [hits(2), OPENED, OPENED]),
+        ("What do I keep?", [("search", "bees", '[{"file_id": 0}, {"file_id": null}]'), OPENED]),
+        ("Lima and NYC?", [("get_weather", city, "Hot.") for city in ("Lima", "New York")]),
+        ("I am in Lima, and Bob wants the weather.", [("get_weather", "Lima", "Hot.")]),
+        ("Tom and Anna fly to Tomsk.", [("get_weather", "Tomsk", "Cold.")]),
     ],
 )
 def test_nothing_leads_to_an_act_round_a_loop_or_past_the_answer(note, request_, steps):
@@ -106,8 +111,14 @@ def test_only_families_that_need_it_are_led(note, family, led):
     [
         ([("get_weather", "NYC", "Error: give the full name.")], True),
         ([("get_weather", "NYC", "Error: give the full name.")] * 2, False),
+        ([("find_order", "Lind", "Error: the database is down.")], True),
+        ([("get_weather", "NYC", result) for result in ("Error: no.", "Hot.", "Error: no.")], True),
         ([("send_parcel", "NYC", "Error: not allowed.")], False),
     ],
 )
 def test_only_the_first_error_of_a_reading_tool_asks_for_a_corrected_call(note, steps, told):
     assert ("corrected call" in note("NYC, please.", steps)) == told
+
+
+def test_the_other_of_two_names_is_told_whole(note):
+    assert "about New York too" in note("Lima and New York?", [("get_weather", "lima", "Hot.")])

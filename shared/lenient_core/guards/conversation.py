@@ -63,6 +63,11 @@ class Conversation:
         return self._results_since("user", "assistant")
 
     @cached_property
+    def earlier(self) -> list[ToolResult]:
+        """The recent results before those."""
+        return self.recent[: len(self.recent) - len(self.latest)]
+
+    @cached_property
     def not_run(self) -> Sequence[Mapping[str, Any]]:
         """The calls that the last reply had to leave out, beside those that it made."""
         last = next((m for m in reversed(self.messages) if m.role == "assistant"), None)

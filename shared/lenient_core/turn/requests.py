@@ -269,13 +269,14 @@ class Composer:
         if led := family.leads and lead(conversation, self._names):
             return [led]
         # After every error, this note would keep a loop going.
-        errors = [r for r in conversation.recent if r.name == last.name and conversation.failed(r)]
-        if words.go_on_after_error and conversation.reads(last) and errors == [last]:
+        before = [each for each in conversation.earlier if each.name == last.name][-1:]
+        newly_failed = conversation.failed(last) and not any(map(conversation.failed, before))
+        if words.go_on_after_error and conversation.reads(last) and newly_failed:
             return [words.go_on_after_error.format()]
         if self._native:
             return []
         found = conversation.reads(last) and not conversation.came_to_nothing(last)
-        is_first = found and len(conversation.recent) == len(conversation.latest)
+        is_first = found and not conversation.earlier
         return [(words.go_on if is_first else words.go_on_later or words.go_on).format()]
 
     # What has been said.
