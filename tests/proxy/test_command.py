@@ -24,6 +24,8 @@ ASKED = f"Write to {PRIVATE}."
 
 
 def start(*flags, program="import sys, lenient_cli; sys.exit(lenient_cli.main())"):
+    # A background job ignores Ctrl-C, and so would this process if the tests ran in one.
+    program = f"import signal; signal.signal(signal.SIGINT, signal.default_int_handler); {program}"
     return subprocess.Popen(
         [sys.executable, "-c", program, "serve", "--port", "0", *map(str, flags)],
         env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)},
