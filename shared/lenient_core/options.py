@@ -87,7 +87,7 @@ class Options(ReadOptions):
                 names = ", ".join(_GUARDS)
                 raise ValueError(
                     f"There is no guard {guard!r}. Give a function, or one of: {names}. "
-                    "A name with a minus takes that guard away."
+                    "A name with a minus takes that guard away, and an empty list all of them."
                 )
         if guards and all(str(guard).startswith("-") for guard in guards):
             raise ValueError(f"There is nothing to take a guard from. Write {['auto', *guards]}.")

@@ -97,6 +97,7 @@ def test_an_announcement_stands_whatever_follows(server, wrap, way, second, call
         ("The import is wrong. Here is the fix:", True),
         ("Is it the cache? Now I need to rebuild the index.", True),
         ("I can see to that. Please hold on for a moment.", True),
+        ("Let's look for a train. One moment.", True),
         ("Please confirm, and I'll book it.", False),
         ("Would you like the early one? I'll book it.", False),
         ("Take your time. I'll be here.", False),

@@ -33,7 +33,7 @@ NO_STEP = _phrases(  # after those words: a negation, also by the verb; a state 
 ONE_MOMENT = _phrases(
     r"\b(?:(?:one|a|un|um|einen) (?:moment|instant|second)|hold on|please wait|bear with)|稍等"
 )
-FIRST_PERSON = _phrases(r"\b(?:(?-i:I)|me|je|ich)\b|我")
+FIRST_PERSON = _phrases(r"\b(?:(?-i:I)|me|let's|je|ich)\b|我")
 NOT_NOW = _phrases(  # a condition, or some other time. "Let me check if" is neither.
     r"""(?:^|[,;—] ?|\b(?:but|and) )\W*(?:if|when|should you|si|se|wenn)\b
     |(?<!check )(?<!see )\b(?:if|when) (?:you|that|needed|necessary)\b

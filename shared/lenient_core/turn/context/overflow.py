@@ -24,7 +24,7 @@ from lenient_core.turn.task import Request
 
 _REPLY_TOKENS = 1024
 _LONGEST_REPLY = 8192  # A higher limit is only a way of saying that there is none.
-_ADVICE = "raise max_context, or the context size if you have set one"
+_ADVICE = "give the model a larger context, or raise max_context if that is what limits it"
 _DONE = {
     "made_room": "Its context was raised to {size} tokens, which takes more memory.",
     "spilled": "The model no longer fits the GPU, and will be slower. Lower max_context.",
