@@ -87,6 +87,13 @@ def test_an_echo_of_the_correction_is_no_answer(server, wrap):
     assert (answer.text, answer.reasons) == ("Cats nap.", ["unknown_tool", "no_call"])
 
 
+def test_one_sentence_of_the_correction_does_not_pass_for_an_empty_answer(server, wrap):
+    server.script(sentinel("nope"), "There is no tool named 'nope'.", sentinel("nope"))
+    answer = wrap().ask(TOOLS)
+    assert answer.report["outcome"] == "failed"
+    assert answer.text.endswith("it asked for a tool that does not exist.")
+
+
 def test_an_answer_may_begin_as_the_correction_does(server, wrap):
     server.script(sentinel("poem"), "No tool was run. Here is a poem of my own: cats nap.")
     assert wrap().ask(TOOLS).text.endswith("cats nap.")

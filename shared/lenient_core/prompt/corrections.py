@@ -104,9 +104,9 @@ class Corrector:
 
 
 def is_echo(text: str, note: str) -> bool:
-    """Whether a reply sets out to repeat our note."""
+    """Whether a reply sets out to repeat our note, or holds nothing but sentences of it."""
     opening, ours = ("".join(each[:160].split())[:40] for each in (text, note))
-    return bool(note) and opening == ours
+    return bool(text and note) and (opening == ours or not without_echoes(text, note))
 
 
 def without_echoes(text: str, note: str) -> str:
