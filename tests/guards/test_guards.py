@@ -144,7 +144,10 @@ def test_what_stands_in_for_an_address(server, wrap, to, guard):
 @pytest.mark.parametrize("client", ["langchain-openai"])
 @pytest.mark.parametrize(
     ("city", "doubted"),
-    [("<your city>", True), ("{{find_contact.town}}", True), ("[Redacted]", False)],
+    [
+        *((city, True) for city in ("<your city>", "{{find_contact.town}}", "Kim's home city")),
+        *((city, False) for city in ("[Redacted]", "St John's", "King's Lynn", "Lee's City")),
+    ],
 )
 def test_a_label_for_any_other_parameter(server, wrap, city, doubted):
     tools, reply = [*TOOLS, tool("weather", city="string")], sentinel("weather", city=city)

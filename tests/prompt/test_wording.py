@@ -133,6 +133,14 @@ def test_a_model_that_copies_its_calls_is_told_them_in_words(server, wrap):
     assert result == "get_gate returned: K27\n\nNow answer my question in plain words."
 
 
+@pytest.mark.parametrize("said", ["I will use get_gate.", "I will use get_gate again.\n"])
+def test_its_own_announcement_is_not_shown_beside_ours(server, wrap, said):
+    server.script("Gate K27.")
+    history = [ASKED[0], (*ASKED[1], f"Sorry.\n{said}"), ("tool", "c1", "K27")]
+    wrap(family="smollm").ask(READING, history)
+    assert server.requests[0]["messages"][-2]["content"] == "Sorry.\nI will use get_gate."
+
+
 @pytest.mark.parametrize(("name", "held"), [("get_gate", True), ("book_flight", False)])
 def test_its_next_call_in_words_gets_a_grammar_only_if_the_tool_reads(server, wrap, name, held):
     server.script(f"I will use {name}.", "No.")

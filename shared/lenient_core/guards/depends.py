@@ -13,6 +13,7 @@ _NAME = r"\s*[^\W\d][\w .'’()\[\]-]*"
 _LABEL = re.compile(
     rf"<{_NAME}>|\$?\{{\{{?{_NAME}\}}\}}?|\[{_NAME}\]|【{_NAME}】|\$\w+\.[\w.\[\]]+"
 )
+_OWNED = re.compile(r"\D+['’]s (?:[a-z]+ )*([a-z]+)")  # and not a name: St John's Street
 _WORDS = re.compile(r"[^\W\d][^\d@./:]+")
 
 
@@ -29,7 +30,9 @@ def depends(reply: Reply, conversation: Conversation) -> str | None:
 
 
 def _is_placeholder(key: str, text: str) -> bool:
-    """`<your city>` for `city`. For an id or an address: any label, `toms_email` or `Kim's ID`."""
+    """`<your city>` or `Kim's city` for `city`. For an id or an address: any label, `toms_id`."""
+    if (owned := _OWNED.fullmatch(text)) and owned[1] in words.split(key)[-1:]:
+        return True
     if not _LABEL.fullmatch(text):
         is_a_name = _WORDS.fullmatch(text) and (roles.is_id(text) or roles.is_address(text))
         return bool(is_a_name) and (roles.is_id(key) or roles.is_address(key))

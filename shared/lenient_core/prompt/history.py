@@ -8,7 +8,7 @@ from dataclasses import replace
 from itertools import accumulate, groupby
 
 from lenient_core.messages import Message, NativeCall
-from lenient_core.prompt.call_formats import Called, CallFormat
+from lenient_core.prompt.call_formats import IN_WORDS, Called, CallFormat
 from lenient_core.prompt.escaping import inert
 from lenient_core.prompt.wording import Wording
 from lenient_core.reply.reading import Context, Reading
@@ -92,8 +92,13 @@ def _with_calls_in_text(
 ) -> Message:
     if not message.calls:
         return message
-    calls = form.write([(names.get(c.name, c.name), inert(c.args)) for c in message.calls], count)
-    return replace(message, text=f"{message.text.rstrip()}\n{calls}".lstrip("\n"), source=None)
+    calls = [(names.get(call.name, call.name), inert(call.args)) for call in message.calls]
+    prose = message.text
+    if form is IN_WORDS:  # Shown its own announcement beside ours, a model writes more and more.
+        lines = prose.splitlines(keepends=True)
+        prose = "".join(line for line in lines if not any(name in line for name, _ in calls))
+    text = f"{prose.rstrip()}\n{form.write(calls, count)}".lstrip("\n")
+    return replace(message, text=text, source=None)
 
 
 def as_step(text: str, reasoning: str, calls: Sequence[Called], wording: Wording) -> list[Message]:
